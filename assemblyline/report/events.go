@@ -1,0 +1,60 @@
+package report
+
+import (
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+)
+
+// Watch holds the functions that a run calls as it goes. Any may be nil. They are called one at a time, hold up the
+// run while they last, and are given no secrets.
+type Watch struct {
+	// Progress is called several times a second.
+	Progress func(Progress)
+	// Change is called for each write once its cycle has finished, and in a dry run for each that would be made.
+	Change func(Change)
+	// Failure is called for each cycle or iteration that failed.
+	Failure func(Failure)
+	// Trace is called for each step and hook as it runs. Setting it turns batching off.
+	Trace func(Trace)
+}
+
+// Progress says how far a run has come.
+type Progress struct {
+	Cycles, Skipped, Failed int
+	// Iterations counts the passes through all loops.
+	Iterations int
+	// Fraction is the part of the feed that has been read, from 0 to 1, or negative if that is unknown.
+	Fraction float64
+}
+
+// Change is one write.
+type Change struct {
+	Step      string
+	Operation entry.Operation
+	// Key names the entry: its link, or else its identity in the target. A plain add has none.
+	Key string
+	// Edits lists what an add sets, what a modify changes, and what a delete takes away.
+	Edits []connector.Edit
+}
+
+// Failure is a cycle or an iteration that failed.
+type Failure struct {
+	Error *StepError
+	// Entry is the cycle's entry as the feed gave it, or nil.
+	Entry *entry.Entry
+}
+
+// Trace is one step or hook that ran. A step that holds others is reported before them, and any other after it ran.
+type Trace struct {
+	// Cycle counts from 1, and is 0 outside any.
+	Cycle int
+	Fiber int
+	Depth int
+	Step  string
+	// Hook is the hook's point, or empty for the step itself.
+	Hook string
+	// Note says what came of it, such as "added", "iteration 3" or an error.
+	Note string
+	// Edits lists what it changed in work.
+	Edits []connector.Edit
+}

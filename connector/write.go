@@ -1,0 +1,109 @@
+package connector
+
+import (
+	"context"
+
+	"github.com/loopline/loopline/entry"
+)
+
+// Change is one write, as data.
+type Change struct {
+	Operation entry.Operation
+	// Entry is what an add writes. A null attribute is not written. The connector must not change it.
+	Entry *entry.Entry
+	// Target is the record that a modify or a delete applies to, as Find or Iterate gave it.
+	Target Record
+	// Edits are the attributes that a modify changes.
+	Edits []Edit
+	// Link is what the step looked for, if it has a link.
+	Link Link
+	// Reply asks for the entry as the target holds it afterwards.
+	Reply bool
+}
+
+// Edit is the change of one attribute.
+type Edit struct {
+	Name string
+	// Old and New are all of its values before and after. A null New clears it.
+	Old, New entry.Value
+	// Added and Removed are the values that differ. With neither, only replacing gives New: it differs in letter
+	// case alone, or cannot be read back.
+	Added, Removed []entry.Value
+}
+
+// Applier is a [Conn] that can write.
+type Applier interface {
+	// Apply makes one change. After an add or a modify, the result has the entry's ID in the modes that need one,
+	// and its Entry if change.Reply is set. A write whose outcome is unknown is an error, and is not sent again.
+	Apply(ctx context.Context, change Change) (Record, error)
+}
+
+// BatchApplier is an [Applier] that can make many changes at once. A step with "each" sends its entries so, even
+// none, and so does the engine with the writes that it held back for a [Predictor].
+type BatchApplier interface {
+	// ApplyAll has the effect of Apply on each change in order, and returns what Apply would. If it knows
+	// which change was refused, its error is a [*BatchError].
+	ApplyAll(ctx context.Context, changes []Change) ([]Record, error)
+}
+
+// BatchError says which change of a batch was refused.
+type BatchError struct {
+	Index int
+	Err   error
+}
+
+// Error returns the cause.
+func (b *BatchError) Error() string { return b.Err.Error() }
+
+// Unwrap returns the cause.
+func (b *BatchError) Unwrap() error { return b.Err }
+
+// Predictor is a [Conn] whose lookups may be made ahead of time and, if it has joined a [Transaction], whose
+// writes may be held back.
+type Predictor interface {
+	// Unpredictable says why not, such as "the table has triggers", or returns "". With "" it promises that what
+	// Find gives depends on its own System alone; that a write changes no entry but its own, and there no attribute
+	// of link but those written; and that two values of an attribute of link match just when their keys are equal.
+	Unpredictable(ctx context.Context, link []string) (reason string, err error)
+}
+
+// Caller is a [Conn] that can send a request.
+type Caller interface {
+	// Call returns the answer, which may be empty.
+	Call(ctx context.Context, request *entry.Entry) (*entry.Entry, error)
+}
+
+// Identifier is a [Conn] that can say where its entries live. Without it, each step stands alone.
+type Identifier interface {
+	// System is equal for all connections that reach the same set of entries, whatever part their settings
+	// select: one table, one directory. It holds no secret.
+	System() string
+}
+
+// Scoper is a [Conn] that can tell, without I/O, entries that a prune must leave alone.
+type Scoper interface {
+	// Protects reports whether the record, which Iterate gave, is the container of the others, as a search base is.
+	Protects(record Record) bool
+}
+
+// Comparer is a [Conn] whose system has its own idea of which values are the same. Without it, values are compared
+// as text.
+type Comparer interface {
+	// Rule describes an attribute. The error for one that the system cannot hold lists those it can.
+	Rule(ctx context.Context, attribute string) (Rule, error)
+}
+
+// Rule says how a system holds and compares the values of one attribute.
+type Rule struct {
+	// Hold returns one value as the system would hold it: 7 for "007" in an integer column, and null for what it
+	// takes as no value. Its error means that the system would refuse the value. Nil holds values as they are.
+	Hold func(value entry.Value) (entry.Value, error)
+	// Key returns the same text for held values that the system takes as equal. Nil is [entry.Value.String].
+	Key func(value entry.Value) string
+	// KeepsCase means that a single value is corrected when it differs in letter case alone, though its Key is equal.
+	KeepsCase bool
+	// WriteOnly means that the values cannot be read back and compared, so they are written only with an add.
+	WriteOnly bool
+	// Secret means that the values are never shown.
+	Secret bool
+}

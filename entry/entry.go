@@ -1,0 +1,165 @@
+// Package entry holds the data that flows through a line: an [Entry] is an ordered list of attributes,
+// and each attribute has any number of values.
+package entry
+
+import (
+	"iter"
+	"slices"
+)
+
+// Operation tags an entry as a change. The zero Operation is no tag.
+type Operation string
+
+// The tags that change feeds give, and that the delta step follows.
+const (
+	Add    Operation = "add"
+	Modify Operation = "modify"
+	Delete Operation = "delete"
+)
+
+// Entry is an ordered list of attributes. Names ignore letter case and keep their spelling.
+//
+// An attribute may be there with no value, as a NULL column is: copied to a target it clears the target's
+// attribute, which a removed one does not.
+//
+// The zero Entry is empty and ready for use, and a nil *Entry reads as empty. An Entry may be read from
+// many goroutines, but not changed meanwhile.
+type Entry struct {
+	layout *Layout
+	values []Value
+
+	// Operation says which change the entry stands for, if any.
+	Operation Operation
+}
+
+// New returns an empty entry.
+func New() *Entry { return &Entry{} }
+
+func (e *Entry) slot(name string) int {
+	if e == nil || e.layout == nil {
+		return -1
+	}
+	return e.layout.Index(name)
+}
+
+// Lookup returns all of an attribute's values, and whether the attribute is there, even with none.
+func (e *Entry) Lookup(name string) (Value, bool) {
+	if i := e.slot(name); i >= 0 && e.values[i].kind != kindRemoved {
+		return e.values[i], true
+	}
+	return Value{}, false
+}
+
+// Get returns all of an attribute's values, or null.
+func (e *Entry) Get(name string) Value {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// String returns an attribute's first value as text, or "".
+func (e *Entry) String(name string) string { return e.Get(name).At(0).String() }
+
+// Set replaces an attribute's values, less the nulls in a list. It returns e, so that calls can be chained.
+func (e *Entry) Set(name string, value Value) *Entry {
+	if value.kind == KindList && slices.ContainsFunc(value.list(), isNullKind) {
+		value = List(slices.DeleteFunc(slices.Clone(value.list()), isNullKind)...)
+	}
+	i := e.slot(name)
+	if i < 0 {
+		if e.layout == nil {
+			e.layout = &Layout{}
+		}
+		e.layout = e.layout.with(name)
+		e.values = append(e.values, value)
+		return e
+	}
+	if e.values[i].kind == kindRemoved && e.layout.names[i] != name {
+		if e.layout.isShared() {
+			e.layout = e.layout.private()
+		}
+		e.layout.names[i] = name
+	}
+	e.values[i] = value
+	return e
+}
+
+func isNullKind(v Value) bool { return v.kind == KindNull }
+
+// Append adds values after those that the attribute has, which it copies: to gather many, build a [List].
+func (e *Entry) Append(name string, value Value) *Entry {
+	old := e.Get(name)
+	if old.IsNull() {
+		return e.Set(name, value)
+	}
+	values := slices.AppendSeq(make([]Value, 0, old.Len()+value.Len()), old.Values())
+	return e.Set(name, List(slices.AppendSeq(values, value.Values())...))
+}
+
+// Remove takes an attribute out.
+func (e *Entry) Remove(name string) {
+	if i := e.slot(name); i >= 0 {
+		e.values[i] = Value{kind: kindRemoved}
+	}
+}
+
+// All yields the attributes in order, those with no value included.
+func (e *Entry) All() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if e == nil {
+			return
+		}
+		for i, value := range e.values {
+			if value.kind != kindRemoved && !yield(e.layout.names[i], value) {
+				return
+			}
+		}
+	}
+}
+
+// Names returns the names that [Entry.All] yields.
+func (e *Entry) Names() []string {
+	var names []string
+	for name := range e.All() {
+		names = append(names, name)
+	}
+	return names
+}
+
+// Clone returns a copy that shares nothing that can change.
+func (e *Entry) Clone() *Entry {
+	if e == nil {
+		return nil
+	}
+	clone := &Entry{layout: e.layout, values: slices.Clone(e.values), Operation: e.Operation}
+	if e.layout != nil && !e.layout.isShared() {
+		clone.layout = e.layout.private()
+	}
+	for i, value := range clone.values {
+		if value.isComposite() {
+			clone.values[i] = value.Clone()
+		}
+	}
+	return clone
+}
+
+// Equal reports whether both have the same values under the same names, in any order of the names.
+// Operations are not compared.
+func (e *Entry) Equal(other *Entry) bool {
+	for name, value := range e.All() {
+		theirs := other.Get(name)
+		if value.Len() != theirs.Len() {
+			return false
+		}
+		for i := range value.Len() {
+			if !value.At(i).Equal(theirs.At(i)) {
+				return false
+			}
+		}
+	}
+	for name, theirs := range other.All() {
+		if !theirs.IsNull() && e.Get(name).IsNull() {
+			return false
+		}
+	}
+	return true
+}

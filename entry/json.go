@@ -1,0 +1,73 @@
+package entry
+
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+)
+
+// MarshalJSON writes the entry as [Value.AppendJSON] does.
+func (e *Entry) MarshalJSON() ([]byte, error) { return Nested(e).AppendJSON(nil), nil }
+
+// MarshalJSON writes the value as [Value.AppendJSON] does.
+func (v Value) MarshalJSON() ([]byte, error) { return v.AppendJSON(nil), nil }
+
+// AppendJSON appends v as compact JSON. A list is an array, and an entry an object without its null
+// attributes. Numbers stay exact; what JSON has no type for is written as [Value.String] gives it.
+func (v Value) AppendJSON(out []byte) []byte {
+	switch v.kind {
+	case KindNull:
+		return append(out, "null"...)
+	case KindInt, KindDecimal, KindBool:
+		return append(out, v.String()...)
+	case KindFloat:
+		if f := v.Float(); !math.IsNaN(f) && !math.IsInf(f, 0) {
+			return append(out, v.String()...)
+		}
+	case KindList:
+		out = append(out, '[')
+		for i, item := range v.list() {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = item.AppendJSON(out)
+		}
+		return append(out, ']')
+	case KindNested:
+		out = append(out, '{')
+		start := len(out)
+		for name, value := range v.Entry().All() {
+			if value.kind == KindNull {
+				continue
+			}
+			if len(out) > start {
+				out = append(out, ',')
+			}
+			out = value.AppendJSON(append(appendQuoted(out, name), ':'))
+		}
+		return append(out, '}')
+	}
+	return appendQuoted(out, v.String())
+}
+
+// appendQuoted escapes only what JSON requires; encoding/json would also escape U+2028 and U+2029.
+func appendQuoted(out []byte, s string) []byte {
+	const (
+		hex     = "0123456789abcdef"
+		special = "\"\\\n\r\t"
+		escaped = `"\nrt`
+	)
+	s = strings.ToValidUTF8(s, string(utf8.RuneError))
+	out = append(out, '"')
+	for i := range len(s) {
+		c := s[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			out = append(out, c)
+		} else if at := strings.IndexByte(special, c); at >= 0 {
+			out = append(out, '\\', escaped[at])
+		} else {
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		}
+	}
+	return append(out, '"')
+}

@@ -1,0 +1,131 @@
+package entry
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+)
+
+const (
+	// scanWidth is the most names that are faster to scan than to hash.
+	scanWidth = 48
+	// maxDerived and maxDepth bound the layouts that grow from one, whatever names the data brings.
+	maxDerived = 256
+	maxDepth   = 48
+)
+
+// Layout is the list of attribute names that the entries of one source share, so that each entry is only
+// a slice of values. It is safe for concurrent use.
+type Layout struct {
+	names      []string
+	signatures []uint32
+	index      map[string]int // only beyond scanWidth
+
+	// Entries that gain the same attribute go on sharing: they move to the same derived layout.
+	derived [4]atomic.Pointer[Layout]
+	budget  *atomic.Int32
+	depth   int
+}
+
+// NewLayout returns a layout of the names. A repeated name, in any letter case, counts once.
+func NewLayout(names ...string) *Layout {
+	l := &Layout{budget: new(atomic.Int32)}
+	l.budget.Store(maxDerived)
+	for _, name := range names {
+		if l.Index(name) < 0 {
+			l.add(name)
+		}
+	}
+	return l
+}
+
+// Names returns the names in order.
+func (l *Layout) Names() []string { return slices.Clone(l.names) }
+
+// New returns an entry of this layout that takes over values, one for each name. Missing ones are null.
+func (l *Layout) New(values []Value) *Entry {
+	if missing := len(l.names) - len(values); missing > 0 {
+		values = append(values, make([]Value, missing)...)
+	}
+	return &Entry{layout: l, values: values[:len(l.names)]}
+}
+
+// Index returns the position of a name, in any letter case, or -1.
+func (l *Layout) Index(name string) int {
+	if l.index != nil {
+		if i, ok := l.index[strings.ToLower(name)]; ok {
+			return i
+		}
+		return -1
+	}
+	want := signature(name)
+	for i, have := range l.signatures {
+		if have == want && (l.names[i] == name || strings.EqualFold(l.names[i], name)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// signature is the same for names that differ only in letter case, and costs no pass over the name.
+func signature(name string) uint32 {
+	if name == "" {
+		return 0
+	}
+	fold := func(b byte) uint32 { return uint32(min(b|0x20, utf8.RuneSelf)) }
+	return uint32(len(name))<<16 | fold(name[0])<<8 | fold(name[len(name)-1])
+}
+
+func (l *Layout) add(name string) {
+	l.names = append(l.names, name)
+	l.signatures = append(l.signatures, signature(name))
+	if l.index == nil && len(l.names) > scanWidth {
+		l.index = make(map[string]int, 2*len(l.names))
+		for i, earlier := range l.names {
+			l.index[strings.ToLower(earlier)] = i
+		}
+	} else if l.index != nil {
+		l.index[strings.ToLower(name)] = len(l.names) - 1
+	}
+}
+
+// private returns a copy that one entry may change in place.
+func (l *Layout) private() *Layout {
+	const room = 4
+	return &Layout{
+		names:      append(make([]string, 0, len(l.names)+room), l.names...),
+		signatures: append(make([]uint32, 0, len(l.names)+room), l.signatures...),
+		index:      maps.Clone(l.index),
+	}
+}
+
+func (l *Layout) isShared() bool { return l.budget != nil }
+
+// with returns the layout that has one more name: a shared one while the bounds allow.
+func (l *Layout) with(name string) *Layout {
+	if !l.isShared() {
+		l.add(name)
+		return l
+	}
+	for i := range l.derived {
+		if next := l.derived[i].Load(); next != nil && next.names[len(l.names)] == name {
+			return next
+		}
+	}
+	next := l.private()
+	next.add(name)
+	if l.depth >= maxDepth || l.budget.Load() <= 0 {
+		return next
+	}
+	next.budget, next.depth = l.budget, l.depth+1
+	for i := range l.derived {
+		if l.derived[i].CompareAndSwap(nil, next) {
+			l.budget.Add(-1)
+			return next
+		}
+	}
+	next.budget = nil
+	return next
+}

@@ -1,0 +1,34 @@
+package hooks
+
+// Analyzer is a [Hook] or an [Expr] that can say what it does. The engine uses that to catch misspelt
+// attributes, to ask a source for less, and to batch. Of any other it assumes that it may do anything.
+type Analyzer interface {
+	Analysis() Analysis
+}
+
+// Analysis describes code without running it.
+type Analysis struct {
+	// Reference is set if the code is nothing but a reference that stands for all of an attribute's values.
+	Reference *Reference
+	// Reads lists the attributes of work, conn and current that the code names.
+	Reads []Read
+	// Whole lists the entries that it uses beyond Reads, such as by a computed name or as an argument.
+	Whole []Root
+	// Pure means that it touches only the entries, the variables and the log, and gives the same result
+	// when it is run again on the same: no output, clock, chance, commit or state of its own.
+	Pure bool
+	// ReadOnly means that it is pure, and changes no entry and no variable and logs nothing.
+	ReadOnly bool
+	// UsesVars means that it reads or changes a variable.
+	UsesVars bool
+	// Source is the code's text, if it has one. An attribute that the text mentions may be set by it.
+	Source string
+}
+
+// Read is one use of an attribute by name.
+type Read struct {
+	Root Root
+	Name string
+	// FirstOnly means that the use silently sees only the first of several values, as work.member does.
+	FirstOnly bool
+}

@@ -1,0 +1,78 @@
+// Package parsers is the contract between a format, such as CSV, and the connectors that carry it. Each
+// subpackage is one format.
+//
+// A parser is a struct of settings, declared as package connector describes. It may have a method
+// Check() error, as a connector may.
+package parsers
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/loopline/loopline/entry"
+)
+
+// Parser turns bytes into entries and back. It is never changed by use, and may be used concurrently.
+type Parser interface {
+	// NewReader starts reading. It reports wrong settings; faults in the data come from Read.
+	NewReader(r io.Reader) (Reader, error)
+	// NewWriter starts a document, or goes on with one. It reports a format that cannot be appended to.
+	NewWriter(w io.Writer, options WriteOptions) (Writer, error)
+}
+
+// Reader streams the entries of one document. A Reader that holds temporary files is also an [io.Closer].
+type Reader interface {
+	// Read returns the next entry, which is the caller's, and the line on which it starts, from 1.
+	//
+	// [io.EOF] means that the document is whole and has ended. After a [*BadRecord] reading goes on with
+	// the next record. Any other error means a broken source. With an error, line says where it lies;
+	// the caller puts the file's name and the line before the message.
+	Read() (e *entry.Entry, line int, err error)
+}
+
+// Columned is a [Reader], or a connector's iterator or connection, whose entries have a fixed set of
+// attributes: a header, or a table's columns. The engine uses it to catch a misspelt name.
+type Columned interface {
+	// Columns returns the names, or nil if there is no such set. It is called after the first read.
+	Columns() []string
+}
+
+// WriteOptions tells a writer what the connector knows.
+type WriteOptions struct {
+	// Columns are the names that the step's map writes, or nil if only the entries will tell.
+	Columns []string
+	// Existing reads the non-empty document that the output is appended to, or is nil for a new document.
+	// A format with a header takes its columns from there.
+	Existing io.Reader
+	// Single asks for a document that is one entry, not a list of one, where the format can tell them apart.
+	Single bool
+}
+
+// Writer writes the entries of one document.
+type Writer interface {
+	// Write adds an entry, and does not keep it. If the entry cannot be written as it is, the error names the
+	// attribute, nothing of the entry is written, and the writer can go on.
+	Write(e *entry.Entry) error
+	// Flush passes on what is buffered, so far as the format allows.
+	Flush() error
+	// Close ends the document and flushes. It does not close the underlying writer.
+	Close() error
+}
+
+// BadRecord is the error for one record that cannot be read, in a source that can be read on.
+type BadRecord struct {
+	// Raw is the record as it stood, so far as it is known, for the rejects file.
+	Raw string
+	Err error
+}
+
+// BadRecordf returns a [*BadRecord] with a formatted cause.
+func BadRecordf(raw, format string, args ...any) error {
+	return &BadRecord{Raw: raw, Err: fmt.Errorf(format, args...)}
+}
+
+// Error returns the cause.
+func (b *BadRecord) Error() string { return b.Err.Error() }
+
+// Unwrap returns the cause.
+func (b *BadRecord) Unwrap() error { return b.Err }
