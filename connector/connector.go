@@ -103,6 +103,8 @@ type Describer interface {
 type Traits struct {
 	// Consumes means that reading takes entries out of the source, as moving files does.
 	Consumes bool
+	// OffersAgain means that its records have [Progress.Again], so that a failed one needs no rejects file.
+	OffersAgain bool
 	// ReadOnly means that a call changes nothing, so a dry run may send it.
 	ReadOnly bool
 	// ReplacesByDefault means that writing replaces the target whole, and that the settings do not say so.

@@ -14,7 +14,8 @@ type Env struct {
 	// Mode is what the step will do with the connection. A delta step has Update and Delete.
 	Mode Mode
 	// Attributes are the names that the step reads or, if it writes, the names that its map and link give. A source
-	// may leave out the others, and passes over names that it lacks. Nil means all, or not known.
+	// may leave out the others, and passes over names that it lacks. Nil means all, or not known; so does a "*"
+	// among them, beside which the names only matter to a system that has attributes that it gives on request alone.
 	Attributes []string
 	// Feed is set for the line's feed. It is read on its own goroutine, and sees only what is committed.
 	Feed bool

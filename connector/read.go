@@ -62,6 +62,12 @@ type Sizer interface {
 	Fraction() float64
 }
 
+// Repeater is a [Conn] that can say whether reading it is free of effects.
+type Repeater interface {
+	// Repeatable reports whether it may be read ahead and read again, and then gives the same: a file, not a pipe.
+	Repeatable() bool
+}
+
 // Finder is a [Conn] that can look entries up.
 type Finder interface {
 	// Find returns every match, in a stable order. A value that the attribute cannot hold matches nothing.

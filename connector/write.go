@@ -100,8 +100,12 @@ type Rule struct {
 	Hold func(value entry.Value) (entry.Value, error)
 	// Key returns the same text for held values that the system takes as equal. Nil is [entry.Value.String].
 	Key func(value entry.Value) string
+	// Distinct means that the system refuses two values with one Key, so only the first is written.
+	Distinct bool
 	// KeepsCase means that a single value is corrected when it differs in letter case alone, though its Key is equal.
 	KeepsCase bool
+	// Additive means that the system adds values of its own, so those that a map does not give are never removed.
+	Additive bool
 	// WriteOnly means that the values cannot be read back and compared, so they are written only with an add.
 	WriteOnly bool
 	// Secret means that the values are never shown.

@@ -293,4 +293,22 @@ func (v Value) Clone() Value {
 	}
 }
 
+// Size returns roughly how many bytes of memory v takes.
+func (v Value) Size() int {
+	var parts []Value
+	size := int(unsafe.Sizeof(v))
+	switch v.kind {
+	case KindText, KindDecimal, KindBytes:
+		return size + int(v.num)
+	case KindNested:
+		parts = v.Entry().values
+	case KindList:
+		parts = v.list()
+	}
+	for _, part := range parts {
+		size += part.Size()
+	}
+	return size
+}
+
 func (v Value) isComposite() bool { return v.kind == KindNested || v.kind == KindList }
