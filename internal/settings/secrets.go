@@ -1,0 +1,144 @@
+package settings
+
+import (
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/entry"
+)
+
+// Secrets returns the texts in config that must never be shown, each as it is and as a URL would spell it. The longest
+// come first, so that replacing them in order leaves no part of one.
+func Secrets(config any) []string {
+	return spellings(gatherSecrets(nil, reflect.ValueOf(config), nil))
+}
+
+// URLSecrets returns what [Secrets] would for a setting that holds this URL.
+func URLSecrets(address string) []string {
+	_, secrets := splitURL(address)
+	return spellings(secrets)
+}
+
+func spellings(secrets []string) []string {
+	var all []string
+	for _, secret := range secrets {
+		if secret != "" {
+			inUserinfo := strings.TrimPrefix(url.UserPassword("", secret).String(), ":")
+			all = append(all, secret, url.QueryEscape(secret), url.PathEscape(secret), inUserinfo)
+		}
+	}
+	slices.SortFunc(all, func(a, b string) int {
+		if len(a) != len(b) {
+			return len(b) - len(a)
+		}
+		return strings.Compare(a, b)
+	})
+	return slices.Compact(all)
+}
+
+// gatherSecrets adds the secrets in v, which is the value of f or, with no f, a connector.
+func gatherSecrets(found []string, v reflect.Value, f *Field) []string {
+	if !v.IsValid() || v.IsZero() {
+		return found
+	}
+	switch kind := typeOf(v.Type()); {
+	case f == nil || kind == Group || kind == Parser:
+		return gatherGroup(found, v, f)
+	case kind == List:
+		for i := range v.Len() {
+			found = gatherSecrets(found, v.Index(i), f)
+		}
+	case !f.Secret && !f.url:
+	case kind == Map || kind == Entry:
+		for key, text := range pairs(v) {
+			if isCredential(key) {
+				// The token of "Bearer token" may be shown without its scheme.
+				_, token, _ := strings.Cut(text, " ")
+				found = append(found, text, token)
+			}
+		}
+	case f.Secret:
+		found = append(found, textOf(v))
+	default:
+		_, secrets := splitURL(textOf(v))
+		found = append(found, secrets...)
+	}
+	return found
+}
+
+func gatherGroup(found []string, v reflect.Value, f *Field) []string {
+	v, s := structOf(v)
+	fields := s.fields
+	if f != nil && f.Fields != nil {
+		fields = f.Fields
+	}
+	for i := range fields {
+		found = gatherSecrets(found, v.FieldByIndex(fields[i].index), &fields[i])
+	}
+	for _, index := range s.goOnly {
+		if field := v.FieldByIndex(index); !field.IsZero() {
+			if holder, ok := field.Interface().(interface{ Secrets() []string }); ok {
+				found = append(found, holder.Secrets()...)
+			}
+		}
+	}
+	return found
+}
+
+// pairs returns a map or an entry as text.
+func pairs(v reflect.Value) map[string]string {
+	texts := map[string]string{}
+	if e, ok := v.Interface().(*entry.Entry); ok {
+		for name, value := range e.All() {
+			texts[name] = value.String()
+		}
+		return texts
+	}
+	for key, value := range v.Seq2() {
+		texts[key.String()] = textOf(value)
+	}
+	return texts
+}
+
+// isCredential reports whether the name of a header or of a query parameter suggests a secret.
+func isCredential(name string) bool {
+	name = strings.ToLower(name)
+	contains := func(part string) bool { return strings.Contains(name, part) }
+	endsWith := func(end string) bool { return strings.HasSuffix(name, end) }
+	return slices.ContainsFunc([]string{"password", "passwd", "passphrase", "secret", "token", "credential", "cookie", "signature", "authoriz", "session"}, contains) ||
+		slices.ContainsFunc([]string{"key", "auth", "pwd", "jwt"}, endsWith) || name == "sig" || name == "pass"
+}
+
+// splitURL returns a URL without its user, its password and its secret parameters, and those secrets. It goes by the
+// text, as a URL that does not parse is the one most likely to be shown in an error.
+func splitURL(address string) (public string, secrets []string) {
+	hide := func(raw string) {
+		inPath, _ := url.PathUnescape(raw)
+		inQuery, _ := url.QueryUnescape(raw)
+		secrets = append(secrets, raw, inPath, inQuery)
+	}
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		authority := rest
+		if _, err := url.Parse(address); err == nil {
+			authority = rest[:strings.IndexAny(rest+"/", "/?#")]
+		}
+		if at := strings.LastIndex(authority, "@"); at >= 0 {
+			_, password, _ := strings.Cut(rest[:at], ":")
+			hide(password)
+			address = scheme + "://" + rest[at+1:]
+		}
+	}
+	public, query, _ := strings.Cut(address, "?")
+	separator := "?"
+	for parameter := range strings.SplitSeq(query, "&") {
+		switch name, value, _ := strings.Cut(parameter, "="); {
+		case isCredential(name):
+			hide(value)
+		case parameter != "" && name != "user":
+			public, separator = public+separator+parameter, "&"
+		}
+	}
+	return public, secrets
+}
