@@ -1,0 +1,162 @@
+package dirconn
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/move"
+)
+
+// markFormat starts each mark. A mark's key is the file's relative name, and its value goes on with the size and
+// the time of change.
+const markFormat = "1 "
+
+func markOf(info fs.FileInfo) []byte {
+	return fmt.Appendf(nil, "%s%d %d.%09d", markFormat, info.Size(), info.ModTime().Unix(), info.ModTime().Nanosecond())
+}
+
+type conn struct {
+	config Config
+	env    connector.Env
+}
+
+func (*conn) Close() error { return nil }
+
+func (*conn) Columns() []string { return []string{"path", "name", "size", "modified"} }
+
+func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
+	names, err := c.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &iterator{conn: c, names: names, layout: entry.NewLayout(c.Columns()...)}, nil
+}
+
+func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.Iterator, error) {
+	names, err := c.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	it := &iterator{conn: c, names: names, layout: entry.NewLayout(c.Columns()...), resumes: true, marks: from.Marks}
+	for _, name := range slices.Sorted(maps.Keys(from.Marks)) {
+		if !bytes.HasPrefix(from.Marks[name], []byte(markFormat)) {
+			return nil, errors.New("the stored position has a format that this release does not know; upgrade, or reset the step's state")
+		}
+		// A folder that is suddenly empty may be a share that is not mounted, whose files will be back.
+		if _, there := slices.BinarySearch(names, name); !there && (len(names) > 0 || c.config.MoveTo != "") {
+			it.gone = append(it.gone, connector.Mark{Key: name})
+		}
+	}
+	return it, nil
+}
+
+type iterator struct {
+	*conn
+	layout  *entry.Layout
+	names   []string
+	next    int
+	resumes bool
+	marks   map[string][]byte
+	gone    []connector.Mark
+}
+
+func (it *iterator) Fraction() float64 { return float64(it.next) / float64(max(len(it.names), 1)) }
+
+func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
+	if err := ctx.Err(); err != nil {
+		return connector.Record{}, err
+	}
+	if gone := it.gone; gone != nil {
+		it.gone = nil
+		return connector.Record{Progress: &connector.Progress{Marks: gone}}, nil
+	}
+	for it.next < len(it.names) {
+		name := it.names[it.next]
+		it.next++
+		record := connector.Record{Place: connector.Place{Source: it.shown(name)}}
+		info, err := it.stat(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && it.config.Traits().Consumes:
+			continue // another reader of the inbox has taken it
+		case err != nil:
+			return record, err
+		case !info.Mode().IsRegular():
+			continue
+		}
+		record.Progress = it.progress(name, info)
+		if !it.resumes || !bytes.Equal(it.marks[name], markOf(info)) {
+			record.Entry = it.layout.New([]entry.Value{
+				entry.Text(record.Place.Source), entry.Text(path.Base(name)), entry.Int(info.Size()), entry.Time(info.ModTime().UTC()),
+			})
+			return record, nil
+		}
+		if it.config.MoveTo != "" {
+			return record, nil // a run committed it, and was killed before the move
+		}
+	}
+	return connector.Record{}, io.EOF
+}
+
+// shown returns a path that a file connector takes for the same file.
+func (it *iterator) shown(name string) string {
+	shown := filepath.Join(it.config.Path, name)
+	if it.config.FS != nil {
+		shown = path.Join(it.config.Path, name)
+	}
+	if shown == "-" {
+		return "./-"
+	}
+	return shown
+}
+
+func (it *iterator) progress(name string, info fs.FileInfo) *connector.Progress {
+	moves := it.config.Traits().Consumes
+	if !moves && !it.resumes {
+		return nil
+	}
+	progress := &connector.Progress{Again: true}
+	if it.resumes {
+		progress.Marks = []connector.Mark{{Key: name, Value: markOf(info)}}
+	}
+	if moves {
+		progress.Settle = func(committed bool) error { return it.settle(name, info, committed) }
+	}
+	return progress
+}
+
+func (c *conn) settle(name string, offered fs.FileInfo, committed bool) error {
+	setting, folder := "moveTo", c.config.MoveTo
+	if !committed {
+		setting, folder = "moveFailedTo", c.config.MoveFailedTo
+	}
+	if folder == "" {
+		return nil
+	}
+	now, err := os.Stat(c.locate(name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && !bytes.Equal(markOf(now), markOf(offered)):
+		if c.env.Logger != nil {
+			c.env.Logger.Warn("the file has changed since it was read, so it stays for the next run", "file", c.locate(name))
+		}
+		return nil
+	case err == nil:
+		err = move.Beside(c.locate(name), filepath.Join(c.env.Path(folder), name))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", setting, err)
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+// Package dirconn is the connector "directory": it gives one entry for each file in a folder, with the attributes
+// path, name, size and modified, and can move each file once its cycle has ended.
+package dirconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/loopline/loopline/connector"
+)
+
+// Config is the settings of a directory connector.
+type Config struct {
+	Path          string `setting:"path,need=source" doc:"The folder to list."`
+	Pattern       string `setting:"pattern" default:"*" doc:"Which files to give, relative to the folder: * stands for part of a name, ** for any depth of folders, and {a,b} for either."`
+	CaseSensitive bool   `setting:"caseSensitive" doc:"The pattern minds letter case."`
+	MoveTo        string `setting:"moveTo,tuning" doc:"The folder that a file is moved to after its cycle commits."`
+	MoveFailedTo  string `setting:"moveFailedTo,tuning" doc:"The folder that a file is moved to after its cycle fails."`
+
+	// FS is listed instead of the machine's files. Its files cannot be moved.
+	FS fs.FS `setting:"-,need=source"`
+}
+
+// Modes returns Iterate and Resume.
+func (Config) Modes() connector.Mode { return connector.Iterate | connector.Resume }
+
+// Traits says whether reading takes files out of the folder.
+func (c Config) Traits() connector.Traits {
+	return connector.Traits{Consumes: c.MoveTo != "" || c.MoveFailedTo != "", Local: true}
+}
+
+// Check reports a wrong pattern, and moves that cannot work.
+func (c Config) Check() error {
+	var faults []error
+	if !doublestar.ValidatePattern(c.Pattern) {
+		faults = append(faults, fmt.Errorf("pattern: %q has a bracket or a brace that does not close, or ends in a backslash", c.Pattern))
+	} else if parts := strings.Split(c.Pattern, "/"); len(parts) > 1 && parts[0] == "" || slices.Contains(parts, "..") {
+		faults = append(faults, fmt.Errorf("pattern: %q leaves the folder; put that part in path", c.Pattern))
+	}
+	for _, target := range [][2]string{{"moveTo", c.MoveTo}, {"moveFailedTo", c.MoveFailedTo}} {
+		switch setting, folder := target[0], target[1]; {
+		case folder == "":
+		case c.FS != nil:
+			faults = append(faults, fmt.Errorf("%s: the files of an fs.FS cannot be moved", setting))
+		case c.Path != "" && filepath.Clean(folder) == filepath.Clean(c.Path):
+			faults = append(faults, fmt.Errorf("%s: it must be another folder than path", setting))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// Open returns a connection. The folder is listed at the start of each reading.
+func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, error) {
+	if c.Path == "" && c.FS == nil {
+		return nil, errors.New("path: it must be given")
+	}
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	return &conn{config: c, env: env}, nil
+}

@@ -1,0 +1,145 @@
+// Package fileconn is the connector "file": it reads and writes a file, standard input and output, or a program's
+// own reader and writer, in the format of a parser.
+package fileconn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/parsers"
+)
+
+const standardStream = "-"
+
+// Config is the settings of a file connector.
+type Config struct {
+	FilePath     string         `setting:"filePath,need=source" doc:"The file to read or write; - is standard input or output, and a name that ends in .gz is compressed."`
+	Parser       parsers.Parser `setting:"parser" doc:"The format of the file; by default its extension tells."`
+	Append       *bool          `setting:"append,tuning" default:"false" doc:"Write after what the file holds, instead of replacing it when the run ends."`
+	MaxGzipRatio int            `setting:"maxGzipRatio,tuning" default:"300" doc:"How many times its packed size a .gz file may unpack to, beyond the first 32 MiB; -1 for no limit."`
+
+	// Reader is read instead of a file, once, and is not closed. FilePath, if set, names it in messages, and gives
+	// its extension.
+	Reader io.Reader `setting:"-,need=source"`
+	// Writer is written instead of a file, and is not closed. FilePath is as for Reader.
+	Writer io.Writer `setting:"-,need=source"`
+	// FS holds FilePath, instead of the machine's files. It cannot be written.
+	FS fs.FS
+	// ByExtension gives the parser when Parser is nil. Its keys are such as ".csv", and match in any letter case.
+	ByExtension map[string]parsers.Parser
+}
+
+// Modes returns Iterate, Lookup, Add and Resume, less those that a stream or an FS cannot serve.
+func (c Config) Modes() connector.Mode {
+	const read = connector.Iterate | connector.Lookup
+	switch {
+	case c.Reader != nil && c.Writer != nil:
+		return read | connector.Add
+	case c.Reader != nil:
+		return read
+	case c.Writer != nil:
+		return connector.Add
+	case c.FilePath == standardStream:
+		return read | connector.Add
+	case c.FS != nil:
+		return read | connector.Resume
+	default:
+		return read | connector.Add | connector.Resume
+	}
+}
+
+// Traits says whether the file is replaced without Append saying so.
+func (c Config) Traits() connector.Traits {
+	return connector.Traits{Local: true, ReplacesByDefault: c.Append == nil && !c.writesStream()}
+}
+
+// Check reports wrong and contradictory settings.
+func (c Config) Check() error {
+	if c.MaxGzipRatio < -1 {
+		return errors.New("maxGzipRatio: it must be a positive number, or -1 for no limit")
+	}
+	if c.FS != nil && c.Reader != nil {
+		return errors.New("give only one of FS and Reader")
+	}
+	return nil
+}
+
+// DefaultParser returns the parser for the file's extension.
+func (c Config) DefaultParser() (parsers.Parser, error) {
+	name := c.FilePath
+	if c.isGzip() {
+		name = name[:len(name)-len(".gz")]
+	}
+	extension := filepath.Ext(name)
+	for known, parser := range c.ByExtension {
+		if strings.EqualFold(known, extension) {
+			return parser, nil
+		}
+	}
+	if len(c.ByExtension) == 0 || c.FilePath == "" || c.FilePath == standardStream {
+		return nil, errors.New("parser: it must be given, to say which format the data has")
+	}
+	return nil, fmt.Errorf("parser: it must be given, since the name %s ends in none of %s",
+		c.FilePath, strings.Join(slices.Sorted(maps.Keys(c.ByExtension)), ", "))
+}
+
+// Open returns a connection. For Add it enlists the file, so that a run that writes nothing leaves an empty document.
+func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, error) {
+	if c.FilePath == "" && c.Reader == nil && c.Writer == nil {
+		return nil, errors.New("filePath: it must be given")
+	}
+	if missing := env.Mode &^ c.Modes(); missing != 0 {
+		return nil, fmt.Errorf("with these settings a file cannot %s, only %s", missing, c.Modes())
+	}
+	err := c.Check()
+	if err == nil && c.Parser == nil {
+		c.Parser, err = c.DefaultParser()
+	}
+	if err != nil {
+		return nil, err
+	}
+	opened := &conn{config: c, env: env}
+	if env.Mode.Has(connector.Add) && !env.DryRun {
+		if err := opened.enlist(); err != nil {
+			return nil, err
+		}
+	}
+	return opened, nil
+}
+
+func (c Config) isGzip() bool { return strings.EqualFold(filepath.Ext(c.FilePath), ".gz") }
+
+func (c Config) readsStream() bool { return c.Reader != nil || c.FilePath == standardStream }
+
+func (c Config) writesStream() bool {
+	return c.Writer != nil || c.FilePath == standardStream || c.FilePath == "/dev/stdout"
+}
+
+// sourceName names what is read, in messages.
+func (c Config) sourceName() string {
+	if c.FilePath == standardStream {
+		return "stdin"
+	}
+	return cmp.Or(c.FilePath, "input")
+}
+
+type conn struct {
+	config Config
+	env    connector.Env
+	index  *index
+	target target
+}
+
+func (*conn) Close() error { return nil }
+
+// identity tells a program's readers, writers and file systems apart, though not all can be compared.
+func identity(object any) string { return fmt.Sprintf("%T %p", object, object) }

@@ -1,0 +1,281 @@
+package fileconn
+
+import (
+	"bytes"
+	"compress/gzip"
+	"container/list"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/move"
+	"github.com/loopline/loopline/parsers"
+)
+
+// chunkSize is how much is gathered for one write to the system.
+const chunkSize = 64 << 10
+
+type manner uint8
+
+const (
+	replaced manner = iota
+	appended
+	direct // a device or a pipe
+)
+
+// output is one written file. The lock of its outputs guards it.
+type output struct {
+	all        *outputs
+	name, path string
+	how        manner
+	parser     parsers.Parser
+	columns    columnSet
+	gzip       bool
+
+	// A resting file has none of these, but for the writer of a format that cannot be appended to.
+	place  *list.Element
+	file   *os.File
+	writer parsers.Writer
+	zip    *gzip.Writer
+	chunk  bytes.Buffer
+
+	temp                     string
+	opened, zipping, noted   bool
+	dirty, unsaved, finished bool
+	named                    bool  // its name is known to be on the disk
+	err                      error // after which the file may lack entries
+}
+
+// fail records that output was lost, so that no later commit or publication can succeed.
+func (f *output) fail(err error) {
+	if err != nil && f.err == nil {
+		f.err = fmt.Errorf("cannot write %s: %w", f.name, err)
+	}
+}
+
+// current returns the path that is being written.
+func (f *output) current() string {
+	if f.how == replaced {
+		return f.temp
+	}
+	return f.path
+}
+
+func (f *output) open() (err error) {
+	switch {
+	case f.err != nil:
+		return f.err
+	case f.opened || f.how == direct:
+		f.file, err = os.OpenFile(f.current(), os.O_WRONLY|os.O_APPEND, 0)
+	default:
+		err = f.create()
+	}
+	if err != nil {
+		return err
+	}
+	if f.writer == nil {
+		if f.writer, err = f.newWriter(f); err != nil {
+			f.writer, f.zip, f.zipping = nil, nil, false
+			f.chunk.Reset()
+			f.discard()
+			return err
+		}
+	}
+	f.opened = true
+	return nil
+}
+
+func (f *output) create() (err error) {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
+		return err
+	}
+	if f.how == appended {
+		if err := dropTornWrite(f.path); err != nil {
+			return err
+		}
+		f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+		return err
+	}
+	f.all.sweeper.Sweep(f.path)
+	old, _ := os.Stat(f.path) // nil for a new file
+	if f.file, err = move.CreateTemp(f.path, old); err == nil {
+		f.temp = f.file.Name()
+	}
+	return err
+}
+
+// newWriter starts a document, or goes on with what the file holds.
+func (f *output) newWriter(w io.Writer) (parsers.Writer, error) {
+	options := parsers.WriteOptions{Columns: f.columns.names}
+	if f.how == appended || f.opened {
+		held, err := openExisting(f.current(), f.gzip, !f.opened)
+		if err != nil {
+			return nil, err
+		}
+		if held != nil {
+			defer held.file.Close()
+			options.Existing = held
+			if _, err := io.WriteString(w, held.missing); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return f.parser.NewWriter(w, options)
+}
+
+// Write takes the parser's bytes.
+func (f *output) Write(p []byte) (n int, err error) {
+	switch {
+	case len(p) == 0:
+	case !f.gzip:
+		n, err = f.chunk.Write(p)
+	default:
+		n, err = f.zipper().Write(p)
+	}
+	if f.how != appended && f.chunk.Len() >= chunkSize {
+		f.drain()
+	}
+	return n, errors.Join(err, f.err)
+}
+
+func (f *output) zipper() *gzip.Writer {
+	if f.zip == nil {
+		f.zip = gzip.NewWriter(&f.chunk)
+	} else if !f.zipping {
+		f.zip.Reset(&f.chunk)
+	}
+	f.zipping = true
+	return f.zip
+}
+
+func (f *output) add(e *entry.Entry) error {
+	if f.err != nil {
+		return f.err
+	}
+	if err := f.writer.Write(e); err != nil || f.chunk.Len() < chunkSize {
+		return err
+	}
+	return f.flush()
+}
+
+// flush writes out whole records, and for gzip a whole member, so that the file can be read as it then stands.
+func (f *output) flush() error {
+	if f.file == nil {
+		return f.err
+	}
+	if f.writer != nil {
+		f.fail(f.writer.Flush())
+	}
+	if f.zipping {
+		f.fail(f.zip.Close())
+		f.zipping = false
+	}
+	f.drain()
+	return f.err
+}
+
+func (f *output) drain() {
+	switch {
+	case f.err != nil || f.chunk.Len() == 0:
+	case f.how == appended:
+		f.fail(f.appendWhole(f.chunk.Bytes()))
+	default:
+		_, err := f.file.Write(f.chunk.Bytes())
+		f.fail(err)
+	}
+	f.chunk.Reset()
+}
+
+// rest gives up the descriptor and the buffers, and the parser's too if the format can go on later.
+func (f *output) rest() error {
+	if f.flush() == nil && f.canGoOn() {
+		f.closeWriter()
+	}
+	return f.release()
+}
+
+func (f *output) canGoOn() bool {
+	if info, err := f.file.Stat(); err != nil || info.Size() == 0 {
+		return false
+	}
+	probe, err := f.newWriter(io.Discard)
+	return err == nil && probe.Close() == nil
+}
+
+func (f *output) closeWriter() {
+	f.fail(f.writer.Close())
+	f.writer = nil
+	f.fail(f.flush())
+}
+
+func (f *output) release() error {
+	if f.file == nil {
+		return nil
+	}
+	err := f.file.Close()
+	if f.noted {
+		os.Remove(notePath(f.path))
+	}
+	f.file, f.zip, f.chunk, f.noted = nil, nil, bytes.Buffer{}, false
+	return err
+}
+
+func (f *output) sync() error {
+	file := f.file
+	if file == nil {
+		var err error
+		if file, err = os.OpenFile(f.current(), os.O_WRONLY, 0); err != nil {
+			f.fail(err)
+			return f.err
+		}
+		defer file.Close()
+	}
+	f.fail(file.Sync())
+	if f.how == appended && !f.named {
+		move.SyncFolder(filepath.Dir(f.path))
+		f.named = true
+	}
+	return f.err
+}
+
+func (f *output) end() error {
+	if f.writer != nil {
+		if f.gzip && f.how == replaced {
+			if info, err := f.file.Stat(); err == nil && info.Size() == 0 {
+				f.zipper() // no bytes at all would not be gzip
+			}
+		}
+		f.closeWriter()
+	}
+	if f.how == replaced && f.sync() == nil {
+		if old, err := os.Stat(f.path); err == nil {
+			_ = os.Chmod(f.temp, old.Mode().Perm()) // not every file system has permissions
+		}
+	}
+	f.fail(f.release())
+	return f.err
+}
+
+// discard lets go of the file without writing more, and removes it if it is a temporary one.
+func (f *output) discard() {
+	if f.how == replaced && f.writer != nil {
+		f.fail(errEnded)
+		_ = f.writer.Close() // it may hold temporary files; what it writes goes nowhere
+		f.writer = nil
+	}
+	if f.place != nil {
+		f.all.awake.Remove(f.place)
+		f.place = nil
+	}
+	_ = f.release()
+	if f.temp != "" {
+		if f.opened {
+			f.fail(errors.New("the temporary file was dropped"))
+		}
+		os.Remove(f.temp)
+		f.temp = ""
+	}
+}

@@ -1,0 +1,248 @@
+package fileconn
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/move"
+)
+
+// openFiles is how many written files keep a descriptor and buffers at a time.
+const openFiles = 128
+
+// outputs holds all the files that a run writes. They are one resource, so that a commit costs nothing for a file
+// that it did not touch.
+type outputs struct {
+	mu      sync.Mutex
+	byPath  map[string]*output // as written and as resolved
+	files   []*output
+	awake   list.List // of *output, the last used in front
+	dirty   []*output // appended to since the last Flush
+	unsaved []*output // appended to since the last durable Flush
+	sweeper move.Sweeper
+	pending bool
+	ended   bool
+}
+
+func newOutputs() (*outputs, error) { return &outputs{byPath: map[string]*output{}}, nil }
+
+func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.ended {
+		return nil, errEnded
+	}
+	appends, written := config.Append != nil && *config.Append, env.Path(config.FilePath)
+	file := o.byPath[written]
+	if file == nil {
+		path, how, err := resolve(written, appends)
+		if err != nil {
+			return nil, fmt.Errorf("cannot write %s: %w", config.FilePath, err)
+		}
+		if file = o.byPath[path]; file == nil {
+			file = &output{all: o, name: config.FilePath, path: path, how: how, parser: config.Parser, gzip: config.isGzip()}
+			o.files = append(o.files, file)
+			o.pending = o.pending || how == replaced
+		}
+		o.byPath[written], o.byPath[path] = file, file
+	}
+	if file.how != direct && appends != (file.how == appended) {
+		return nil, fmt.Errorf("append: one step appends to %s and another replaces it", config.FilePath)
+	}
+	if file.path != os.DevNull && !reflect.DeepEqual(file.parser, config.Parser) {
+		return nil, fmt.Errorf("parser: steps that write to %s must have the same parser settings", config.FilePath)
+	}
+	file.columns.add(env.Attributes)
+	return file, nil
+}
+
+// resolve returns the one name of a file that may not exist yet, and how it can be written.
+func resolve(path string, appends bool) (string, manner, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir() || os.IsPathSeparator(path[len(path)-1]):
+		return "", 0, errors.New("it is a folder")
+	case err == nil && !info.Mode().IsRegular():
+		return path, direct, nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return "", 0, err
+	}
+	if path, err = filepath.Abs(path); appends {
+		return followLinks(path), appended, err
+	}
+	return followLinks(path), replaced, err
+}
+
+// followLinks also follows a link to a file that is yet to be made. Stat has ruled out links that go round.
+func followLinks(path string) string {
+	const maxLinks = 255
+	for range maxLinks {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		folder := filepath.Dir(path)
+		if folder == path {
+			break
+		}
+		folder = followLinks(folder)
+		link, err := os.Readlink(path)
+		if err != nil {
+			return filepath.Join(folder, filepath.Base(path))
+		}
+		if path = link; !filepath.IsAbs(link) {
+			path = filepath.Join(folder, link)
+		}
+	}
+	return path
+}
+
+func (f *output) write(e *entry.Entry) error {
+	o := f.all
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.ended || f.finished {
+		return errEnded
+	}
+	if err := o.wake(f); err != nil {
+		return err
+	}
+	if f.how != replaced && !f.dirty {
+		f.dirty, o.dirty = true, append(o.dirty, f)
+	}
+	return f.add(e)
+}
+
+// wake gives a file a descriptor and a writer, which it may have to take from the one that has waited longest.
+func (o *outputs) wake(f *output) error {
+	if f.place != nil {
+		o.awake.MoveToFront(f.place)
+		return nil
+	}
+	if f.file != nil {
+		return nil
+	}
+	if o.awake.Len() >= openFiles {
+		oldest := o.awake.Remove(o.awake.Back()).(*output)
+		oldest.place = nil
+		oldest.fail(oldest.rest()) // reported at the commit, since it is no fault of this entry
+	}
+	if err := f.open(); err != nil {
+		return fmt.Errorf("cannot write %s: %w", f.name, err)
+	}
+	if f.how != direct { // closing a pipe would end it
+		f.place = o.awake.PushFront(f)
+	}
+	return nil
+}
+
+func (o *outputs) Flush(_ context.Context, durable bool) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, f := range o.dirty {
+		if err := f.flush(); err != nil {
+			return err
+		}
+		if f.how == appended && !f.unsaved {
+			f.unsaved, o.unsaved = true, append(o.unsaved, f)
+		}
+		f.dirty = false
+	}
+	if o.dirty = o.dirty[:0]; !durable {
+		return nil
+	}
+	for _, f := range o.unsaved {
+		if err := f.sync(); err != nil {
+			return err
+		}
+		f.unsaved = false
+	}
+	o.unsaved = o.unsaved[:0]
+	return nil
+}
+
+func (o *outputs) Pending() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.pending
+}
+
+func (o *outputs) Prepare(ctx context.Context) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, f := range o.files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := o.finish(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish ends a file's document. An appended file that got no entry is left as it is.
+func (o *outputs) finish(f *output) error {
+	if f.finished || f.err != nil || f.how == appended && f.writer == nil {
+		return f.err
+	}
+	if f.writer != nil || f.temp == "" {
+		if err := o.wake(f); err != nil {
+			return err
+		}
+	}
+	if f.place != nil {
+		o.awake.Remove(f.place)
+		f.place = nil
+	}
+	f.finished = true
+	return f.end()
+}
+
+func (o *outputs) Publish(context.Context) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	folders := map[string]bool{}
+	for _, f := range o.files {
+		if f.temp == "" {
+			continue
+		}
+		if err := os.Rename(f.temp, f.path); err != nil {
+			return fmt.Errorf("cannot replace %s: %w", f.name, err)
+		}
+		f.temp, folders[filepath.Dir(f.path)] = "", true
+	}
+	for folder := range folders {
+		move.SyncFolder(folder)
+	}
+	o.pending = false
+	return nil
+}
+
+// Close drops the files that were to be replaced. What was appended stays.
+func (o *outputs) Close() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var faults []error
+	for _, f := range o.files {
+		if f.how == replaced {
+			f.discard()
+		}
+	}
+	for _, f := range o.files {
+		if f.how != replaced && f.writer != nil {
+			faults = append(faults, o.finish(f))
+			f.discard()
+		}
+	}
+	o.files, o.dirty, o.unsaved, o.pending, o.ended = nil, nil, nil, false, true
+	return errors.Join(faults...)
+}

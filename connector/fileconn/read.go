@@ -1,0 +1,149 @@
+package fileconn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"sync/atomic"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/internal/resume"
+	"github.com/loopline/loopline/connector/internal/rows"
+	"github.com/loopline/loopline/parsers"
+)
+
+func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.Iterator, error) {
+	if c.config.readsStream() {
+		return nil, errors.New("resume needs a file, since a stream cannot be read again")
+	}
+	return resume.Start(ctx, c, from)
+}
+
+func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
+	it := &iterator{name: c.config.sourceName(), source: source{ctx: ctx, size: -1}}
+	open := c.openFile
+	if c.config.readsStream() {
+		open = c.openStream
+	}
+	if err := open(&it.source); err != nil {
+		return nil, err
+	}
+	var data io.Reader = &it.source
+	if c.config.isGzip() {
+		it.unpacker = &unpacker{packed: &it.source, maxRatio: int64(cmp.Or(c.config.MaxGzipRatio, defaultGzipRatio))}
+		data = it.unpacker
+	}
+	reader, err := c.config.Parser.NewReader(data)
+	if err != nil {
+		return nil, errors.Join(err, it.Close())
+	}
+	it.reader = reader
+	return it, nil
+}
+
+func (c *conn) stat() (fs.FileInfo, error) {
+	if c.config.FS != nil {
+		return fs.Stat(c.config.FS, path.Clean(c.config.FilePath))
+	}
+	return os.Stat(c.env.Path(c.config.FilePath))
+}
+
+func (c *conn) openFile(s *source) error {
+	var file fs.File
+	var err error
+	if c.config.FS != nil {
+		file, err = c.config.FS.Open(path.Clean(c.config.FilePath))
+	} else {
+		file, err = os.Open(c.env.Path(c.config.FilePath))
+	}
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		err = errors.New("filePath: " + c.config.FilePath + " is a folder; the directory connector lists its files")
+	}
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	s.data, s.file, s.waits = file, file, !info.Mode().IsRegular()
+	if !s.waits && info.Size() > 0 { // files that the kernel makes up claim to be empty
+		s.size = info.Size()
+	}
+	return nil
+}
+
+// streamUse keeps a second reading from taking a used-up stream for an empty source.
+type streamUse struct {
+	stream io.Reader
+	taken  atomic.Bool
+}
+
+func (*streamUse) Close() error { return nil }
+
+func (c *conn) stream() io.Reader {
+	if c.config.Reader != nil {
+		return c.config.Reader
+	}
+	return c.env.Stdin
+}
+
+func (c *conn) openStream(s *source) error {
+	if s.data, s.waits = c.stream(), true; s.data == nil {
+		return errors.New("filePath: this run has no standard input")
+	}
+	use, err := connector.Share(c.env, "file input "+identity(s.data), func() (*streamUse, error) {
+		return &streamUse{stream: s.data}, nil
+	})
+	if err == nil && use.taken.Swap(true) {
+		return errors.New(c.config.sourceName() + " was read before in this run, and a stream can be read only once")
+	}
+	return err
+}
+
+type iterator struct {
+	name     string
+	source   source
+	unpacker *unpacker
+	reader   parsers.Reader
+}
+
+func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
+	if err := ctx.Err(); err != nil {
+		return connector.Record{}, err
+	}
+	it.source.ctx = ctx
+	e, line, err := it.reader.Read()
+	if err == io.EOF && it.unpacker != nil {
+		// The checksum comes last, and a format that shows its own end may not read so far.
+		if _, restErr := io.Copy(io.Discard, it.unpacker); restErr != nil {
+			err = restErr
+		}
+	}
+	return connector.Record{Entry: e, Place: connector.Place{Source: it.name, Line: line}}, err
+}
+
+func (it *iterator) Columns() []string { return rows.Columns(it.reader) }
+
+func (it *iterator) Fraction() float64 {
+	if it.source.size <= 0 {
+		return -1
+	}
+	return float64(it.source.done) / float64(it.source.size)
+}
+
+func (it *iterator) Close() error {
+	var err error
+	if closer, ok := it.reader.(io.Closer); ok {
+		err = closer.Close()
+	}
+	if file := it.source.file; file != nil {
+		it.source.file = nil
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}

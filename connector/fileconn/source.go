@@ -1,0 +1,111 @@
+package fileconn
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+)
+
+const (
+	defaultGzipRatio = 300
+	freeGzipSize     = 32 << 20
+)
+
+// source gives the bytes of one reading.
+type source struct {
+	ctx   context.Context // of the call in hand
+	data  io.Reader
+	file  io.Closer
+	waits bool  // a read may block for good
+	size  int64 // when it was opened, or -1
+	done  int64
+	spare []byte
+	err   error
+}
+
+func (s *source) Read(p []byte) (n int, err error) {
+	switch {
+	case s.err != nil:
+		return 0, s.err
+	case s.waits:
+		n, err = s.readAside(p)
+	case s.size < 0:
+		n, err = s.data.Read(p)
+	case s.done == s.size:
+		err = io.EOF // what is appended meanwhile, perhaps by this run, is for the next reading
+	default:
+		n, err = s.data.Read(p[:min(int64(len(p)), s.size-s.done)])
+	}
+	s.done += int64(n)
+	if err == io.EOF && s.done < s.size || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the data was cut short after %d bytes, while it was being read", s.done)
+	}
+	s.err = err
+	return n, err
+}
+
+// readAside reads on another goroutine, which cancellation leaves behind until the stream gives something or closes.
+func (s *source) readAside(p []byte) (int, error) {
+	if len(s.spare) < len(p) {
+		s.spare = make([]byte, len(p))
+	}
+	var n int
+	buffer, result := s.spare[:len(p)], make(chan error, 1)
+	go func() {
+		var err error
+		defer func() {
+			if cause := recover(); cause != nil {
+				n, err = 0, fmt.Errorf("the reader panicked: %v", cause)
+			}
+			result <- err
+		}()
+		n, err = s.data.Read(buffer)
+	}()
+	select {
+	case err := <-result:
+		return copy(p, buffer[:n]), err
+	case <-s.ctx.Done():
+		return 0, s.ctx.Err()
+	}
+}
+
+// unpacker reads gzip. Its errors do not wrap an EOF, which a parser might take for the end of the data.
+type unpacker struct {
+	packed   *source
+	maxRatio int64
+	reader   *gzip.Reader
+	done     int64
+	err      error
+}
+
+func (u *unpacker) Read(p []byte) (int, error) {
+	if u.reader == nil && u.err == nil {
+		var err error
+		if u.reader, err = gzip.NewReader(u.packed); err == io.EOF {
+			err = io.ErrUnexpectedEOF
+		}
+		u.err = explainGzip(err)
+	}
+	if u.err != nil {
+		return 0, u.err
+	}
+	n, err := u.reader.Read(p)
+	u.done += int64(n)
+	if u.err = explainGzip(err); u.maxRatio > 0 && (u.done-freeGzipSize)/u.maxRatio > u.packed.done {
+		u.err = fmt.Errorf("the file unpacks to more than %d times its size; if that is right, raise maxGzipRatio", u.maxRatio)
+	}
+	return n, u.err
+}
+
+func explainGzip(err error) error {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the gzip file is cut short")
+	case errors.Is(err, gzip.ErrHeader):
+		return fmt.Errorf("the name ends in .gz, but the data is not gzip: %w", err)
+	default:
+		return err
+	}
+}
