@@ -1,0 +1,190 @@
+package csvparser
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gocarina/gocsv"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
+	"github.com/loopline/loopline/parsers/internal/table"
+	"github.com/loopline/loopline/parsers/internal/textio"
+)
+
+type writer struct {
+	config     Config
+	out        *textio.Writer
+	rows       *gocsv.SafeCSVWriter
+	header     *table.Header
+	owesHeader bool
+	values     []entry.Value
+	cells      []string
+}
+
+func newWriter(config Config, target io.Writer, options parsers.WriteOptions) (*writer, error) {
+	w := &writer{config: config, owesHeader: !config.NoHeader}
+	delimiter, _ := parseDelimiter(config.Delimiter)
+	columns := config.Columns
+	if len(columns) == 0 {
+		columns = options.Columns
+	}
+	out, err := textio.NewWriter(target, config.Encoding, options.Existing, func(existing io.Reader) error {
+		old, err := readExisting(config, existing)
+		if old == nil {
+			return err
+		}
+		if old.dialect.delimiter != noDelimiter {
+			delimiter = old.dialect.delimiter
+		}
+		if !config.NoHeader {
+			columns, w.owesHeader = unescaped(old.header.Names()), false
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if config.CRLF && options.Existing == nil {
+		out.Newline = "\r\n"
+	}
+	if config.BOM {
+		if err := out.WriteMark(); err != nil {
+			return nil, err
+		}
+	}
+	w.out, w.rows = out, gocsv.NewSafeCSVWriter(csv.NewWriter(out.Writer))
+	w.rows.Comma, w.rows.UseCRLF = cmp.Or(delimiter, ','), out.Newline == "\r\n"
+	if len(columns) > 0 {
+		return w, w.setColumns(columns)
+	}
+	return w, nil
+}
+
+// readExisting reads the header of a table that is appended to. It returns nil if there is no table yet.
+func readExisting(config Config, existing io.Reader) (*reader, error) {
+	old, err := newReader(config, existing)
+	if err == nil {
+		err = old.readHeader()
+	}
+	if errors.Is(err, errNoHeader) || errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("line %d: %w", old.text.LineOfError(err), err)
+	}
+	return old, nil
+}
+
+func unescaped(names []string) []string {
+	names = slices.Clone(names)
+	for i, name := range names {
+		if rest, ok := strings.CutPrefix(name, "'"); ok && isFormula(rest) {
+			names[i] = rest
+		}
+	}
+	return names
+}
+
+func (w *writer) setColumns(names []string) error {
+	for _, name := range names {
+		if err := w.out.CheckText(name); err != nil {
+			return fmt.Errorf("the name of attribute %q: %w", name, err)
+		}
+	}
+	w.header = table.Named(names, w.config.Separator)
+	w.values, w.cells = make([]entry.Value, len(names)), make([]string, len(names))
+	return nil
+}
+
+func (w *writer) Write(e *entry.Entry) error {
+	if w.header == nil {
+		names := e.Names()
+		if len(names) == 0 {
+			return errors.New("the first entry has no attributes to name the columns; set columns")
+		}
+		if err := w.setColumns(names); err != nil {
+			return err
+		}
+	}
+	if err := w.header.Cells(e, w.values); err != nil {
+		return err
+	}
+	for i, value := range w.values {
+		cell := value.String()
+		if value.Kind() == entry.KindText {
+			cell = w.escaped(cell)
+		}
+		if !w.out.IsUTF8() {
+			if err := w.out.CheckText(cell); err != nil {
+				return fmt.Errorf("attribute %q: %w", w.header.Names()[i], err)
+			}
+		}
+		w.cells[i] = cell
+	}
+	if err := w.writeHeader(); err != nil {
+		return err
+	}
+	return w.writeRow(w.cells)
+}
+
+func (w *writer) writeHeader() error {
+	if !w.owesHeader || w.header == nil {
+		return nil
+	}
+	w.owesHeader = false
+	names := slices.Clone(w.header.Names())
+	for i, name := range names {
+		names[i] = w.escaped(name)
+	}
+	return w.writeRow(names)
+}
+
+func (w *writer) writeRow(cells []string) error {
+	w.out.StartLine()
+	// Unquoted, a lone cell could be read as an empty line, or as several cells. encoding/csv shares our buffer.
+	if len(cells) == 1 && (cells[0] == "" || strings.ContainsAny(cells[0], commonDelimiters)) {
+		return w.out.WriteLine([]byte(`"` + strings.ReplaceAll(cells[0], `"`, `""`) + `"`))
+	}
+	return w.rows.Write(cells)
+}
+
+func (w *writer) Flush() error { return w.out.Flush() }
+
+func (w *writer) Close() error {
+	if err := w.writeHeader(); err != nil {
+		return err
+	}
+	return w.out.Close()
+}
+
+func (w *writer) escaped(text string) string {
+	// No character that starts a formula sorts after '@'.
+	if text != "" && text[0] <= '@' && !w.config.KeepFormulas && isFormula(text) {
+		return "'" + text
+	}
+	return text
+}
+
+// isFormula reports whether a spreadsheet would run the text. Numbers and phone numbers can do no harm.
+func isFormula(text string) bool {
+	if text == "" {
+		return false
+	}
+	switch text[0] {
+	case '=', '@', '\t', '\r':
+		return true
+	case '+', '-':
+		if strings.Trim(text[1:], "0123456789 \u00a0.,()/-") == "" {
+			return false
+		}
+		_, err := strconv.ParseFloat(text, 64)
+		return err != nil || strings.Trim(text, "0123456789+-.eE") != ""
+	}
+	return false
+}

@@ -1,0 +1,137 @@
+// Package record builds entries for the formats in which each record names its own attributes.
+package record
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/entry"
+)
+
+const (
+	// Spare is the room that an entry has for attributes that a line adds.
+	Spare = 2
+
+	// maxShapes and maxKeySize bound what is remembered, whatever names the data brings.
+	maxShapes  = 512
+	maxKeySize = 2 << 10
+)
+
+// Builder gathers names and values, and makes entries that share a layout where their names are the same.
+// It is a stack, so that a nested entry can be built in the middle of its parent.
+type Builder struct {
+	names  []string
+	values []entry.Value
+	shapes map[string]*shape
+	key    []byte
+}
+
+// shape says in which slot of a layout each gathered value belongs.
+type shape struct {
+	layout *entry.Layout
+	slots  []int
+	width  int
+}
+
+// Mark returns the place at which the next entry starts.
+func (b *Builder) Mark() int { return len(b.names) }
+
+// Add gathers a value. A name that is repeated, in any letter case, gives several values.
+func (b *Builder) Add(name string, value entry.Value) {
+	if b.names == nil {
+		b.names, b.values = make([]string, 0, 8), make([]entry.Value, 0, 8)
+	}
+	b.names, b.values = append(b.names, name), append(b.values, value)
+}
+
+// Rename changes the names gathered since a mark.
+func (b *Builder) Rename(mark int, rename func(string) string) {
+	for i := mark; i < len(b.names); i++ {
+		b.names[i] = rename(b.names[i])
+	}
+}
+
+// Drop forgets what was gathered since a mark.
+func (b *Builder) Drop(mark int) { b.names, b.values = b.names[:mark], b.values[:mark] }
+
+// Entry takes what was gathered since a mark.
+func (b *Builder) Entry(mark int) *entry.Entry {
+	shape, gathered := b.shapeOf(b.names[mark:]), b.values[mark:]
+	values := make([]entry.Value, shape.width, shape.width+Spare)
+	if shape.width == len(gathered) {
+		copy(values, gathered)
+	} else {
+		Merge(values, gathered, shape.slots)
+	}
+	b.Drop(mark)
+	return shape.layout.New(values)
+}
+
+// Merge puts each gathered value into its slot of values. Those that share a slot become a list.
+func Merge(values, gathered []entry.Value, slots []int) {
+	var lists [][]entry.Value
+	for i, value := range gathered {
+		slot := slots[i]
+		switch {
+		case value.IsNull():
+		case values[slot].IsNull():
+			values[slot] = value
+		default:
+			if lists == nil {
+				lists = make([][]entry.Value, len(values))
+			}
+			if lists[slot] == nil {
+				lists[slot] = slices.AppendSeq(make([]entry.Value, 0, 2), values[slot].Values())
+			}
+			lists[slot] = slices.AppendSeq(lists[slot], value.Values())
+			values[slot] = entry.List(lists[slot]...)
+		}
+	}
+}
+
+func (b *Builder) shapeOf(names []string) *shape {
+	b.key = b.key[:0]
+	for _, name := range names {
+		if len(b.key) > maxKeySize {
+			return newShape(names)
+		}
+		b.key = append(binary.AppendUvarint(b.key, uint64(len(name))), name...)
+	}
+	if known := b.shapes[string(b.key)]; known != nil {
+		return known
+	}
+	if len(b.key) > maxKeySize {
+		return newShape(names)
+	}
+	if b.shapes == nil || len(b.shapes) >= maxShapes {
+		b.shapes = map[string]*shape{}
+	}
+	for i, name := range names {
+		names[i] = strings.Clone(name) // it may be a part of a large record
+	}
+	made := newShape(names)
+	b.shapes[string(b.key)] = made
+	return made
+}
+
+func newShape(names []string) *shape {
+	made := &shape{layout: entry.NewLayout(names...), slots: make([]int, len(names))}
+	for i, name := range names {
+		made.slots[i] = made.layout.Index(name)
+		made.width = max(made.width, made.slots[i]+1)
+	}
+	return made
+}
+
+// Several returns no values as null, one as itself, and more as a list.
+func Several(values []entry.Value) entry.Value {
+	switch len(values) {
+	case 0:
+		return entry.Value{}
+	case 1:
+		return values[0]
+	default:
+		return entry.List(values...)
+	}
+}

@@ -1,0 +1,209 @@
+package textio
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/transform"
+)
+
+const (
+	firstBufferSize = 4 << 10
+	fullBufferSize  = 64 << 10
+)
+
+// ErrTooLarge is wrapped by the error for a record over the limit.
+var ErrTooLarge = errors.New("the record is larger than maxRecordSize")
+
+// ErrTooDeep is the error for nesting past [MaxDepth].
+var ErrTooDeep = fmt.Errorf("the data is nested deeper than %d levels", MaxDepth)
+
+// Reader is a window on a document's text, which is always valid UTF-8. A format widens the window until it
+// holds a record, and then advances past that. It waits for no more input than the format asks for.
+type Reader struct {
+	source   io.Reader
+	encoding string // as named by the mark, the setting or the document; "" while nothing has
+	limit    int
+
+	buf        []byte // buf[start:end] is the window; the rest is not checked yet
+	start, end int
+	line       int // of the window's start
+	sourceErr  error
+
+	begun       bool
+	undecodable bool
+	lineEnd     byte // '\n' or '\r', once the first line has shown it
+}
+
+// NewReader returns a reader of source. It reads nothing yet.
+func NewReader(source io.Reader, encoding string, maxRecordSize int) (*Reader, error) {
+	if err := Check(encoding, maxRecordSize); err != nil {
+		return nil, err
+	}
+	size := firstBufferSize
+	if sized, ok := source.(interface{ Len() int }); ok {
+		size = min(sized.Len()+utf8.UTFMax, fullBufferSize)
+	}
+	return &Reader{
+		source: source, encoding: encoding, limit: cmp.Or(maxRecordSize, DefaultMaxRecordSize),
+		buf: make([]byte, 0, size), line: 1,
+	}, nil
+}
+
+// Window returns the text that is read and not yet passed. It is valid until the window is widened.
+func (r *Reader) Window() []byte { return r.buf[r.start:r.end] }
+
+// Line returns the line on which the window starts.
+func (r *Reader) Line() int { return r.line }
+
+// LineOf returns the line of the byte at an offset in the window.
+func (r *Reader) LineOf(offset int) int {
+	return r.line + bytes.Count(r.buf[r.start:r.start+offset], []byte{'\n'})
+}
+
+// LineOfError returns the line of an error from widening the window.
+func (r *Reader) LineOfError(err error) int {
+	if _, ok := errors.AsType[*decodeError](err); ok {
+		return r.LineOf(r.end - r.start)
+	}
+	return r.line
+}
+
+// Advance passes over the window's first n bytes.
+func (r *Reader) Advance(n int) {
+	r.line = r.LineOf(n)
+	r.start += n
+}
+
+// CheckSize refuses a record of size bytes if that is over the limit.
+func (r *Reader) CheckSize(size int) error {
+	if size > r.limit {
+		return fmt.Errorf("%w (%d bytes)", ErrTooLarge, r.limit)
+	}
+	return nil
+}
+
+// Widen adds at least one byte to the window, whose last pending bytes are an unfinished record.
+// It returns [io.EOF] only for a source that has ended well.
+func (r *Reader) Widen(pending int) error {
+	if err := r.CheckSize(pending); err != nil {
+		return err
+	}
+	if !r.begun {
+		if err := r.begin(); err != nil {
+			return err
+		}
+	}
+	for !r.accept() {
+		switch rest := r.buf[r.end:]; {
+		case r.undecodable || utf8.FullRune(rest) || len(rest) > 0 && errors.Is(r.sourceErr, io.EOF):
+			return &decodeError{cmp.Or(r.encoding, "utf-8")}
+		case r.sourceErr != nil:
+			return r.sourceErr
+		}
+		r.fill()
+	}
+	return nil
+}
+
+type decodeError struct{ encoding string }
+
+func (e *decodeError) Error() string {
+	return fmt.Sprintf("the bytes are not %s text; set encoding to the one that the data was saved in, "+
+		"such as windows-1252 or utf-16le", e.encoding)
+}
+
+// begin lets a byte-order mark, or else the setting, choose the decoder.
+func (r *Reader) begin() error {
+	r.begun = true
+	for r.sourceErr == nil && (len(r.buf) < len(utf16LEMark) || string(r.buf) == utf8Mark[:2]) {
+		r.fill()
+	}
+	if name, size := marked(r.buf); size > 0 {
+		r.encoding, r.start, r.end = name, size, size
+	}
+	if err := r.decodeFrom(r.start); err != nil {
+		return err
+	}
+	// UTF-16 without a mark is often valid UTF-8, but no text starts with a NUL.
+	r.undecodable = bytes.IndexByte(r.buf[r.start:min(r.start+2, len(r.buf))], 0) >= 0
+	return nil
+}
+
+// Declare decodes the text after an offset in the window as the document says of itself, unless a mark or the
+// setting has named an encoding.
+func (r *Reader) Declare(encoding string, offset int) error {
+	if r.encoding != "" {
+		return nil
+	}
+	r.encoding = encoding
+	return r.decodeFrom(r.start + offset)
+}
+
+func (r *Reader) decodeFrom(at int) error {
+	found, err := lookup(r.encoding)
+	if found == nil {
+		return err
+	}
+	rest := r.source
+	if r.sourceErr != nil {
+		rest = failedReader{r.sourceErr}
+	}
+	raw := io.MultiReader(bytes.NewReader(bytes.Clone(r.buf[at:])), rest)
+	r.source, r.sourceErr = transform.NewReader(raw, newStrictDecoder(found)), nil
+	r.buf, r.end = r.buf[:at], at
+	return nil
+}
+
+type failedReader struct{ err error }
+
+func (f failedReader) Read([]byte) (int, error) { return 0, f.err }
+
+// accept takes the valid text after the window into it, and reports whether there was any.
+func (r *Reader) accept() bool {
+	if r.undecodable {
+		return false
+	}
+	fresh := r.buf[r.end:]
+	fresh = fresh[:validPrefix(fresh)]
+	if r.lineEnd == '\r' {
+		returnsToNewlines(fresh)
+	}
+	r.end += len(fresh)
+	return len(fresh) > 0
+}
+
+func validPrefix(text []byte) int {
+	for cut := range min(utf8.UTFMax, len(text)+1) { // a read may end inside a character
+		if utf8.Valid(text[:len(text)-cut]) {
+			return len(text) - cut
+		}
+	}
+	for at := 0; ; {
+		char, size := utf8.DecodeRune(text[at:])
+		if char == utf8.RuneError && size <= 1 {
+			return at
+		}
+		at += size
+	}
+}
+
+func (r *Reader) fill() {
+	if len(r.buf) == cap(r.buf) {
+		kept, room := r.buf[r.start:], r.buf[:0]
+		if len(kept) > cap(r.buf)/2 || cap(r.buf) < fullBufferSize {
+			room = make([]byte, 0, 2*cap(r.buf))
+		}
+		r.buf, r.start, r.end = append(room, kept...), 0, r.end-r.start
+	}
+	n, err := io.ReadAtLeast(r.source, r.buf[len(r.buf):min(cap(r.buf), len(r.buf)+fullBufferSize)], 1)
+	r.buf = r.buf[:len(r.buf)+n]
+	if err != io.EOF && errors.Is(err, io.EOF) { //nolint:errorlint // only io.EOF itself is a good end
+		err = fmt.Errorf("%s: %w", err.Error(), io.ErrUnexpectedEOF)
+	}
+	r.sourceErr = err
+}

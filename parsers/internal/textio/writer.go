@@ -1,0 +1,158 @@
+package textio
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
+)
+
+// Writer buffers text and encodes it. Its first write error stays, and Flush returns it.
+type Writer struct {
+	*bufio.Writer
+	// Newline ends a line: "\n", or "\r\n" if the document that is appended to has that.
+	Newline string
+
+	name     string
+	probe    *encoding.Encoder // nil for UTF-8
+	encoder  io.Closer
+	unended  bool
+	appended bool
+}
+
+// NewWriter returns a writer to w. If existing is not nil, the text goes on after that document, in the
+// encoding of its byte-order mark if it has one; inspect, if given, may read the document's start.
+func NewWriter(w io.Writer, encodingName string, existing io.Reader, inspect func(io.Reader) error) (*Writer, error) {
+	out := &Writer{Newline: "\n", name: encodingName, appended: existing != nil}
+	var seen ends
+	if existing != nil {
+		if err := seen.read(existing, inspect); err != nil {
+			return nil, fmt.Errorf("reading the document to append to: %w", err)
+		}
+		if name, size := marked(seen.head); size > 0 {
+			out.name = name
+		} else if isMarkedUTF16(out.name) {
+			out.name = "utf-16le" // no mark in mid-document
+		}
+	}
+	found, err := lookup(out.name)
+	if err != nil {
+		return nil, err
+	}
+	if found != nil {
+		encoder := transform.NewWriter(w, found.NewEncoder())
+		w, out.encoder, out.probe = encoder, encoder, found.NewEncoder()
+	}
+	out.Writer = bufio.NewWriterSize(w, fullBufferSize/2)
+	if _, mark := marked(seen.head); seen.size > int64(mark) {
+		out.followLineEnds(seen)
+	}
+	return out, nil
+}
+
+func isMarkedUTF16(name string) bool {
+	return strings.EqualFold(name, "utf-16") || strings.EqualFold(name, "utf16")
+}
+
+func (w *Writer) followLineEnds(seen ends) {
+	spelt := func(text string) []byte {
+		if w.probe != nil {
+			text, _ = w.probe.String(text) // every encoding has line ends
+		}
+		return []byte(text)
+	}
+	first, _, found := bytes.Cut(seen.head, spelt("\n"))
+	if bytes.HasSuffix(first, spelt("\r")) && found {
+		w.Newline = "\r\n"
+	}
+	w.unended = !bytes.HasSuffix(seen.tail, spelt("\n"))
+}
+
+// WriteMark starts a new document with a byte-order mark, unless its encoding writes one anyway.
+func (w *Writer) WriteMark() error {
+	if w.appended || isMarkedUTF16(w.name) {
+		return nil
+	}
+	if w.CheckText(utf8Mark) != nil {
+		return fmt.Errorf("bom: encoding %s has no byte-order mark", w.name)
+	}
+	_, err := w.WriteString(utf8Mark)
+	return err
+}
+
+// StartLine ends the last line of the document that is appended to, if it lacks its line end.
+func (w *Writer) StartLine() {
+	if w.unended {
+		w.unended = false
+		_, _ = w.WriteString(w.Newline)
+	}
+}
+
+// WriteLine writes one line and its end.
+func (w *Writer) WriteLine(line []byte) error {
+	w.StartLine()
+	_, _ = w.Write(line)
+	_, err := w.WriteString(w.Newline)
+	return err
+}
+
+// IsUTF8 reports whether the output is UTF-8, which holds any text.
+func (w *Writer) IsUTF8() bool { return w.probe == nil }
+
+// CheckText reports text that the encoding cannot hold.
+func (w *Writer) CheckText(text string) error {
+	if w.probe == nil {
+		return nil
+	}
+	if _, err := w.probe.String(text); err != nil {
+		return fmt.Errorf("it has a character that encoding %s cannot hold", w.name)
+	}
+	return nil
+}
+
+// Close flushes, and ends the encoding. It does not close the underlying writer.
+func (w *Writer) Close() error {
+	if err := w.Flush(); err != nil || w.encoder == nil {
+		return err
+	}
+	return w.encoder.Close()
+}
+
+// ends keeps the first and last bytes of what is written to it.
+type ends struct {
+	head, tail []byte
+	size       int64
+}
+
+const tailSize = 2 // a newline in UTF-16
+
+func (e *ends) Write(p []byte) (int, error) {
+	e.head = append(e.head, p[:min(len(p), firstBufferSize-len(e.head))]...)
+	e.tail = append(e.tail, p[max(0, len(p)-tailSize):]...)
+	e.tail = e.tail[max(0, len(e.tail)-tailSize):]
+	e.size += int64(len(p))
+	return len(p), nil
+}
+
+func (e *ends) read(document io.Reader, inspect func(io.Reader) error) error {
+	if inspect != nil {
+		if err := inspect(io.TeeReader(document, e)); err != nil {
+			return err
+		}
+	}
+	if _, err := io.CopyN(e, document, firstBufferSize); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if seeker, ok := document.(io.Seeker); ok {
+		_, _ = seeker.Seek(-tailSize, io.SeekEnd) // only a shortcut
+	}
+	_, err := io.Copy(e, document)
+	return err
+}
