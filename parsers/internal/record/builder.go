@@ -45,13 +45,6 @@ func (b *Builder) Add(name string, value entry.Value) {
 	b.names, b.values = append(b.names, name), append(b.values, value)
 }
 
-// Rename changes the names gathered since a mark.
-func (b *Builder) Rename(mark int, rename func(string) string) {
-	for i := mark; i < len(b.names); i++ {
-		b.names[i] = rename(b.names[i])
-	}
-}
-
 // Drop forgets what was gathered since a mark.
 func (b *Builder) Drop(mark int) { b.names, b.values = b.names[:mark], b.values[:mark] }
 

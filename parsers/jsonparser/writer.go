@@ -1,0 +1,122 @@
+package jsonparser
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers/internal/textio"
+)
+
+// objectWriter is what both formats share: an entry as one compact object.
+type objectWriter struct {
+	out    *textio.Writer
+	arrays *entry.Layout
+	// opening and closing are the objects that put the records at their path.
+	opening, closing string
+	buffer           []byte
+}
+
+func newObjectWriter(config Config, target io.Writer, existing io.Reader) (*objectWriter, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	out, err := textio.NewWriter(target, config.Encoding, existing, nil)
+	if err != nil {
+		return nil, err
+	}
+	w := &objectWriter{out: out, arrays: entry.NewLayout(config.Arrays...)}
+	if config.Record != "" {
+		for key := range strings.SplitSeq(config.Record, ".") {
+			w.opening += "{" + string(entry.Text(key).AppendJSON(nil)) + ":"
+			w.closing += "}"
+		}
+	}
+	return w, nil
+}
+
+// encode fills the buffer with an entry between two texts.
+func (w *objectWriter) encode(before string, e *entry.Entry, after string) error {
+	out := append(append(w.buffer[:0], before...), '{')
+	empty := len(out)
+	for name, value := range e.All() {
+		forced := w.arrays.Index(name) >= 0
+		if value.Kind() == entry.KindNull || value.IsNull() && !forced {
+			continue
+		}
+		start := len(out)
+		if start > empty {
+			out = append(out, ',')
+		}
+		out = append(entry.Text(name).AppendJSON(out), ':')
+		switch isList := value.Kind() == entry.KindList; {
+		case forced && !isList:
+			out = append(value.AppendJSON(append(out, '[')), ']')
+		case !forced && value.Len() == 1 && value.At(0).Kind() != entry.KindList:
+			out = value.At(0).AppendJSON(out)
+		default:
+			out = value.AppendJSON(out)
+		}
+		if !w.out.IsUTF8() {
+			if err := w.out.CheckText(string(out[start:])); err != nil {
+				return fmt.Errorf("attribute %q: %w", name, err)
+			}
+		}
+	}
+	w.buffer = append(append(out, '}'), after...)
+	return nil
+}
+
+func (w *objectWriter) Flush() error { return w.out.Flush() }
+
+type linesWriter struct{ *objectWriter }
+
+func (w linesWriter) Write(e *entry.Entry) error {
+	if err := w.encode(w.opening, e, w.closing); err != nil {
+		return err
+	}
+	return w.out.WriteLine(w.buffer)
+}
+
+func (w linesWriter) Close() error { return w.out.Close() }
+
+type documentWriter struct {
+	*objectWriter
+	single          bool
+	written, closed bool
+}
+
+func (w *documentWriter) Write(e *entry.Entry) error {
+	before := ",\n"
+	switch {
+	case w.single && w.written:
+		return errors.New("the document is a single entry, and has it already")
+	case w.single:
+		before = w.opening
+	case !w.written:
+		before = w.opening + "[\n"
+	}
+	if err := w.encode(before, e, ""); err != nil {
+		return err
+	}
+	w.written = true
+	_, err := w.out.Write(w.buffer)
+	return err
+}
+
+func (w *documentWriter) Close() error {
+	if w.closed {
+		return nil
+	}
+	w.closed = true
+	end := "\n]"
+	if !w.written {
+		end = w.opening + "[]"
+	} else if w.single {
+		end = ""
+	}
+	_, _ = w.out.WriteString(end + w.closing + "\n")
+	return w.out.Close()
+}

@@ -1,0 +1,205 @@
+package xmlparser
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/beevik/etree"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers/internal/textio"
+)
+
+type writer struct {
+	out       *textio.Writer
+	ancestors []string // none if the one record is the document
+	record    string
+	written   bool
+	closed    bool
+	buffer    bytes.Buffer
+}
+
+func newWriter(config Config, target io.Writer, single bool) (*writer, error) {
+	path, _ := parseRecordPath(cmp.Or(config.Record, "entry"))
+	if slices.Contains(path.steps, "*") {
+		return nil, fmt.Errorf("record is %q; to write, it must name each element", config.Record)
+	}
+	last := len(path.steps) - 1
+	w := &writer{ancestors: path.steps[:last], record: path.steps[last]}
+	switch {
+	case path.fromRoot && last > 0, last > 0 && path.steps[0] == config.Root:
+	case config.Root != "":
+		w.ancestors = slices.Insert(w.ancestors, 0, config.Root)
+	case last == 0 && !single:
+		w.ancestors = []string{"entries"}
+	}
+	var err error
+	if w.out, err = textio.NewWriter(target, config.Encoding, nil, nil); err != nil {
+		return nil, err
+	}
+	declared := "UTF-8"
+	if !w.out.IsUTF8() {
+		declared = config.Encoding
+	}
+	if strings.HasPrefix(strings.ToLower(declared), "utf-16") {
+		declared = "UTF-16"
+		if err := w.out.WriteMark(); err != nil {
+			return nil, err
+		}
+	}
+	start := `<?xml version="1.0" encoding="` + declared + `"?>` + "\n"
+	for _, name := range w.ancestors {
+		start += "<" + name + ">\n"
+	}
+	if err := w.out.CheckText(start + w.record); err != nil {
+		return nil, fmt.Errorf("root or record: %w", err)
+	}
+	_, err = w.out.WriteString(start)
+	return w, err
+}
+
+func (w *writer) Write(e *entry.Entry) error {
+	if w.written && len(w.ancestors) == 0 {
+		return errors.New("the document is a single entry, and has it already")
+	}
+	element := etree.NewElement(w.record)
+	if err := w.fill(element, e, len(w.ancestors)+1); err != nil {
+		return err
+	}
+	w.written = true
+	w.buffer.Reset()
+	if len(w.ancestors) > 0 {
+		w.buffer.WriteString("  ")
+	}
+	// The canonical forms escape the white space that a reader would otherwise change.
+	element.WriteTo(&w.buffer, &etree.WriteSettings{CanonicalText: true, CanonicalAttrVal: true})
+	return w.out.WriteLine(w.buffer.Bytes())
+}
+
+// fill adds an entry's attributes to an element: children first, then the XML attributes of those.
+func (w *writer) fill(element *etree.Element, e *entry.Entry, depth int) error {
+	if depth >= textio.MaxDepth {
+		return textio.ErrTooDeep
+	}
+	for _, xmlAttributes := range []bool{false, true} {
+		for name, value := range e.All() {
+			owner, key, isAttribute := strings.Cut(name, "@")
+			if value.IsNull() || isAttribute != xmlAttributes {
+				continue
+			}
+			var err error
+			if isAttribute {
+				err = w.addAttribute(element, owner, key, value)
+			} else {
+				err = w.addChildren(element, name, value, depth)
+			}
+			if errors.Is(err, textio.ErrTooDeep) && depth > len(w.ancestors)+1 {
+				return err
+			} else if err != nil {
+				return fmt.Errorf("attribute %q: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *writer) addChildren(parent *etree.Element, name string, values entry.Value, depth int) error {
+	if name != textName {
+		if err := w.checkName(name); err != nil {
+			return err
+		}
+	}
+	for value := range values.Values() {
+		if nested := value.Entry(); nested != nil && name != textName {
+			if err := w.fill(parent.CreateElement(name), nested, depth+1); err != nil {
+				return err
+			}
+			continue
+		}
+		text, err := w.text(value)
+		if err != nil {
+			return err
+		}
+		if name == textName {
+			parent.CreateText(text)
+		} else if child := parent.CreateElement(name); text != "" {
+			child.CreateText(text)
+		}
+	}
+	return nil
+}
+
+// addAttribute writes @id on the element itself, and each value of phone@type on the matching phone.
+func (w *writer) addAttribute(element *etree.Element, owner, key string, values entry.Value) error {
+	if err := w.checkName(key); err != nil {
+		return err
+	}
+	owners := []*etree.Element{element}
+	if owner != "" {
+		if err := w.checkName(owner); err != nil {
+			return err
+		}
+		owners = slices.DeleteFunc(element.ChildElements(), func(child *etree.Element) bool {
+			return !strings.EqualFold(child.Tag, owner)
+		})
+		if len(owners) == 0 {
+			for range values.Len() {
+				owners = append(owners, element.CreateElement(owner))
+			}
+		}
+	}
+	if len(owners) != values.Len() {
+		return fmt.Errorf("it must have one value for each <%s>, but has %d for %d", owners[0].Tag, values.Len(), len(owners))
+	}
+	for i, target := range owners {
+		text, err := w.text(values.At(i))
+		if err != nil {
+			return err
+		}
+		target.CreateAttr(key, text)
+	}
+	return nil
+}
+
+func (w *writer) checkName(name string) error {
+	if !isName(name) {
+		return errors.New("XML does not allow this name; give it another in the map")
+	}
+	return w.out.CheckText(name)
+}
+
+// text refuses what etree would silently replace.
+func (w *writer) text(value entry.Value) (string, error) {
+	text := value.String()
+	if !utf8.ValidString(text) {
+		return "", errors.New("it is not UTF-8 text")
+	}
+	for _, char := range text {
+		if char < ' ' && char != '\t' && char != '\n' && char != '\r' || char == 0xFFFE || char == 0xFFFF {
+			return "", fmt.Errorf("it has the character %U, which XML cannot hold", char)
+		}
+	}
+	return text, w.out.CheckText(text)
+}
+
+func (w *writer) Flush() error { return w.out.Flush() }
+
+func (w *writer) Close() error {
+	if w.closed {
+		return nil
+	}
+	w.closed = true
+	if len(w.ancestors) == 0 && !w.written {
+		_, _ = w.out.WriteString("<entries/>\n")
+	}
+	for _, name := range slices.Backward(w.ancestors) {
+		_, _ = w.out.WriteString("</" + name + ">\n")
+	}
+	return w.out.Close()
+}

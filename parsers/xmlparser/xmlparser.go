@@ -1,0 +1,58 @@
+// Package xmlparser reads and writes XML, one record at a time.
+package xmlparser
+
+import (
+	"errors"
+	"io"
+
+	"github.com/loopline/loopline/parsers"
+	"github.com/loopline/loopline/parsers/internal/textio"
+)
+
+// Config is the xml format. The zero Config reads each child of the root as an entry.
+type Config struct {
+	Record        string            `setting:"record" doc:"The element that is one entry: a name, or a path such as users/user. Without it, reading takes each child of the root, and writing uses entry."`
+	Fields        map[string]string `setting:"fields" doc:"Further attributes to read: a name and a path from the record, such as phone[@type='work'] or address/@kind."`
+	Root          string            `setting:"root" default:"entries" doc:"The element that is written around the records."`
+	Encoding      string            `setting:"encoding" doc:"The character set, if not the one that the document declares or UTF-8. A byte-order mark wins over it."`
+	MaxRecordSize int               `setting:"maxRecordSize,tuning" default:"16777216" doc:"The largest record to read, in bytes."`
+}
+
+// Check reports wrong settings.
+func (c Config) Check() error {
+	_, recordErr := parseRecordPath(c.Record)
+	_, fieldsErr := compileFields(c.Fields)
+	var rootErr error
+	if c.Root != "" {
+		rootErr = checkName("root", c.Root)
+	}
+	return errors.Join(recordErr, fieldsErr, rootErr, textio.Check(c.Encoding, c.MaxRecordSize))
+}
+
+// NewReader starts reading a document.
+func (c Config) NewReader(r io.Reader) (parsers.Reader, error) {
+	path, err := parseRecordPath(c.Record)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := compileFields(c.Fields)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textio.NewReader(r, c.Encoding, c.MaxRecordSize)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{tokens: newTokens(text), path: path, fields: fields}, nil
+}
+
+// NewWriter starts a document. XML cannot be appended to.
+func (c Config) NewWriter(w io.Writer, options parsers.WriteOptions) (parsers.Writer, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	if options.Existing != nil {
+		return nil, errors.New("an XML document cannot be appended to; turn append off, or use csv or jsonl")
+	}
+	return newWriter(c, w, options.Single)
+}
