@@ -1,0 +1,66 @@
+package postgres
+
+import (
+	"crypto/tls"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/lib/pq"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/sqltx"
+)
+
+func explain(err error) error {
+	fault := &sqltx.Fault{Err: err}
+	if server, ok := errors.AsType[*pq.Error](err); ok {
+		return explainServer(server, fault)
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	network, broken := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, pq.ErrSSLNotSupported):
+		fault.Message = "the PostgreSQL server offers no TLS; to connect without encryption, add sslmode=disable to the URL"
+	case untrusted:
+		fault.Message = "the PostgreSQL server's certificate is not trusted (" + err.Error() +
+			"); name its authority with sslrootcert in the URL, or choose another sslmode"
+	case broken && network.Op == "dial":
+		fault.Message = "cannot reach PostgreSQL: " + err.Error()
+		if !network.Timeout() {
+			fault.Cause = sqltx.Lost
+		}
+	case broken && network.Timeout():
+		fault.Message = "the PostgreSQL server does not answer; connect_timeout in the URL sets how long to wait"
+	case broken, errors.Is(err, driver.ErrBadConn), errors.Is(err, sql.ErrConnDone), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		// The cause is not kept, so that nobody takes an io.EOF in it for the end of the rows.
+		return &sqltx.Fault{Cause: sqltx.Lost, Message: "the connection to PostgreSQL was lost (" + err.Error() + ")"}
+	default:
+		return err
+	}
+	return fault
+}
+
+func explainServer(server *pq.Error, fault *sqltx.Fault) error {
+	fault.Message = server.Message
+	code := string(server.Code)
+	switch {
+	case code == "40001" || code == "40P01":
+		return &connector.Conflict{Err: fault}
+	case code == "23503" || code == "23505" || code == "23P01":
+		// These details give the key. Others give the whole row, which may hold secrets.
+		if server.Detail != "" {
+			fault.Message += ": " + strings.TrimSuffix(server.Detail, ".")
+		}
+	case strings.HasPrefix(code, "22"):
+		fault.Cause = sqltx.BadValue
+	case strings.HasPrefix(code, "08") && code != "08P01" || strings.HasPrefix(code, "57P"):
+		fault.Cause = sqltx.Lost
+	case server.Hint != "":
+		fault.Message += " (" + strings.TrimSuffix(server.Hint, ".") + ")"
+	}
+	return fault
+}

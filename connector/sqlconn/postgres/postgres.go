@@ -1,0 +1,119 @@
+// Package postgres names PostgreSQL databases, for the sql connector and for a line's state. It links lib/pq.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/loopline/loopline/internal/sqltx"
+)
+
+const connectTimeout = 30 * time.Second
+
+// From names the database behind a lib/pq pool. A run borrows connections from it, and never closes it.
+func From(db *sql.DB) sqltx.Database {
+	d := sqltx.Driver{Postgres: true, Borrowed: db, Explain: explain}
+	if db == nil {
+		d.Err = errors.New("postgres.From was given a nil *sql.DB")
+	} else if _, ok := db.Driver().(*pq.Driver); ok {
+		d.Copy = copyIn
+	}
+	return sqltx.New(d)
+}
+
+// URL names a database as postgres://user:password@host:port/name?sslmode=verify-full. What it leaves out comes
+// from the PG environment variables and the password file. A fault in it is reported when it is opened.
+func URL(url string) sqltx.Database {
+	return sqltx.New(sqltx.Driver{Postgres: true, Address: url, Secrets: passwords(url), Open: open, Explain: explain, Copy: copyIn})
+}
+
+// passwords returns a URL's passwords as written and as meant. It does not rely on the URL being well formed.
+func passwords(address string) []string {
+	var found []string
+	add := func(written string, unescape func(string) (string, error)) {
+		if written == "" {
+			return
+		}
+		found = append(found, written)
+		if meant, err := unescape(written); err == nil && meant != written {
+			found = append(found, meant)
+		}
+	}
+	_, rest, _ := strings.Cut(address, "://")
+	authority := rest
+	if _, err := url.Parse(address); err == nil {
+		authority, _, _ = strings.Cut(rest, "?")
+	}
+	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+		_, password, _ := strings.Cut(authority[:at], ":")
+		add(password, url.PathUnescape)
+	}
+	_, query, _ := strings.Cut(rest, "?")
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasSuffix(name, "password") {
+			add(value, url.QueryUnescape)
+		}
+	}
+	return found
+}
+
+func open(address string) (*sql.DB, func(), error) {
+	// The parser's own message quotes the URL.
+	if u, err := url.Parse(address); err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" || strings.Contains(u.Path+u.Fragment, "@") {
+		return nil, nil, errors.New("the database URL is not of the form postgres://user:password@host:port/name; " +
+			"write characters such as @ / ? # % in a password as %40 %2F %3F %23 %25")
+	}
+	config, err := pq.NewConfig(address)
+	if err != nil {
+		message := strings.TrimPrefix(err.Error(), "pq: ")
+		for _, password := range passwords(address) {
+			message = strings.ReplaceAll(message, password, "***")
+		}
+		return nil, nil, errors.New("the database URL is wrong: " + message)
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	if config.FallbackApplicationName == "" {
+		config.FallbackApplicationName = "loopline"
+	}
+	// lib/pq's default encrypts without checking who answers.
+	if config.SSLMode == "" {
+		config.SSLMode = pq.SSLModeVerifyFull
+	}
+	connector, err := pq.NewConnectorConfig(config)
+	if err != nil {
+		return nil, nil, explain(err)
+	}
+	sockets := &sockets{}
+	connector.Dialer(sockets)
+	return sql.OpenDB(connector), sockets.abort, nil
+}
+
+// copyIn goes below database/sql, which would take the rows one value at a time.
+func copyIn(ctx context.Context, conn *sql.Conn, statement, lines string) error {
+	return conn.Raw(func(raw any) error {
+		stmt, err := raw.(driver.Conn).Prepare(statement)
+		if err != nil {
+			return err
+		}
+		copier, ok := stmt.(interface {
+			CopyData(ctx context.Context, line string) (driver.Result, error)
+		})
+		if !ok {
+			return errors.Join(errors.New("the driver cannot send COPY data"), stmt.Close())
+		}
+		_, err = copier.CopyData(ctx, lines)
+		if closed := stmt.Close(); err == nil {
+			err = closed
+		}
+		return err
+	})
+}

@@ -1,0 +1,92 @@
+// Package sqlite names SQLite databases, for the sql connector and for a line's state. It links modernc.org/sqlite,
+// which needs no C compiler.
+package sqlite
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/loopline/loopline/internal/sqltx"
+)
+
+// From names the database behind a modernc.org/sqlite pool. A run borrows connections from it, and never closes it.
+func From(db *sql.DB) sqltx.Database {
+	if db == nil {
+		return sqltx.New(sqltx.Driver{Err: errors.New("sqlite.From was given a nil *sql.DB")})
+	}
+	return sqltx.New(sqltx.Driver{Borrowed: db, Explain: explainIn("the SQLite database"), Verify: verify})
+}
+
+// File names a database file. A relative path starts at the line's folder.
+func File(path string) sqltx.Database {
+	d := sqltx.Driver{Address: path, Open: open, Explain: explainIn(path), Verify: verify}
+	if path == "" || path == ":memory:" {
+		d.Err = errors.New("an SQLite database needs a file, as in sqlite:people.db")
+	}
+	return sqltx.New(d)
+}
+
+// URL names a database file as sqlite:PATH. A fault in it is reported when it is opened.
+func URL(url string) sqltx.Database {
+	scheme, path, _ := strings.Cut(url, ":")
+	if !strings.EqualFold(scheme, "sqlite") || strings.Contains(path, "?") {
+		return sqltx.New(sqltx.Driver{Err: errors.New("an SQLite URL is sqlite:PATH, with no options")})
+	}
+	return File(strings.TrimPrefix(path, "//"))
+}
+
+func open(path string) (*sql.DB, func(), error) {
+	// mode=rw never creates the file. Without _dqs=0, a misspelt name in double quotes would be taken for text.
+	address := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "mode=rw&_dqs=0&_pragma=busy_timeout(30000)&_pragma=foreign_keys(1)",
+	}
+	connector, err := sqlite.NewConnector(address.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	return sql.OpenDB(connector), nil, nil
+}
+
+// trimmings are the driver's words around SQLite's own message.
+var trimmings = regexp.MustCompile(`^(SQL logic error|constraint failed): | \(\d+\)( \(SQLITE_BUSY\))?$`)
+
+func explainIn(name string) func(error) error {
+	return func(err error) error {
+		refused, ok := errors.AsType[*sqlite.Error](err)
+		if !ok {
+			return err
+		}
+		fault := &sqltx.Fault{Message: trimmings.ReplaceAllString(refused.Error(), ""), Err: err}
+		switch refused.Code() & 0xff {
+		case codes.SQLITE_BUSY:
+			fault.Cause = sqltx.Busy
+		case codes.SQLITE_CANTOPEN, codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT, codes.SQLITE_READONLY, codes.SQLITE_FULL, codes.SQLITE_IOERR:
+			fault.Message = fmt.Sprintf("%s: %s", name, fault.Message)
+		}
+		return fault
+	}
+}
+
+func verify(conn *sql.Conn) error {
+	return conn.Raw(func(raw any) error {
+		status, ok := raw.(sqlite.DBStatus)
+		if !ok {
+			return nil
+		}
+		violations, _, err := status.Status(sqlite.DBStatusDeferredFKs, false)
+		if err == nil && violations > 0 {
+			err = errors.New("FOREIGN KEY constraint failed: a deferred key refers to no row")
+		}
+		return err
+	})
+}

@@ -1,0 +1,50 @@
+// Package sqltx gives a run one transaction for each SQL database, whichever steps and stores use it. It imports
+// no driver: a [Database] brings its own.
+package sqltx
+
+import (
+	"context"
+	"database/sql"
+)
+
+// Database names an SQL database and says how to speak to it. Naming one opens nothing.
+type Database struct{ driver *Driver }
+
+// IsZero reports whether d names no database.
+func (d Database) IsZero() bool { return d.driver == nil }
+
+// Secrets returns the texts that must never be shown, such as the password in a URL.
+func (d Database) Secrets() []string {
+	if d.driver == nil {
+		return nil
+	}
+	return d.driver.Secrets
+}
+
+// Driver is what a driver's package knows about one database.
+type Driver struct {
+	// Postgres is set for PostgreSQL, and clear for SQLite.
+	Postgres bool
+	// Err is a fault in the naming, which is reported on opening.
+	Err     error
+	Secrets []string
+
+	// Borrowed is an embedder's pool, which is never closed. Without it, Open makes one for the Address: a URL, or
+	// an SQLite file's absolute path. If abort is not nil, it breaks all the pool's sockets.
+	Borrowed *sql.DB
+	Address  string
+	Open     func(address string) (db *sql.DB, abort func(), err error)
+
+	// Explain puts a driver's error in the user's terms, as a [*Fault] where the kind matters.
+	Explain func(error) error
+	// Copy, if set, runs a COPY FROM STDIN statement on lines in the text format, without the last newline.
+	Copy func(ctx context.Context, conn *sql.Conn, statement, lines string) error
+	// Verify, if set, reports deferred violations without running a statement.
+	Verify func(conn *sql.Conn) error
+}
+
+// New returns the database that a driver describes.
+func New(driver Driver) Database { return Database{&driver} }
+
+// IsPostgres reports whether d is on PostgreSQL. It is a function so that users' aliases of the type do not show it.
+func IsPostgres(d Database) bool { return d.driver != nil && d.driver.Postgres }

@@ -1,0 +1,154 @@
+package sqltx
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"time"
+)
+
+const (
+	maxStatements = 256
+	// sqliteBusyWait is short because SQLite's own waiting cannot be cancelled; retry waits on.
+	sqliteBusyWait = 200 * time.Millisecond
+	reconnects     = 4
+)
+
+// session is the connection that a transaction keeps between commits, for the sake of its prepared statements.
+type session struct {
+	conn       *sql.Conn
+	statements map[string]*prepared
+	// restore gives an embedder's SQLite connection its settings back.
+	restore string
+}
+
+type prepared struct {
+	*sql.Stmt
+	uses int
+}
+
+func (t *Tx) connect(ctx context.Context) error {
+	if t.conn != nil {
+		return nil
+	}
+	conn, err := t.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	t.session = session{conn: conn, statements: map[string]*prepared{}}
+	if t.pool.Postgres() {
+		return nil
+	}
+	const pragmas = "PRAGMA busy_timeout = %d; PRAGMA foreign_keys = %d"
+	var wait, keys int
+	ctx = context.WithoutCancel(ctx)
+	if err = conn.QueryRowContext(ctx, "PRAGMA busy_timeout").Scan(&wait); err == nil {
+		err = conn.QueryRowContext(ctx, "PRAGMA foreign_keys").Scan(&keys)
+	}
+	if err == nil {
+		t.restore = fmt.Sprintf(pragmas, wait, keys)
+		_, err = conn.ExecContext(ctx, fmt.Sprintf(pragmas, sqliteBusyWait.Milliseconds(), 1))
+	}
+	if err != nil {
+		t.disconnect()
+	}
+	return t.pool.Explain(ctx, err)
+}
+
+func (t *Tx) prepare(ctx context.Context, text string) (*sql.Stmt, error) {
+	if known := t.statements[text]; known != nil {
+		// PostgreSQL settles on a plan, and one made for an empty table is ruinous once the run has filled it. So
+		// a statement is planned anew each time its uses have doubled.
+		known.uses++
+		if !t.pool.Postgres() || known.uses < 8 || known.uses&(known.uses-1) != 0 {
+			return known.Stmt, nil
+		}
+	} else if len(t.statements) >= maxStatements {
+		t.closeStatements()
+	}
+	stmt, err := t.conn.PrepareContext(context.WithoutCancel(ctx), text)
+	if err != nil {
+		return nil, t.pool.Explain(context.Background(), err)
+	}
+	if known := t.statements[text]; known != nil {
+		_ = known.Close()
+		known.Stmt = stmt
+	} else {
+		t.statements[text] = &prepared{Stmt: stmt, uses: 1}
+	}
+	return stmt, nil
+}
+
+func (t *Tx) closeStatements() {
+	for _, stmt := range t.statements {
+		_ = stmt.Close()
+	}
+	clear(t.statements)
+}
+
+// rest gives the connection back between transactions if others may be waiting for it.
+func (t *Tx) rest() {
+	if !t.begun && t.conn != nil && t.pool.Full() {
+		t.disconnect()
+	}
+}
+
+func (t *Tx) disconnect() {
+	if t.conn == nil {
+		return
+	}
+	t.closeStatements()
+	if t.restore != "" {
+		_, _ = t.conn.ExecContext(context.Background(), t.restore)
+	}
+	_ = t.conn.Close()
+	t.session = session{}
+}
+
+func (t *Tx) discard() {
+	if t.conn != nil {
+		t.closeStatements()
+		Discard(t.conn)
+		t.session = session{}
+	}
+}
+
+// Discard closes a connection for good, so that no lock or transaction goes back to its pool.
+func Discard(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	_ = conn.Close()
+}
+
+// retry repeats a call that has no effect when it fails: while an SQLite file is locked, and, outside a
+// transaction, after a lost connection.
+func (t *Tx) retry(ctx context.Context, call func() error) error {
+	var deadline time.Time
+	for attempt := 0; ; attempt++ {
+		err := call()
+		if err == nil {
+			return nil
+		}
+		pause := 5 * time.Millisecond
+		switch cause := CauseOf(err); {
+		case cause == Busy:
+			// The run's own fibers and readers are waited for however long they take.
+			if attempt == 0 || t.seat.othersWrite() || t.pool.readers.Load() > 0 {
+				deadline = time.Now().Add(patience)
+			}
+			if time.Now().After(deadline) {
+				return err
+			}
+		case cause == Lost && !t.begun && attempt < reconnects:
+			t.discard()
+			pause = time.Duration(attempt*attempt) * 100 * time.Millisecond
+		default:
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

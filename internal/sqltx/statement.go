@@ -1,0 +1,255 @@
+package sqltx
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+)
+
+// Statement is SQL with its values. Both databases take $1, $2 and so on.
+type Statement struct {
+	SQL  string
+	Args []any
+	// Timeout bounds it on PostgreSQL; zero is [DefaultTimeout].
+	Timeout time.Duration
+	// Once says that the text will not come again, so it is not kept prepared.
+	Once bool
+	// Long says that it may run for long on SQLite, which makes it worth the cost of being cancellable.
+	Long bool
+}
+
+// ScanRow returns a reader of the first row, which leaves the targets alone if there is none.
+func ScanRow(targets ...any) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		if !rows.Next() {
+			return nil
+		}
+		return rows.Scan(targets...)
+	}
+}
+
+// EachRow returns a reader that scans each row into the targets and then calls visit.
+func EachRow(visit func() error, targets ...any) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		for rows.Next() {
+			if err := rows.Scan(targets...); err != nil {
+				return err
+			}
+			if err := visit(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// run prepares a statement and hands it to use. Everything is prepared, because cancelling anything else makes
+// lib/pq drop the connection.
+func (t *Tx) run(ctx context.Context, s Statement, use func(context.Context, *sql.Stmt) error) error {
+	ctx, done := t.pool.Bound(ctx, s.Timeout)
+	defer done()
+	stmt, err := t.prepare(ctx, s.SQL)
+	if err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	}
+	if s.Once {
+		delete(t.statements, s.SQL)
+		defer stmt.Close()
+	}
+	if !s.Long && !t.pool.Postgres() {
+		ctx = context.Background()
+	}
+	return t.pool.Explain(ctx, use(ctx, stmt))
+}
+
+func (t *Tx) query(ctx context.Context, s Statement, read func(*sql.Rows) error) error {
+	return t.run(ctx, s, func(ctx context.Context, stmt *sql.Stmt) error {
+		rows, err := stmt.QueryContext(ctx, s.Args...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		if err := read(rows); err != nil {
+			return err
+		}
+		if err := rows.Close(); err != nil {
+			return err
+		}
+		return rows.Err()
+	})
+}
+
+// Read runs a query that sees the transaction's writes, and begins none. If it fails, the transaction can go on.
+// read is called at most once, and must not use t.
+func (t *Tx) Read(ctx context.Context, s Statement, read func(*sql.Rows) error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.read(ctx, s, read)
+}
+
+func (t *Tx) read(ctx context.Context, s Statement, read func(*sql.Rows) error) error {
+	return t.guard(ctx, func(started *bool) error {
+		return t.query(ctx, s, func(rows *sql.Rows) error {
+			*started = true
+			if s.Long && !t.begun {
+				t.pool.readers.Add(1)
+				defer t.pool.readers.Add(-1)
+			}
+			return read(rows)
+		})
+	})
+}
+
+// guard runs a read: again after a passing fault unless it has started to give rows, and on PostgreSQL behind a
+// savepoint, as any failure spoils a transaction there.
+func (t *Tx) guard(ctx context.Context, read func(started *bool) error) error {
+	if t.lost != nil {
+		return t.lost
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var started bool
+	if t.begun && t.pool.Postgres() {
+		if err := t.sendSavepoint(ctx); err != nil {
+			return err
+		}
+		err := read(&started)
+		if err != nil && t.control(ctx, "ROLLBACK TO "+savepointName(len(t.sent)-1)) != nil {
+			return t.lose(err)
+		}
+		return err
+	}
+	defer t.rest()
+	var late error
+	err := t.retry(ctx, func() error {
+		if err := t.connect(ctx); err != nil {
+			return err
+		}
+		err := read(&started)
+		if started {
+			late, err = err, nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return late
+}
+
+// Parameters returns the names of the types that PostgreSQL expects for a statement's values.
+func (t *Tx) Parameters(ctx context.Context, text string) ([]string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var names string
+	err := t.guard(ctx, func(*bool) error {
+		return t.run(ctx, Statement{SQL: text}, func(ctx context.Context, _ *sql.Stmt) error {
+			return t.conn.QueryRowContext(context.WithoutCancel(ctx), `SELECT coalesce(string_agg(t.typname, ' ' ORDER BY p.n), '')
+				FROM unnest((SELECT parameter_types::oid[] FROM pg_prepared_statements WHERE statement = $1 LIMIT 1))
+				WITH ORDINALITY AS p (type, n) JOIN pg_type t ON t.oid = p.type`, text).Scan(&names)
+		})
+	})
+	return strings.Fields(names), err
+}
+
+// Write runs a statement inside the transaction. After a failure, the caller undoes to a savepoint.
+func (t *Tx) Write(ctx context.Context, s Statement) (result sql.Result, err error) {
+	err = t.write(ctx, func() error {
+		return t.run(ctx, s, func(ctx context.Context, stmt *sql.Stmt) (err error) {
+			result, err = stmt.ExecContext(ctx, s.Args...)
+			return err
+		})
+	})
+	return result, err
+}
+
+// WriteRows is Write for a statement that returns rows.
+func (t *Tx) WriteRows(ctx context.Context, s Statement, read func(*sql.Rows) error) error {
+	return t.write(ctx, func() error { return t.query(ctx, s, read) })
+}
+
+// CanCopy reports whether Copy may be used.
+func (t *Tx) CanCopy() bool { return t.pool.driver.Copy != nil }
+
+// Copy is Write for COPY FROM STDIN, as [Driver.Copy] describes it.
+func (t *Tx) Copy(ctx context.Context, s Statement, lines string) error {
+	return t.write(ctx, func() error {
+		ctx, done := t.pool.Bound(ctx, s.Timeout)
+		defer done()
+		return t.pool.Explain(ctx, t.pool.driver.Copy(context.WithoutCancel(ctx), t.conn, s.SQL, lines))
+	})
+}
+
+func (t *Tx) write(ctx context.Context, call func() error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.beforeWrite(ctx); err != nil {
+		return err
+	}
+	err := call()
+	// Some failures make SQLite drop the whole transaction, and later writes would then commit one by one.
+	if err != nil && (CauseOf(err) == Lost || !t.pool.Postgres() && t.control(ctx, "BEGIN") == nil) {
+		_ = t.lose(err)
+	}
+	return err
+}
+
+// Stream is a PostgreSQL result that stays open. Its transaction serves nothing else until it is closed.
+type Stream struct {
+	tx      *Tx
+	rows    *sql.Rows
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timeout time.Duration
+}
+
+// Stream starts a query on a private transaction.
+func (t *Tx) Stream(ctx context.Context, s Statement) (*Stream, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stream := &Stream{tx: t, timeout: s.Timeout}
+	stream.ctx, stream.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	err := t.retry(ctx, func() error {
+		if err := t.connect(ctx); err != nil {
+			return err
+		}
+		return stream.wait(ctx, func() (err error) {
+			stream.rows, err = t.conn.QueryContext(stream.ctx, s.SQL, s.Args...)
+			return err
+		})
+	})
+	if err != nil {
+		stream.cancel(nil)
+		return nil, err
+	}
+	return stream, nil
+}
+
+// wait ends the stream if ctx or the timeout ends before the call does.
+func (s *Stream) wait(ctx context.Context, call func() error) error {
+	ctx, done := s.tx.pool.Bound(ctx, s.timeout)
+	defer done()
+	defer context.AfterFunc(ctx, func() { s.cancel(context.Cause(ctx)) })()
+	return s.tx.pool.Explain(s.ctx, call())
+}
+
+// Fetch lets read take some more rows, within the statement's timeout.
+func (s *Stream) Fetch(ctx context.Context, read func(*sql.Rows) error) error {
+	return s.wait(ctx, func() error { return errors.Join(read(s.rows), s.rows.Err()) })
+}
+
+// Close cancels the query, as the driver would else read all the rows that are left.
+func (s *Stream) Close() {
+	s.cancel(nil)
+	defer s.tx.pool.watch(s.ctx)()
+	_ = s.rows.Close()
+	s.tx.mu.Lock()
+	defer s.tx.mu.Unlock()
+	s.tx.discard()
+}

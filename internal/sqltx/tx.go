@@ -1,0 +1,351 @@
+package sqltx
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Tx is one fiber's work on one database, and a [connector.Transaction]. It begins with its first write.
+//
+// A savepoint is only a count of the writes before it. The server hears of it when a statement follows that may
+// have to be undone, and savepoints with no write between them are one to the server.
+type Tx struct {
+	pool *Pool
+	seat *seat
+
+	mu sync.Mutex
+	session
+	begun bool
+	sqlTx *sql.Tx // on PostgreSQL
+	// lost says why the server dropped the transaction.
+	lost error
+
+	writes     int
+	savepoints []int
+	sent       []int
+	unverified bool
+	// recheck is the statement that checks PostgreSQL's deferred constraints, once it is known.
+	recheck *string
+
+	altered    bool
+	cache      sync.Map
+	generation atomic.Int64
+}
+
+// Pool returns the transaction's database.
+func (t *Tx) Pool() *Pool { return t.pool }
+
+// Cache holds what is known of the schema. It is emptied whenever Generation changes.
+func (t *Tx) Cache() *sync.Map { return &t.cache }
+
+// Generation changes when the transaction changes the schema, or undoes such a change.
+func (t *Tx) Generation() int64 { return t.generation.Load() }
+
+// Altered says that the last write changed the schema.
+func (t *Tx) Altered() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.altered = true
+	t.forgetSchema()
+}
+
+func (t *Tx) forgetSchema() {
+	t.cache.Clear()
+	t.generation.Add(1)
+	t.recheck = nil
+	t.closeStatements()
+}
+
+// SQLTx returns the PostgreSQL transaction, for writes that the caller makes before the next savepoint.
+func (t *Tx) SQLTx(ctx context.Context) (*sql.Tx, error) {
+	if !t.pool.Postgres() {
+		return nil, errors.New("this needs PostgreSQL, not SQLite")
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err := t.beforeWrite(ctx)
+	return t.sqlTx, err
+}
+
+func (t *Tx) beforeWrite(ctx context.Context) error {
+	if t.lost != nil {
+		return t.lost
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if !t.begun {
+		if err := t.begin(ctx); err != nil {
+			return err
+		}
+	} else if n := len(t.savepoints); n > 0 && t.savepoints[n-1] == t.writes {
+		if err := t.sendSavepoint(ctx); err != nil {
+			return err
+		}
+	}
+	t.writes++
+	t.unverified = true
+	return nil
+}
+
+func (t *Tx) begin(ctx context.Context) error {
+	if err := t.seat.take(ctx); err != nil {
+		return err
+	}
+	err := t.retry(ctx, func() (err error) {
+		if err = t.connect(ctx); err != nil {
+			return err
+		}
+		if !t.pool.Postgres() {
+			return t.control(ctx, "BEGIN IMMEDIATE")
+		}
+		bounded, done := t.pool.Bound(ctx, 0)
+		defer done()
+		// The transaction outlives the context of its first write.
+		t.sqlTx, err = t.conn.BeginTx(context.WithoutCancel(ctx), nil)
+		return t.pool.Explain(bounded, err)
+	})
+	if t.begun = err == nil; !t.begun {
+		t.seat.leave()
+	}
+	return err
+}
+
+func savepointName(index int) string { return "loopline_" + strconv.Itoa(index) }
+
+// sendSavepoint gives the server a savepoint after the last write, and releases those that are no longer needed.
+func (t *Tx) sendSavepoint(ctx context.Context) error {
+	keep := len(t.sent)
+	if keep > 0 && t.sent[keep-1] == t.writes {
+		return nil
+	}
+	for keep > 0 && !slices.Contains(t.savepoints, t.sent[keep-1]) {
+		keep--
+	}
+	statements := []string{"RELEASE " + savepointName(keep), "SAVEPOINT " + savepointName(keep)}
+	if keep == len(t.sent) {
+		statements = statements[1:]
+	}
+	if err := t.control(ctx, statements...); err != nil {
+		return t.lose(err)
+	}
+	t.sent = append(t.sent[:keep], t.writes)
+	return nil
+}
+
+// control runs statements that steer the transaction. They are not cancelled, as that would cost the connection.
+func (t *Tx) control(ctx context.Context, statements ...string) error {
+	if t.pool.Postgres() {
+		return t.uncancelled(ctx, func() error {
+			_, err := t.conn.ExecContext(context.WithoutCancel(ctx), strings.Join(statements, "; "))
+			return err
+		})
+	}
+	for _, text := range statements {
+		stmt, err := t.prepare(ctx, text)
+		if err != nil {
+			return err
+		}
+		if _, err := stmt.Exec(); err != nil {
+			return t.pool.Explain(context.Background(), err)
+		}
+	}
+	return nil
+}
+
+// uncancelled runs a call that takes no context. Once ctx has ended, it has only a short while left.
+func (t *Tx) uncancelled(ctx context.Context, call func() error) error {
+	ctx, done := t.pool.Bound(ctx, 0)
+	defer done()
+	err := t.pool.Explain(context.Background(), call())
+	if CauseOf(err) == Lost && ctx.Err() != nil {
+		return &Fault{Cause: Lost, Message: context.Cause(ctx).Error(), Err: context.Cause(ctx)}
+	}
+	return err
+}
+
+func (t *Tx) lose(cause error) error {
+	t.lost = fmt.Errorf("the writes since the last commit are lost: %w", cause)
+	return t.lost
+}
+
+func (t *Tx) Savepoint(context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.savepoints = append(t.savepoints, t.writes)
+	return nil
+}
+
+func (t *Tx) Release(context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, err := t.pop()
+	return err
+}
+
+func (t *Tx) pop() (writes int, err error) {
+	last := len(t.savepoints) - 1
+	if last < 0 {
+		return 0, errors.New("no savepoint is set")
+	}
+	writes, t.savepoints = t.savepoints[last], t.savepoints[:last]
+	return writes, nil
+}
+
+func (t *Tx) Undo(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	writes, err := t.pop()
+	switch {
+	case err != nil:
+		return err
+	case writes == 0:
+		t.rollback(ctx)
+		return nil
+	case t.lost != nil || writes == t.writes:
+		return t.lost
+	}
+	index := slices.Index(t.sent, writes)
+	if err := t.control(ctx, "ROLLBACK TO "+savepointName(index)); err != nil {
+		return t.lose(err)
+	}
+	t.sent, t.writes = t.sent[:index+1], writes
+	if t.altered {
+		t.forgetSchema()
+	}
+	return nil
+}
+
+// rollback cannot fail: dropping the connection has the same effect.
+func (t *Tx) rollback(ctx context.Context) {
+	if !t.begun {
+		return
+	}
+	var err error
+	if t.sqlTx != nil {
+		err = t.uncancelled(ctx, t.sqlTx.Rollback)
+	} else {
+		err = t.control(ctx, "ROLLBACK")
+	}
+	if err != nil {
+		t.discard()
+	}
+	if t.altered {
+		t.forgetSchema()
+	}
+	t.end()
+}
+
+func (t *Tx) end() {
+	t.begun, t.sqlTx, t.lost, t.writes, t.sent, t.unverified, t.altered = false, nil, nil, 0, t.sent[:0], false, false
+	t.seat.leave()
+	t.rest()
+}
+
+func (t *Tx) Commit(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.savepoints = t.savepoints[:0]
+	if !t.begun {
+		return nil
+	}
+	err := t.lost
+	switch {
+	case err != nil:
+	case t.sqlTx != nil:
+		if err = t.uncancelled(ctx, t.sqlTx.Commit); CauseOf(err) == Lost {
+			err = fmt.Errorf("it is not known whether the commit took effect: %w", err)
+		}
+	default:
+		err = t.retry(ctx, func() error { return t.control(ctx, "COMMIT") })
+	}
+	if err != nil {
+		t.rollback(ctx)
+		return err
+	}
+	t.end()
+	return nil
+}
+
+// deferredConstraints lists what SET CONSTRAINTS must defer again after a check. It takes names, so a name that
+// a constraint which cannot be deferred also has is left out.
+const deferredConstraints = `SELECT string_agg(name, ', ') FILTER (WHERE nameable), count(*) FROM (
+	SELECT format('%I.%I', n.nspname, c.conname) AS name, bool_and(c.condeferrable) AS nameable
+	FROM pg_constraint c JOIN pg_namespace n ON n.oid = c.connamespace
+	WHERE has_schema_privilege(n.oid, 'USAGE') AND NOT pg_is_other_temp_schema(n.oid)
+	GROUP BY 1 HAVING bool_or(c.condeferred)) AS deferred`
+
+func (t *Tx) Verify(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lost != nil || !t.unverified {
+		return t.lost
+	}
+	var err error
+	if t.pool.Postgres() {
+		err = t.checkDeferred(ctx)
+	} else if verify := t.pool.driver.Verify; verify != nil {
+		err = verify(t.conn)
+	}
+	t.unverified = err != nil
+	return err
+}
+
+func (t *Tx) checkDeferred(ctx context.Context) error {
+	if t.recheck == nil {
+		var names sql.NullString
+		var count int
+		if err := t.read(ctx, Statement{SQL: deferredConstraints, Once: true}, ScanRow(&names, &count)); err != nil {
+			return err
+		}
+		t.recheck = new(string)
+		if count > 0 {
+			*t.recheck = "SET CONSTRAINTS ALL IMMEDIATE"
+		}
+		if names.Valid {
+			*t.recheck += "; SET CONSTRAINTS " + names.String + " DEFERRED"
+		}
+	}
+	if *t.recheck == "" {
+		return nil
+	}
+	if err := t.beforeWrite(ctx); err != nil {
+		return err
+	}
+	return t.control(ctx, *t.recheck)
+}
+
+// Apart runs work in a transaction of its own, which it commits. On SQLite, t must have no writes pending.
+func (t *Tx) Apart(ctx context.Context, work func(*Tx) error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.begun && !t.pool.Postgres() {
+		return errors.New("SQLite cannot do this while other writes to the file are uncommitted")
+	}
+	apart := &Tx{pool: t.pool, seat: t.seat}
+	defer apart.Close()
+	if err := work(apart); err != nil {
+		return err
+	}
+	return apart.Commit(ctx)
+}
+
+func (t *Tx) Close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A server that no longer answers must not hold up the end of the run.
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	t.rollback(ctx)
+	t.savepoints = nil
+	defer t.pool.watch(ctx)()
+	t.disconnect()
+	return nil
+}

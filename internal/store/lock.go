@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/loopline/loopline/internal/sqltx"
+)
+
+type lock interface {
+	// held reports a lock that has been lost.
+	held(ctx context.Context) error
+	Close() error
+}
+
+var errLocked = errors.New("locked")
+
+// Lock keeps other runs of the line out until Close. A dry run saves nothing, so it takes no lock.
+func (s *Store) Lock(ctx context.Context) error {
+	if s.lock != nil || s.dryRun || s.absent {
+		return nil
+	}
+	var err error
+	switch pool := s.tx.Pool(); {
+	case s.postgres:
+		s.lock, err = lockSession(ctx, pool, number("lock", s.line))
+	case pool.Path == "":
+		s.lock, err = lockFile(filepath.Join(os.TempDir(), fmt.Sprintf("loopline-%x.lock", number(pool.Identity, s.line))))
+	default:
+		s.lock, err = lockFile(fmt.Sprintf("%s-%x.lock", pool.Path, number("lock", s.line)))
+	}
+	switch {
+	case errors.Is(err, errLocked):
+		return fmt.Errorf("another run of the line %q is still running, and holds the lock on its state", s.line)
+	case err != nil:
+		return fmt.Errorf("state: cannot take the lock: %w", err)
+	}
+	return nil
+}
+
+// sessionLock is a PostgreSQL advisory lock, on a connection of its own.
+type sessionLock struct {
+	pool *sqltx.Pool
+	conn *sql.Conn
+	key  int64
+}
+
+// inSchema mixes the schema into the key, as each schema may hold a store.
+const inSchema = "(hashtextextended(coalesce(current_schema(), ''), $1))"
+
+func lockSession(ctx context.Context, pool *sqltx.Pool, key int64) (lock, error) {
+	if pool.DB.Stats().MaxOpenConnections == 1 {
+		return nil, errors.New("it needs a connection of its own, and the *sql.DB allows only one; raise its SetMaxOpenConns")
+	}
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &sessionLock{pool, conn, key}
+	// The server needs a moment to notice that a killed run has gone.
+	for range 5 {
+		var got bool
+		if got, err = l.ask(ctx, "SELECT pg_try_advisory_lock"+inSchema, key); got {
+			return l, nil
+		} else if err != nil {
+			break
+		}
+		err = errLocked
+		time.Sleep(40 * time.Millisecond)
+	}
+	sqltx.Discard(conn)
+	return nil, err
+}
+
+func (l *sessionLock) ask(ctx context.Context, query string, args ...any) (answer bool, err error) {
+	ctx, done := l.pool.Bound(ctx, 0)
+	defer done()
+	err = l.conn.QueryRowContext(ctx, query, args...).Scan(&answer)
+	return answer, l.pool.Explain(ctx, err)
+}
+
+func (l *sessionLock) held(ctx context.Context) error {
+	if _, err := l.ask(ctx, "SELECT true"); err != nil {
+		return fmt.Errorf("state: the line's lock may be lost, so nothing more is saved: %w", err)
+	}
+	return nil
+}
+
+func (l *sessionLock) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if unlocked, _ := l.ask(ctx, "SELECT pg_advisory_unlock"+inSchema, l.key); unlocked {
+		return l.conn.Close()
+	}
+	sqltx.Discard(l.conn)
+	return nil
+}
+
+// fileLock is a lock that the operating system ties to an open file.
+type fileLock struct{ file *os.File }
+
+func (fileLock) held(context.Context) error { return nil }
