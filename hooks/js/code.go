@@ -1,0 +1,165 @@
+package js
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/hooks/js/internal/analysis"
+	"github.com/loopline/loopline/hooks/js/internal/fast"
+	"github.com/loopline/loopline/hooks/js/internal/syntax"
+)
+
+// code is a compiled function that any of its engine's runtimes can call.
+type code struct {
+	engine   *Engine
+	id       int
+	source   Source
+	program  *goja.Program
+	facts    *analysis.Facts
+	readOnly bool
+	// hidden lists the names it uses that a script file declares, and that no loop's item can take over.
+	hidden []string
+}
+
+func (e *Engine) newCode(source Source, function *ast.FunctionLiteral, program *goja.Program) *code {
+	c := &code{engine: e, id: int(e.compiled.Add(1)) - 1, source: source, program: program}
+	c.facts = analysis.Function(function, &e.globals)
+	c.readOnly = c.facts.Given(0).ReadOnly
+	e.hazards.Or(uint32(c.facts.Causes))
+	for name := range c.facts.Free {
+		if _, declared := e.globals.Declared[name]; declared {
+			c.hidden = append(c.hidden, name)
+		}
+	}
+	return c
+}
+
+func (c *code) Analysis() hooks.Analysis {
+	a := c.facts.Given(c.engine.currentHazards())
+	a.Source = c.source.Text
+	return a
+}
+
+// canSkipRuntime reports whether the names in the code still mean what the compiled Go takes them to.
+func (c *code) canSkipRuntime() bool {
+	return c.hidden == nil && c.engine.currentHazards()&analysis.PatchesBuiltins == 0
+}
+
+type script struct {
+	*code
+	fast *fast.Script
+}
+
+func (e *Engine) compileScript(source Source) (*script, error) {
+	function, program, err := parseFunction(source, "", "")
+	if err != nil {
+		return nil, err
+	}
+	return &script{code: e.newCode(source, function, program), fast: fast.CompileScript(function.Body)}, nil
+}
+
+func (c *script) Run(ctx context.Context, s *hooks.Scope) error {
+	if c.fast != nil && c.canSkipRuntime() {
+		if done, signal := c.fast.Run(s); done {
+			return signal
+		}
+	}
+	_, _, err := c.call(ctx, s)
+	return err
+}
+
+type expression struct {
+	*code
+	fast      fast.Expr
+	path      []string
+	condition bool
+}
+
+func (e *Engine) compileExpr(source Source, condition bool) (*expression, error) {
+	function, result, program, err := parseExpression(source)
+	if err != nil {
+		return nil, err
+	}
+	x := &expression{code: e.newCode(source, function, program), path: syntax.Path(result), condition: condition}
+	if condition {
+		x.fast = fast.CompileCondition(result)
+	} else {
+		x.fast = fast.CompileExpr(result)
+	}
+	return x, nil
+}
+
+func (x *expression) Eval(ctx context.Context, s *hooks.Scope) (entry.Value, error) {
+	if x.fast != nil && x.canSkipRuntime() {
+		if value, ok := x.fast(s); ok {
+			return value, nil
+		}
+	}
+	r, result, err := x.call(ctx, s)
+	switch {
+	case err != nil:
+		return entry.Value{}, err
+	case x.condition:
+		return entry.Bool(result.ToBoolean()), nil
+	default:
+		return r.result(x.source, result)
+	}
+}
+
+func (x *expression) asValues() hooks.Expr {
+	switch {
+	case x.path == nil, x.hidden != nil:
+		return x
+	case !syntax.IsRoot(x.path[0]):
+		if syntax.IsReserved(x.path[0]) && (x.path[0] != "vars" || len(x.path) == 1) {
+			return x
+		}
+		return reference{x}
+	case len(x.path) == 1, len(x.path) > 2 && x.path[len(x.path)-1] == "length":
+		// A whole entry must be copied, and work.name.length is the length of a text.
+		return x
+	default:
+		return hooks.Reference{Root: hooks.Root(x.path[0]), Path: x.path[1:]}
+	}
+}
+
+// reference stands for all the values under a loop's item or a variable.
+type reference struct{ *expression }
+
+func (x reference) Eval(ctx context.Context, s *hooks.Scope) (entry.Value, error) {
+	start, found := s.Item(x.path[0])
+	rest := x.path[1:]
+	if x.path[0] == "vars" {
+		start, rest, found = variableValue(s.Vars, rest)
+	}
+	if found {
+		if value, ok := descend(start, rest); ok {
+			return value.Clone(), nil
+		}
+	}
+	return x.expression.Eval(ctx, s)
+}
+
+// descend gathers the values at a path. It leaves the length of a text or an array to JavaScript.
+func descend(value entry.Value, path []string) (entry.Value, bool) {
+	if len(path) == 0 {
+		return value, true
+	}
+	if slices.Contains(path[1:], "length") || path[0] == "length" && value.Kind() != entry.KindNested {
+		return value, false
+	}
+	var gathered []entry.Value
+	for item := range value.Values() {
+		found, _ := hooks.Work(path...).Eval(context.Background(), &hooks.Scope{Work: item.Entry()})
+		if value.Kind() != entry.KindList {
+			return found, true
+		}
+		gathered = slices.AppendSeq(gathered, found.Values())
+	}
+	return entry.List(gathered...), true
+}

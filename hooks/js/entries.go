@@ -1,0 +1,233 @@
+package js
+
+import (
+	"slices"
+
+	"github.com/dop251/goja"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/syntax"
+)
+
+// untagged is TDI's name for the operation of an entry that is not a change.
+const untagged = "generic"
+
+// entryObject is an entry as scripts see it. It is a comparable value, so two views of one entry are ===.
+type entryObject struct {
+	r     *runtime
+	entry *entry.Entry
+}
+
+func (r *runtime) wrap(e *entry.Entry) goja.Value {
+	if e == nil {
+		return goja.Null()
+	}
+	object := r.vm.NewDynamicObject(entryObject{r, e})
+	r.rethrow(object.SetPrototype(r.entryPrototype))
+	return object
+}
+
+func unwrap(v goja.Value) *entry.Entry {
+	if object, ok := v.(*goja.Object); ok && isEntry(object) {
+		return object.Export().(entryObject).entry
+	}
+	return nil
+}
+
+func (o entryObject) Get(name string) goja.Value {
+	if syntax.IsMethod(name) {
+		return nil
+	}
+	return o.r.toJS(o.entry.Get(name).At(0))
+}
+
+func (o entryObject) Set(name string, v goja.Value) bool {
+	if isNullish(v) {
+		o.entry.Remove(name)
+	} else {
+		o.entry.Set(name, o.r.toValue(v))
+	}
+	return true
+}
+
+func (o entryObject) Has(name string) bool {
+	_, ok := o.entry.Lookup(name)
+	return ok
+}
+
+func (o entryObject) Delete(name string) bool {
+	o.entry.Remove(name)
+	return true
+}
+
+func (o entryObject) Keys() []string { return slices.DeleteFunc(o.entry.Names(), syntax.IsMethod) }
+
+// toEntry returns a copy of an entry, or an object as one.
+func (r *runtime) toEntry(v goja.Value, use string) *entry.Entry {
+	e := r.toValue(v).Entry()
+	if e == nil {
+		r.throwf("%s takes an entry or an object", use)
+	}
+	return e
+}
+
+type entryMethod func(e *entry.Entry, call goja.FunctionCall) goja.Value
+
+func (r *runtime) defineEntryMethods() {
+	methods := r.wholeEntryMethods()
+	for method, f := range r.attributeMethods() {
+		methods[method] = func(e *entry.Entry, call goja.FunctionCall) goja.Value {
+			if isNullish(call.Argument(0)) {
+				r.throwf("%s needs the name of an attribute", method)
+			}
+			return f(e, call.Argument(0).String(), call.Argument(1))
+		}
+	}
+	for method, f := range methods {
+		r.hide(r.entryPrototype, method, func(call goja.FunctionCall) goja.Value {
+			e := unwrap(call.This)
+			if e == nil {
+				r.throwf("%s must be called on an entry", method)
+			}
+			return f(e, call)
+		})
+	}
+}
+
+// hide adds a method that listing the object's keys does not show.
+func (r *runtime) hide(object *goja.Object, name string, method native) {
+	r.rethrow(object.DefineDataProperty(name, r.function(name, method), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+}
+
+func (r *runtime) attributeMethods() map[string]func(e *entry.Entry, name string, value goja.Value) goja.Value {
+	return map[string]func(*entry.Entry, string, goja.Value) goja.Value{
+		"getValues": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.array(e.Get(name), r.toJS) },
+		"getObject": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.toJS(e.Get(name).At(0)) },
+		"getString": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
+			if e.Get(name).IsNull() {
+				return goja.Null()
+			}
+			return r.vm.ToValue(e.String(name))
+		},
+		"getAttribute": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.attribute(e, name) },
+		"hasOwnProperty": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
+			return r.vm.ToValue(entryObject{r, e}.Has(name))
+		},
+		"setAttribute": func(e *entry.Entry, name string, value goja.Value) goja.Value {
+			entryObject{r, e}.Set(name, value)
+			return goja.Undefined()
+		},
+		"addAttributeValue": func(e *entry.Entry, name string, value goja.Value) goja.Value {
+			if !isNullish(value) {
+				e.Append(name, r.toValue(value))
+			}
+			return goja.Undefined()
+		},
+		"removeAttribute": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
+			e.Remove(name)
+			return goja.Undefined()
+		},
+	}
+}
+
+// attribute returns an array of the values that also has the reading methods of TDI's Attribute.
+func (r *runtime) attribute(e *entry.Entry, name string) goja.Value {
+	values, ok := e.Lookup(name)
+	if !ok {
+		return goja.Null()
+	}
+	array := r.array(values, r.toJS)
+	r.hide(array, "getName", func(goja.FunctionCall) goja.Value { return r.vm.ToValue(name) })
+	r.hide(array, "size", func(goja.FunctionCall) goja.Value { return r.vm.ToValue(values.Len()) })
+	r.hide(array, "getValues", func(goja.FunctionCall) goja.Value { return r.array(values, r.toJS) })
+	r.hide(array, "getValue", func(call goja.FunctionCall) goja.Value {
+		return r.toJS(values.At(int(call.Argument(0).ToInteger())))
+	})
+	return array
+}
+
+func (r *runtime) wholeEntryMethods() map[string]entryMethod {
+	return map[string]entryMethod{
+		"clone":    func(e *entry.Entry, _ goja.FunctionCall) goja.Value { return r.wrap(e.Clone()) },
+		"toJSON":   func(e *entry.Entry, _ goja.FunctionCall) goja.Value { return r.toJSON(entry.Nested(e)) },
+		"toString": func(e *entry.Entry, _ goja.FunctionCall) goja.Value { return r.vm.ToValue(entry.Nested(e).String()) },
+		"getAttributeNames": func(e *entry.Entry, _ goja.FunctionCall) goja.Value {
+			var names []any
+			for name := range e.All() {
+				names = append(names, name)
+			}
+			return r.vm.NewArray(names...)
+		},
+		"removeAllAttributes": func(e *entry.Entry, _ goja.FunctionCall) goja.Value {
+			*e = entry.Entry{Operation: e.Operation}
+			return goja.Undefined()
+		},
+		"merge": func(e *entry.Entry, call goja.FunctionCall) goja.Value {
+			merge(e, r.toEntry(call.Argument(0), "merge"), call.Argument(1).ToBoolean())
+			return goja.Undefined()
+		},
+		"getOperation": func(e *entry.Entry, _ goja.FunctionCall) goja.Value {
+			if e.Operation == "" {
+				return r.vm.ToValue(untagged)
+			}
+			return r.vm.ToValue(string(e.Operation))
+		},
+		"setOperation": func(e *entry.Entry, call goja.FunctionCall) goja.Value {
+			switch operation := entry.Operation(optionalText(call.Argument(0))); operation {
+			case entry.Add, entry.Modify, entry.Delete, "":
+				e.Operation = operation
+			case untagged:
+				e.Operation = ""
+			default:
+				r.throwf("setOperation takes add, modify, delete or generic, and not %q", operation)
+			}
+			return goja.Undefined()
+		},
+	}
+}
+
+func merge(into, from *entry.Entry, keepValues bool) {
+	for name, value := range from.All() {
+		if !keepValues {
+			into.Set(name, value)
+			continue
+		}
+		values := slices.Collect(into.Get(name).Values())
+		have := make(map[string]bool, len(values))
+		for _, old := range values {
+			have[old.String()] = true
+		}
+		for item := range value.Values() {
+			if !have[item.String()] {
+				have[item.String()], values = true, append(values, item)
+			}
+		}
+		if len(values) == 1 {
+			into.Set(name, values[0])
+		} else {
+			into.Set(name, entry.List(values...))
+		}
+	}
+}
+
+// toJSON returns what makes JSON.stringify write v as [entry.Value.AppendJSON] does.
+func (r *runtime) toJSON(v entry.Value) goja.Value {
+	switch v.Kind() {
+	case entry.KindInt, entry.KindDecimal:
+		return r.must(r.rawJSON(goja.Undefined(), r.vm.ToValue(v.String())))
+	case entry.KindTime:
+		return r.vm.ToValue(v.String())
+	case entry.KindList:
+		return r.array(v, r.toJSON)
+	case entry.KindNested:
+		object := r.vm.NewObject()
+		for name, value := range v.Entry().All() {
+			if value.Kind() != entry.KindNull {
+				r.put(object, name, r.toJSON(value))
+			}
+		}
+		return object
+	default:
+		return r.toJS(v)
+	}
+}

@@ -1,0 +1,96 @@
+package js
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dop251/goja"
+)
+
+func placed(err error, source Source) error {
+	if source.Name == "" {
+		return fmt.Errorf("%w (line %d)", err, max(1, source.Line))
+	}
+	return fmt.Errorf("%w (%s:%d)", err, source.Name, max(1, source.Line))
+}
+
+// explain turns an error of goja's into the user's message, with the place of the innermost code.
+func (r *runtime) explain(err error, source Source) error {
+	var (
+		interrupted *goja.InterruptedError
+		overflow    *goja.StackOverflowError
+		exception   *goja.Exception
+	)
+	switch {
+	case errors.As(err, &interrupted):
+		if cause, ok := interrupted.Value().(error); ok {
+			return cause
+		}
+	case errors.As(err, &overflow):
+		exception, err = &overflow.Exception, fmt.Errorf("the script's calls nest more than %d deep", maxCallDepth)
+	case errors.As(err, &exception):
+		err = r.thrown(exception.Value())
+	}
+	if exception != nil {
+		for _, frame := range exception.Stack() {
+			if at := frame.Position(); at.Line > 0 && at.Filename != "<eval>" {
+				return placed(err, Source{Name: at.Filename, Line: at.Line})
+			}
+		}
+	}
+	return placed(err, source)
+}
+
+// thrown returns the error for a value that was thrown.
+func (r *runtime) thrown(value goja.Value) error {
+	err := errors.New("the script threw a value that cannot be shown")
+	r.guarded = func() {
+		object, ok := value.(*goja.Object)
+		if !ok || object.ClassName() != "Error" {
+			err = errors.New(r.show(value))
+			return
+		}
+		message := object.Get("message").String()
+		if held := object.GetSymbol(r.causeKey); held != nil {
+			if cause, ok := held.Export().(goError); ok && cause.err.Error() == message {
+				err = cause.err
+				return
+			}
+		}
+		if message == "" || object.Get("name").String() != "Error" {
+			message = object.String()
+		}
+		err = errors.New(message)
+	}
+	_, _ = r.guard(goja.Undefined())
+	return err
+}
+
+type goError struct{ err error }
+
+// throw throws err as an Error that, if nothing catches it, comes out as err again.
+func (r *runtime) throw(err error) {
+	object, failure := r.vm.New(r.errorClass, r.vm.ToValue(err.Error()))
+	r.rethrow(failure)
+	r.rethrow(object.DefineDataPropertySymbol(r.causeKey, r.vm.ToValue(goError{err}), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+	panic(object)
+}
+
+func (r *runtime) throwf(format string, args ...any) { r.throw(fmt.Errorf(format, args...)) }
+
+// rethrow passes on an error that goja returned. A panic is how Go code throws in goja.
+func (*runtime) rethrow(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// trackRejection keeps the error of an async function from going unnoticed.
+func (r *runtime) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionReject {
+		r.rejected = append(r.rejected, promise)
+	} else {
+		r.rejected = slices.DeleteFunc(r.rejected, func(p *goja.Promise) bool { return p == promise })
+	}
+}

@@ -1,0 +1,294 @@
+// Package fast compiles simple JavaScript to Go closures, which need no interpreter.
+//
+// Compiled code gives the result that goja would, or gives up with nothing changed, and then goja runs the code.
+// So it need not know how anything fails.
+package fast
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/token"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/hooks/js/internal/scalar"
+	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/hooks/js/internal/tags"
+)
+
+// Expr gives null or a single value that is not an entry, or else gives up.
+type Expr func(s *hooks.Scope) (value entry.Value, ok bool)
+
+func giveUp() (entry.Value, bool) { return entry.Value{}, false }
+
+func constant(v entry.Value) Expr { return func(*hooks.Scope) (entry.Value, bool) { return v, true } }
+
+// CompileCondition is as [CompileExpr], but gives the truth of the result.
+func CompileCondition(node ast.Expression) Expr {
+	return unary(node, func(v entry.Value) (entry.Value, bool) { return entry.Bool(truthy(v)), true })
+}
+
+// CompileExpr returns nil for an expression that is not simple.
+func CompileExpr(node ast.Expression) Expr {
+	switch n := node.(type) {
+	case *ast.NullLiteral:
+		return constant(entry.Value{})
+	case *ast.BooleanLiteral:
+		return constant(entry.Bool(n.Value))
+	case *ast.StringLiteral:
+		if text, ok := syntax.String(n); ok {
+			return constant(entry.Text(text))
+		}
+	case *ast.NumberLiteral:
+		switch number := n.Value.(type) {
+		case int64:
+			return constant(scalar.FromNumber(float64(number)))
+		case float64:
+			return constant(scalar.FromNumber(number))
+		}
+	case *ast.Identifier, *ast.DotExpression, *ast.BracketExpression:
+		return single(reference(node))
+	case *ast.OptionalChain:
+		// Members give up on null, which is the only case in which ?. differs.
+		return CompileExpr(n.Expression)
+	case *ast.Optional:
+		return CompileExpr(n.Expression)
+	case *ast.UnaryExpression:
+		return compileUnary(n)
+	case *ast.BinaryExpression:
+		return compileBinary(n.Operator, n.Left, n.Right)
+	case *ast.ConditionalExpression:
+		return compileChoice(n)
+	case *ast.TemplateLiteral:
+		return compileTemplate(n)
+	case *ast.CallExpression:
+		return compileCall(n)
+	}
+	return nil
+}
+
+func compileAll(nodes ...ast.Expression) ([]Expr, bool) {
+	all := make([]Expr, len(nodes))
+	for i, node := range nodes {
+		if all[i] = CompileExpr(node); all[i] == nil {
+			return nil, false
+		}
+	}
+	return all, true
+}
+
+func single(x Expr) Expr {
+	if x == nil {
+		return nil
+	}
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		v, ok := x(s)
+		return v, ok && v.Kind() != entry.KindNested && v.Kind() != entry.KindList
+	}
+}
+
+// reference compiles a name or a member. Unlike any other Expr, it may give an entry or a list.
+func reference(node ast.Expression) Expr {
+	node = syntax.Unwrap(node)
+	if name := syntax.Name(node); name != "" {
+		return named(name)
+	}
+	object, name, ok := syntax.Member(node)
+	if !ok {
+		if _, computed := node.(*ast.BracketExpression); computed {
+			return nil
+		}
+		return CompileExpr(node)
+	}
+	if x := scopeMember(syntax.Name(object), name); x != nil {
+		return x
+	}
+	base := reference(object)
+	if base == nil || syntax.IsMethod(name) {
+		return nil
+	}
+	isLength := name == "length"
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		v, ok := base(s)
+		switch {
+		case !ok:
+		case v.Kind() == entry.KindNested:
+			return v.Entry().Get(name).At(0), true
+		case isLength && v.Kind() == entry.KindList:
+			return entry.Int(int64(v.Len())), true
+		case isLength && v.Kind() == entry.KindText:
+			return entry.Int(int64(utf16Length(v.String()))), utf8.ValidString(v.String())
+		}
+		return giveUp()
+	}
+}
+
+func named(name string) Expr {
+	switch {
+	case syntax.IsRoot(name):
+		return func(s *hooks.Scope) (entry.Value, bool) { return entry.Nested(s.Entry(hooks.Root(name))), true }
+	case syntax.IsReserved(name), name == "page", name == "arguments":
+		return nil
+	default:
+		return func(s *hooks.Scope) (entry.Value, bool) { return s.Item(name) }
+	}
+}
+
+func scopeMember(object, name string) Expr {
+	switch {
+	case syntax.IsRoot(object) && !syntax.IsMethod(name):
+		return func(s *hooks.Scope) (entry.Value, bool) {
+			e := s.Entry(hooks.Root(object))
+			return e.Get(name).At(0), e != nil
+		}
+	case object == "vars":
+		return single(func(s *hooks.Scope) (entry.Value, bool) {
+			if s.Vars == nil {
+				return giveUp()
+			}
+			variable, ok := s.Vars.Load(name)
+			return variable.Value, ok && variable.Object == nil
+		})
+	case object == "fiber" && name == "index":
+		return func(s *hooks.Scope) (entry.Value, bool) { return entry.Int(int64(s.Fiber)), true }
+	case object == "loop" && (name == "index" || name == "times"):
+		return func(s *hooks.Scope) (entry.Value, bool) {
+			switch {
+			case s.Loop == nil:
+				return giveUp()
+			case name == "index":
+				return entry.Int(int64(s.Loop.Index)), true
+			default:
+				return entry.Int(int64(s.Loop.Times)), true
+			}
+		}
+	default:
+		return nil
+	}
+}
+
+func unary(node ast.Expression, f func(entry.Value) (entry.Value, bool)) Expr {
+	operand := CompileExpr(node)
+	if operand == nil {
+		return nil
+	}
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		if v, ok := operand(s); ok {
+			return f(v)
+		}
+		return giveUp()
+	}
+}
+
+func compileUnary(n *ast.UnaryExpression) Expr {
+	switch n.Operator {
+	case token.NOT:
+		return unary(n.Operand, func(v entry.Value) (entry.Value, bool) { return entry.Bool(!truthy(v)), true })
+	case token.PLUS:
+		return unary(n.Operand, asNumber)
+	case token.MINUS:
+		return unary(n.Operand, func(v entry.Value) (entry.Value, bool) {
+			f, ok := toNumber(v)
+			return computed(-f, ok)
+		})
+	default:
+		return nil
+	}
+}
+
+func compileBinary(operator token.Token, leftNode, rightNode ast.Expression) Expr {
+	if (operator == token.EQUAL || operator == token.NOT_EQUAL) && syntax.Name(rightNode) == "undefined" {
+		rightNode = &ast.NullLiteral{}
+	}
+	left, right := CompileExpr(leftNode), CompileExpr(rightNode)
+	if left == nil || right == nil {
+		return nil
+	}
+	if settles := shortCircuit(operator); settles != nil {
+		return func(s *hooks.Scope) (entry.Value, bool) {
+			if v, ok := left(s); !ok || settles(v) {
+				return v, ok
+			}
+			return right(s)
+		}
+	}
+	apply := binaryOperator(operator)
+	if apply == nil {
+		return nil
+	}
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		if a, ok := left(s); ok {
+			if b, ok := right(s); ok {
+				return apply(a, b)
+			}
+		}
+		return giveUp()
+	}
+}
+
+func compileChoice(n *ast.ConditionalExpression) Expr {
+	all, ok := compileAll(n.Test, n.Consequent, n.Alternate)
+	if !ok {
+		return nil
+	}
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		switch test, ok := all[0](s); {
+		case !ok:
+			return giveUp()
+		case truthy(test):
+			return all[1](s)
+		default:
+			return all[2](s)
+		}
+	}
+}
+
+func compileTemplate(n *ast.TemplateLiteral) Expr {
+	values, ok := compileAll(n.Expressions...)
+	parts := make([]string, len(n.Elements))
+	for i, element := range n.Elements {
+		parts[i] = element.Parsed.String()
+		ok = ok && element.Valid && !strings.ContainsRune(parts[i], utf8.RuneError)
+	}
+	switch {
+	case !ok:
+		return nil
+	case n.Tag != nil:
+		return compileTag(syntax.Name(n.Tag), parts, values)
+	}
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		out := append(make([]byte, 0, 128), parts[0]...)
+		for i, x := range values {
+			v, ok := x(s)
+			text, isText := toText(v)
+			if !ok || !isText {
+				return giveUp()
+			}
+			out = append(append(out, text...), parts[i+1]...)
+		}
+		return entry.Text(string(out)), true
+	}
+}
+
+func compileTag(name string, parts []string, values []Expr) Expr {
+	if !slices.Contains(tags.Names(), name) {
+		return nil
+	}
+	return func(s *hooks.Scope) (entry.Value, bool) {
+		if _, hidden := s.Item(name); hidden {
+			return giveUp()
+		}
+		args := make([]entry.Value, len(values))
+		for i, x := range values {
+			var ok bool
+			if args[i], ok = x(s); !ok {
+				return giveUp()
+			}
+		}
+		text, err := tags.Apply(name, parts, args)
+		return entry.Text(text), err == nil
+	}
+}

@@ -1,0 +1,211 @@
+package js
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+const maxCallDepth = 2000
+
+// runtimes is what a scope keeps: an interpreter for each engine that has run in it.
+type runtimes struct{ all []*runtime }
+
+func (rs *runtimes) Close() {
+	for _, r := range rs.all {
+		r.watch(context.Background())
+	}
+	rs.all = nil
+}
+
+type runtime struct {
+	engine    *Engine
+	vm        *goja.Runtime
+	functions []goja.Callable // by the id of their code
+	loadError error
+
+	// These belong to the call in hand.
+	ctx      context.Context
+	scope    *hooks.Scope
+	halted   error
+	rejected []*goja.Promise
+
+	watchMutex sync.Mutex
+	watched    <-chan struct{}
+	unwatch    func() bool
+
+	intrinsics
+	origins origins
+	items   []*item
+	guard   goja.Callable
+	guarded func()
+}
+
+// enter returns the scope's runtime, ready for a call.
+func (e *Engine) enter(ctx context.Context, s *hooks.Scope) (*runtime, error) {
+	if s.Runtime == nil {
+		s.Runtime = &runtimes{}
+	}
+	rs, ok := s.Runtime.(*runtimes)
+	if !ok {
+		return nil, fmt.Errorf("the scope already has the runtime of another language, a %T", s.Runtime)
+	}
+	for _, r := range rs.all {
+		if r.engine == e {
+			if r.loadError != nil {
+				return nil, r.loadError
+			}
+			return r, r.begin(ctx, s)
+		}
+	}
+	r := newRuntime(e)
+	r.loadError = r.load(ctx, s)
+	if r.loadError != nil && ctx.Err() != nil {
+		// A later call, with a context that is still good, starts over.
+		r.watch(context.Background())
+		return nil, r.loadError
+	}
+	rs.all = append(rs.all, r)
+	return e.enter(ctx, s)
+}
+
+func newRuntime(e *Engine) *runtime {
+	r := &runtime{engine: e, vm: goja.New()}
+	r.vm.SetMaxCallStackSize(maxCallDepth)
+	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
+	r.vm.SetPromiseRejectionTracker(r.trackRejection)
+	r.guard, _ = goja.AssertFunction(r.vm.ToValue(func(goja.FunctionCall) goja.Value {
+		r.guarded()
+		return goja.Undefined()
+	}))
+	r.findIntrinsics()
+	r.defineEntryMethods()
+	r.defineScope()
+	r.defineLibrary()
+	return r
+}
+
+func (r *runtime) load(ctx context.Context, s *hooks.Scope) error {
+	r.ctx, r.scope = ctx, s
+	r.watch(ctx)
+	for _, program := range r.engine.scripts {
+		run := func(goja.Value, ...goja.Value) (goja.Value, error) { return r.vm.RunProgram(program) }
+		if _, err := r.invoke(run, Source{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runtime) begin(ctx context.Context, s *hooks.Scope) error {
+	r.ctx, r.scope = ctx, s
+	r.watch(ctx)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r.showItems()
+	return nil
+}
+
+// watch arranges for the end of ctx to interrupt the interpreter. It costs nothing while the context stays the same.
+func (r *runtime) watch(ctx context.Context) {
+	done := ctx.Done()
+	if done == r.watched {
+		return
+	}
+	r.watchMutex.Lock()
+	defer r.watchMutex.Unlock()
+	if r.unwatch != nil {
+		r.unwatch()
+	}
+	r.vm.ClearInterrupt()
+	if r.watched, r.unwatch = done, nil; done == nil {
+		return
+	}
+	r.unwatch = context.AfterFunc(ctx, func() {
+		r.watchMutex.Lock()
+		defer r.watchMutex.Unlock()
+		if r.watched == done {
+			r.vm.Interrupt(ctx.Err())
+		}
+	})
+}
+
+// halt ends the call in hand with err, in a way that no catch or finally sees.
+func (r *runtime) halt(err error) goja.Value {
+	if r.halted == nil {
+		r.halted = err
+	}
+	r.vm.Interrupt(err)
+	return goja.Undefined()
+}
+
+func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, error) {
+	r, err := c.engine.enter(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range c.hidden {
+		if _, isItem := s.Item(name); isItem {
+			return nil, nil, placed(fmt.Errorf("%s names both a loop's item and something in a script file; give the item another name with as", name), c.source)
+		}
+	}
+	if c.id >= len(r.functions) {
+		r.functions = append(r.functions, make([]goja.Callable, c.id+1-len(r.functions))...)
+	}
+	if r.functions[c.id] == nil {
+		function, err := r.vm.RunProgram(c.program)
+		if err != nil {
+			return nil, nil, r.explain(err, c.source)
+		}
+		r.functions[c.id], _ = goja.AssertFunction(function)
+	}
+	result, err := r.invoke(r.functions[c.id], c.source)
+	if !c.readOnly {
+		r.forgetItems()
+	}
+	return r, result, err
+}
+
+func (r *runtime) invoke(function goja.Callable, source Source) (result goja.Value, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			r.halted, err = nil, placed(fmt.Errorf("the script could not be run: %v", fault), source)
+		}
+	}()
+	result, err = function(goja.Undefined())
+	rejected := r.rejected
+	r.rejected = nil
+	switch {
+	case r.halted != nil:
+		err, r.halted = r.halted, nil
+		r.vm.ClearInterrupt()
+	case err != nil:
+		err = r.explain(err, source)
+	case len(rejected) > 0:
+		err = placed(r.thrown(rejected[0].Result()), source)
+	}
+	return result, err
+}
+
+// protect runs Go code that touches JavaScript objects, which may throw or run code, from outside any script.
+func (r *runtime) protect(source Source, f func()) error {
+	r.guarded = f
+	_, err := r.invoke(r.guard, source)
+	return err
+}
+
+func (r *runtime) result(source Source, result goja.Value) (entry.Value, error) {
+	if value, ok := r.primitiveValue(result); ok {
+		return value, nil
+	}
+	var value entry.Value
+	err := r.protect(source, func() { value = r.toValue(result) })
+	return value, err
+}
