@@ -1,0 +1,182 @@
+package linefile
+
+import (
+	"strings"
+
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/settings"
+	"github.com/loopline/loopline/internal/suggest"
+	"github.com/loopline/loopline/parsers"
+)
+
+// namedConnector is an item of "connectors". It is built when it is first needed, as one may use another.
+type namedConnector struct {
+	node                *node
+	value               connector.Connector
+	started, done, used bool
+}
+
+func (l *loader) readConnectors(n *node) {
+	l.connectors = map[string]*namedConnector{}
+	for _, item := range l.entries(n) {
+		l.connectors[item.name()] = &namedConnector{node: item}
+	}
+	for _, item := range l.entries(n) {
+		l.build(l.connectors[item.name()])
+	}
+}
+
+func (l *loader) build(named *namedConnector) {
+	if named.started {
+		return
+	}
+	named.started = true
+	if named.value = l.readConnector(named.node); named.value != nil {
+		named.value = settings.WithName(named.value, named.node.name())
+	}
+	named.done = true
+}
+
+// checkUnusedConnectors checks those that the engine never sees. What they lack, a later use may yet give.
+func (l *loader) checkUnusedConnectors() {
+	for _, named := range l.connectors {
+		if named.used || named.value == nil {
+			continue
+		}
+		var faults report.Faults
+		for _, problem := range settings.Check(named.value, []string{"*"}) {
+			faults = append(faults, report.Fault{Path: problem.Path, Message: problem.Message})
+		}
+		l.place(named.node, faults)
+	}
+}
+
+func (l *loader) connector() form[connector.Connector] {
+	return form[connector.Connector]{shape{label: "connector", schema: ref("connector")}, l.readConnector}
+}
+
+func (l *loader) readConnector(n *node) connector.Connector {
+	var base connector.Connector
+	typeName, use := n.get("type"), n.get("use")
+	switch {
+	case n.isText():
+		base = l.use(n, n)
+	case !n.isMap():
+		l.wrong(n, "a connector: its name, {type: ...} or {use: ...}")
+	case typeName != nil && use != nil:
+		l.fault(use.key, `a connector has "type" or "use", not both`)
+	case use != nil:
+		base = l.use(n, use)
+	case typeName != nil:
+		base = prototype(l, typeName, "connector", l.registry.Connectors)
+	default:
+		l.fault(n.start(), `a connector needs "use" with a name from connectors, or "type"; %s`, suggest.Hint("", sortedKeys(l.registry.Connectors)))
+	}
+	if base == nil {
+		n.rejected = true
+		return nil
+	}
+	// The parser comes last, as the default one may depend on the other settings.
+	for _, ofParser := range []bool{false, true} {
+		for _, item := range n.items {
+			first, _, _ := strings.Cut(item.name(), ".")
+			if field, _ := settings.Lookup(base, first); item != typeName && item != use && (field.Type == settings.Parser) == ofParser {
+				base = set(l, base, "", n, item)
+			}
+		}
+	}
+	return base
+}
+
+// use returns the connector that name names, for the connector n.
+func (l *loader) use(n, name *node) connector.Connector {
+	text := l.expanded().read(name)
+	named := l.connectors[text]
+	switch {
+	case name.rejected:
+	case named == nil && l.registry.Connectors[text] != nil:
+		l.reject(name, "connectors has none named %q; for that type, write {type: %s, ...}", text, text)
+	case named == nil:
+		l.reject(name, "unknown connector %q; %s", text, suggest.Hint(text, sortedKeys(l.connectors)))
+	case named.started && !named.done:
+		l.reject(name, "the connector %q uses itself", text)
+	default:
+		l.build(named)
+		named.used, n.base = true, named.node
+		return named.value
+	}
+	return nil
+}
+
+// prototype returns the registered value of the type that n names, or nil.
+func prototype[T any](l *loader, n *node, what string, registered map[string]T) T {
+	name := l.expanded().read(n)
+	value, ok := registered[name]
+	if !ok {
+		l.reject(n, "unknown %s type %q; %s", what, name, suggest.Hint(name, sortedKeys(registered)))
+	}
+	return value
+}
+
+// set returns config with the setting that item, a key of owner, gives. The prefix is owner's dotted path.
+func set[T any](l *loader, config T, prefix string, owner, item *node) T {
+	path := prefix + item.name()
+	field, err := settings.Lookup(config, path)
+	if err != nil {
+		message := err.Error()
+		if item.inFlow && item.isNull() && item.text == "" {
+			message = "unknown setting; " + keyHint(item, nil) // the key may be the rest of a password
+		}
+		l.fault(item.key, "%s", message)
+		owner.excused = append(owner.excused, "")
+		return config
+	}
+	whole := strings.HasSuffix(strings.ToLower("."+path), strings.ToLower("."+field.Name))
+	switch {
+	case whole && field.Type == settings.Parser && (item.isText() || item.get("type") != nil):
+		if parser := l.readParser(item); parser != nil {
+			config, err = settings.WithParser(config, parser)
+		}
+	case whole && (field.Type == settings.Parser || field.Type == settings.Group) && item.isMap():
+		for _, inner := range item.items {
+			config = set(l, config, path+".", item, inner)
+		}
+	default:
+		// A setting that is text gets what was written: a password may well look like a number or a boolean.
+		leaf := l.expandText
+		if keepsTypes(field.Type) || keepsTypes(field.Item) {
+			leaf = l.expandExact
+		}
+		if value := l.valueOf(item, leaf); !item.rejected {
+			config, err = settings.With(config, path, value)
+		}
+	}
+	if err != nil {
+		l.reject(item, "%v", err)
+	}
+	if item.rejected {
+		owner.excused = append(owner.excused, field.Name)
+	}
+	return config
+}
+
+func keepsTypes(t settings.Type) bool { return t == settings.Value || t == settings.Entry }
+
+func (l *loader) readParser(n *node) parsers.Parser {
+	typeName := n
+	if n.isMap() {
+		typeName = n.get("type")
+	}
+	parser := prototype(l, typeName, "parser", l.registry.Parsers)
+	if parser == nil {
+		n.rejected = true
+		return nil
+	}
+	for _, item := range n.items {
+		if item != typeName {
+			parser = set(l, parser, "", n, item)
+		}
+	}
+	return parser
+}

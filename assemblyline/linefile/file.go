@@ -1,0 +1,162 @@
+package linefile
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/state"
+	"github.com/loopline/loopline/internal/suggest"
+)
+
+const defaultState = "sqlite:.loopline/state.db"
+
+// fileKeys lists the top-level keys. Each is read before those that can use it.
+func (l *loader) fileKeys() []key {
+	line := l.file.Line
+	return []key{
+		bind("name", &line.Name, l.text(), "The name under which state is stored. By default it is the file's name without its extension."),
+		bind("description", &l.file.Description, l.text(), "What the line is for."),
+		bind("vars", &line.Vars, l.vars(), "The starting values of the run's variables. `--set name=value` overrides one."),
+		bind("inputs", &l.file.Inputs, converted(l.names(), l.checkInputs), "The variables that whoever starts a run is asked for."),
+		{
+			name: "connectors", doc: "Connector settings by name.", read: l.readConnectors,
+			shape: shape{label: "map", schema: mapOf(ref("connector"))},
+		},
+		{name: "scripts", doc: "JavaScript files, loaded before anything else.", read: l.readScripts, shape: l.names().shape},
+		l.feedKey(),
+		bind("flow", &line.Flow, l.steps(), "The steps that each entry goes through."),
+		bind("hooks", &line.Hooks, l.hooks("lineHooks"), "The line's own hooks."),
+		l.group("commit", []key{
+			bind("every", &line.Commit.Every, l.atLeast(1), "The most cycles in one group; 1000 by default."),
+			bind("within", &line.Commit.Within, l.duration(), "The longest that a finished cycle waits for its group; 1s by default."),
+		}, "When finished cycles are made durable."),
+		l.group("errors", []key{
+			bind("max", &line.Errors.Max, l.atLeast(-1), "The number of failed cycles that the run goes on after: 0 by default, and -1 for any."),
+			bind("rejects", &line.Errors.Rejects, l.expanded(), "A file that gets a JSON line for each failed cycle or iteration."),
+		}, "What a failed cycle does to the run."),
+		bind("state", &line.State, converted(l.expanded(), l.openState), "The URL of the database that keeps positions and snapshots; `"+defaultState+"` by default."),
+		bind("schedule", &l.file.Schedule, converted(l.expanded(), l.checkSchedule),
+			"When `loopline serve` runs the line: a cron line, in UTC unless it starts with `CRON_TZ=`, or `@every 5m`."),
+	}
+}
+
+func (l *loader) feedKey() key {
+	iterator := mapShape(l.iteratorKeys(&assemblyline.Iterator{}))
+	request := []key{bind("request", &l.file.Request, record(l, l.requestKeys),
+		"Instead of all the other keys: each HTTP request that `loopline serve` gets is one entry.")}
+	return key{
+		name: "feed", doc: "An iterator, or a list of them that are read one after another. With none, the Flow runs once.",
+		shape: shape{"map or list", anyOf(iterator.schema, listOf(iterator.schema), keysSchema(request)), slices.Concat(iterator.keys, request)},
+		read: func(n *node) {
+			if n.get("request") != nil {
+				l.readKeys(n, "a feed of requests", request)
+				return
+			}
+			for _, item := range n.oneOrMore() {
+				var iterator assemblyline.Iterator
+				l.readKeys(item, "the feed", l.iteratorKeys(&iterator))
+				l.file.Line.Feed = append(l.file.Line.Feed, iterator)
+			}
+		},
+	}
+}
+
+func (l *loader) iteratorKeys(iterator *assemblyline.Iterator) []key {
+	return []key{
+		required(bind("iterate", &iterator.Connector, l.connector(), "The source.")),
+		bind("name", &iterator.Name, l.text(), "The iterator's name, which `resume` and `delta` need."),
+		l.inputMapKey(&iterator.Map),
+		l.hooksKey(&iterator.Hooks),
+		l.resumeKey(&iterator.Resume),
+		l.snapshotKey(&iterator.Delta),
+	}
+}
+
+func (l *loader) requestKeys(request *Request) []key {
+	request.Method = http.MethodPost
+	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	return []key{
+		bind("method", &request.Method, converted(word[string](l, methods...), func(n *node, method string) string {
+			if method = strings.ToUpper(method); !slices.Contains(methods, method) {
+				l.reject(n, "unknown method %q; %s", n.text, suggest.Hint(method, methods))
+			}
+			return method
+		}), "The method; POST by default."),
+		required(bind("path", &request.Path, converted(l.expanded(), func(n *node, path string) string {
+			if !strings.HasPrefix(path, "/") {
+				l.reject(n, "path: must start with /")
+			}
+			return path
+		}), "The path.")),
+		bind("token", &request.Token, converted(l.expanded(), func(n *node, token string) string {
+			if token == "" {
+				l.reject(n, "token: is empty; leave the key out to ask for none")
+			}
+			return token
+		}), "The bearer token that a request must bring."),
+	}
+}
+
+func (l *loader) resumeKey(into **assemblyline.Resume) key {
+	return bind("resume", into, optional(l, func(resume *assemblyline.Resume) []key {
+		return []key{l.maxDeletesKey(&resume.MaxDeletes)}
+	}), "Reads only what no earlier run committed.")
+}
+
+func (l *loader) snapshotKey(into **assemblyline.Snapshot) key {
+	return bind("delta", into, record(l, func(snapshot *assemblyline.Snapshot) []key {
+		return []key{
+			required(bind("key", &snapshot.Key, l.names(), "The attributes that identify an entry.")),
+			bind("ignore", &snapshot.Ignore, l.names(), "The attributes whose changes do not count."),
+			bind("deletes", &snapshot.NoDeletes, l.negated(), "`false` keeps quiet about entries that have gone."),
+			bind("store", &snapshot.Store, l.expression(), "Keeps one snapshot for each of its values. A loop with `params` must give it."),
+			l.maxDeletesKey(&snapshot.MaxDeletes),
+		}
+	}), "Passes on only the entries that changed since the last run, tagged `add`, `modify` or `delete`.")
+}
+
+func (l *loader) maxDeletesKey(into *string) key {
+	return bind("maxDeletes", into, l.text(), "Replaces the delete guard's bound: a number such as `50`, or a share such as `30%`.")
+}
+
+func (l *loader) checkInputs(n *node, names []string) []string {
+	for _, item := range n.oneOrMore() {
+		if _, declared := l.variables[item.text]; !declared && !item.rejected {
+			l.reject(item, "the input %q is not declared in vars; %s", item.text, suggest.Hint(item.text, sortedKeys(l.variables)))
+		}
+	}
+	return names
+}
+
+func (l *loader) openState(n *node, url string) state.Database {
+	if n.rejected || l.registry.State == nil {
+		return state.Database{}
+	}
+	database, err := l.registry.State(url, l.file.Line.Dir)
+	if err != nil {
+		l.reject(n, "state: %v", err)
+	}
+	return database
+}
+
+// checkSchedule returns a cron line with its time zone, so that the machine's never matters.
+func (l *loader) checkSchedule(n *node, schedule string) string {
+	if schedule = strings.Join(strings.Fields(schedule), " "); schedule == "" {
+		return ""
+	}
+	if !strings.HasPrefix(schedule, "CRON_TZ=") && !strings.HasPrefix(schedule, "TZ=") {
+		schedule = "CRON_TZ=UTC " + schedule
+	}
+	// The parser panics on a zone that no space follows.
+	if _, err := cron.ParseStandard(schedule + " "); err != nil {
+		l.reject(n, `schedule: %v; write five fields such as "30 2 * * *", or "@every 5m"`, err)
+	}
+	return schedule
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,87 @@
+// Package linefile builds an [assemblyline.Line] from a YAML file whose expressions and hooks are JavaScript.
+//
+// It knows no connector or parser: a [Registry] names those that a file may use, and cmd.Builtins returns the one that
+// the loopline command has.
+package linefile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+
+	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/state"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js"
+	"github.com/loopline/loopline/parsers"
+)
+
+// Registry holds all that line files can name.
+type Registry struct {
+	// Connectors and Parsers hold a prototype for each type name. A file's settings are applied over a copy of it, so
+	// a prototype can fill the fields that only Go can set.
+	Connectors map[string]connector.Connector
+	Parsers    map[string]parsers.Parser
+	// Functions and Constants are added to scripts, under names that may be dotted.
+	Functions map[string]js.Function
+	Constants map[string]entry.Value
+	// State returns the database that a "state" URL names, without opening it. A relative path in the URL starts at
+	// dir. If State is nil, lines have no state.
+	State func(url, dir string) (state.Database, error)
+}
+
+// Options are the choices for loading one file.
+type Options struct {
+	// Set overrides variables that the file declares. Each text is read as the type of the variable's default.
+	Set map[string]string
+	// LookupEnv answers ${NAME} where NAME is no variable. By default it is [os.LookupEnv].
+	LookupEnv func(name string) (string, bool)
+}
+
+// File is a line file that has no faults.
+type File struct {
+	Line        *assemblyline.Line
+	Description string
+	// Schedule is a cron line that names its time zone, or empty.
+	Schedule string
+	// Inputs lists the variables that whoever starts a run is asked for.
+	Inputs []string
+	// Request is set if HTTP requests feed the line, which then has no Feed.
+	Request *Request
+	// Paths lists the file itself, and then the script files and line files that it names, by their absolute paths.
+	Paths []string
+	// Digest changes when the text of any of those files does.
+	Digest string
+}
+
+// Request says which HTTP requests feed a line.
+type Request struct {
+	// Method is in capitals; POST by default.
+	Method string
+	Path   string
+	// Token is the bearer token that a request must bring, or empty.
+	Token string
+}
+
+// Load reads and checks a line file, and opens nothing that it names but scripts and other line files. If the file is
+// wrong, the error is a [report.Faults] that gives the place of each fault.
+func (r Registry) Load(path string, options Options) (*File, error) {
+	if options.LookupEnv == nil {
+		options.LookupEnv = os.LookupEnv
+	}
+	all := &load{registry: r, firstName: path, lookupEnv: options.LookupEnv, budget: maxNodes, digest: sha256.New()}
+	l, err := all.open(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	l.overrides = options.Set
+	if l.readFile() && all.budget >= 0 {
+		all.place(l.root, l.file.Line.Check())
+	}
+	if len(all.faults) > 0 {
+		return nil, all.sortedFaults()
+	}
+	l.file.Paths, l.file.Digest = all.paths, hex.EncodeToString(all.digest.Sum(nil))
+	return &l.file, nil
+}

@@ -1,0 +1,211 @@
+package linefile
+
+import (
+	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/hooks"
+)
+
+func verbs() []verb {
+	return []verb{
+		{name: "lookup", declare: lookupStep, doc: "Maps the one match into `work`. None or several is an error, unless `onNoMatch` or `onMultiple` is there."},
+		{name: "add", declare: addStep, doc: "Writes an entry."},
+		{name: "update", declare: updateStep, doc: "Adds the entry if the link finds none, and else writes only what differs."},
+		{name: "delete", declare: deleteStep, doc: "Deletes the one match. None or several is an error, unless `onNoMatch` or `onMultiple` is there."},
+		{name: "delta", declare: deltaStep, doc: "Follows the operation of `work`: it updates for `add` and `modify`, and deletes for `delete`."},
+		{name: "call", declare: callStep, doc: "Sends a request."},
+		{name: "set", declare: setStep, doc: "Maps from `work` to `work`."},
+		{name: "script", declare: scriptStep, doc: "Runs JavaScript."},
+		{name: "if", declare: ifStep, doc: "Branches on a condition."},
+		{name: "switch", declare: switchStep, doc: "Branches on a value."},
+		{name: "line", declare: lineStep, doc: "Runs the Flow of another line file on an entry, inside this cycle."},
+		{name: "loop", declare: loopStep, doc: "Runs `do` for each entry of a connector or, with `link`, for each match."},
+		{name: "forEach", declare: forEachStep, doc: "Runs `do` for each `item` of a list. A map of lists walks them in step."},
+		{name: "parallelForEach", declare: parallelStep, doc: "Runs `do` for the items of a list at once, each on its own copy of `work` and `vars`."},
+		{name: "while", declare: whileStep(false), doc: "Runs `do` as long as a condition holds, which is tested before each iteration."},
+		{name: "doWhile", declare: whileStep(true), doc: "Runs `do` as long as a condition holds, which is tested after each iteration."},
+		{name: "pages", declare: pagesStep, doc: "Reads a connector by limit and offset, and runs `do` for each `page`."},
+		{name: "flowControl", declare: flowControlStep, doc: "Runs the steps after it in parallel fibers."},
+		{name: "move", declare: moveStep, doc: "Moves a file once the cycle has committed."},
+		{name: "respond", declare: respondStep, doc: "Sets the answer to the request that feeds the line, which is sent once the cycle has committed."},
+		{name: "commit", bare: true, declare: commitStep, doc: "Makes all work so far durable."},
+		{name: "exitBranch", bare: true, declare: aimedStep(hooks.ExitBranch), doc: "Leaves the enclosing loop or branch of that name, or else the innermost."},
+		{name: "continueLoop", bare: true, declare: aimedStep(hooks.ContinueLoop), doc: "Goes on to the next iteration of the loop of that name, or else of the innermost."},
+		{name: "exitFlow", bare: true, declare: signalStep(hooks.ExitFlow()), doc: "Ends the cycle, and commits it."},
+		{name: "skipEntry", bare: true, declare: signalStep(hooks.SkipEntry()), doc: "Ends the cycle, and undoes it."},
+	}
+}
+
+// objectOf declares what follows a verb.
+func objectOf[V any](into *V, f form[V]) key { return bind("", into, f, "") }
+
+// connected returns the parts of a step that has a connector.
+func (l *loader) connected(step assemblyline.Step, name *string, c *connector.Connector, params *assemblyline.Map, set *hooks.Set, others ...key) stepKeys {
+	return stepKeys{step, name, objectOf(c, l.connector()), append(others,
+		bind("params", params, l.mapping(), "Maps to the connector's settings, each time the step runs."), l.hooksKey(set))}
+}
+
+func (l *loader) hooksKey(into *hooks.Set) key {
+	return bind("hooks", into, l.hooks("connectorHooks"), "The connector's hooks.")
+}
+
+func (l *loader) linkKey(into *assemblyline.Link) key {
+	return required(bind("link", into, l.link(), "The criteria that find the entry."))
+}
+
+func (l *loader) inputMapKey(into *assemblyline.Map) key {
+	return bind("map", into, l.mapping(), "Maps from `conn` to `work`. Without it, everything is copied.")
+}
+
+func (l *loader) outputMapKey(into *assemblyline.Map) key {
+	return bind("map", into, l.mapping(), "Maps from `work` to `conn`. Without it, everything is copied.")
+}
+
+func (l *loader) replyKey(into *assemblyline.Map, what string) key {
+	return bind("reply", into, l.mapping(), "Maps "+what+" from `conn` to `work`.")
+}
+
+func lookupStep(l *loader) stepKeys {
+	s := &assemblyline.Lookup{}
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link),
+		bind("map", &s.Map, l.mapping(), "Maps from `conn` to `work`. Without it, what `work` lacks is copied."))
+}
+
+func addStep(l *loader) stepKeys {
+	s := &assemblyline.Add{}
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.outputMapKey(&s.Map),
+		bind("each", &s.Each, l.values(), "Writes one entry for each `item` of this list, as one batch."),
+		l.replyKey(&s.Reply, "what the target then holds"))
+}
+
+func updateStep(l *loader) stepKeys {
+	s := &assemblyline.Update{}
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link), l.outputMapKey(&s.Map),
+		bind("prune", &s.Prune, optional(l, func(prune *assemblyline.Prune) []key {
+			return []key{
+				bind("set", &prune.Set, l.mapping(), "Modifies those entries instead. It sees `current`."),
+				l.maxDeletesKey(&prune.MaxDeletes),
+			}
+		}), "Deletes, at the end of a complete read, the entries that no cycle linked to."),
+		l.replyKey(&s.Reply, "what the target then holds"))
+}
+
+func deleteStep(l *loader) stepKeys {
+	s := &assemblyline.Delete{}
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link))
+}
+
+func deltaStep(l *loader) stepKeys {
+	s := &assemblyline.Delta{}
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link), l.outputMapKey(&s.Map))
+}
+
+func callStep(l *loader) stepKeys {
+	s := &assemblyline.Call{}
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.outputMapKey(&s.Map), l.replyKey(&s.Reply, "the answer"))
+}
+
+func setStep(l *loader) stepKeys {
+	s := &assemblyline.Set{}
+	return stepKeys{s, &s.Name, objectOf(&s.Map, l.mapping()), nil}
+}
+
+func scriptStep(l *loader) stepKeys {
+	s := &assemblyline.Script{}
+	return stepKeys{s, &s.Name, objectOf(&s.Hook, l.script()), nil}
+}
+
+func ifStep(l *loader) stepKeys {
+	s := &assemblyline.If{}
+	return stepKeys{s, &s.Name, objectOf(&s.Condition, l.condition()), []key{
+		bind("then", &s.Then, l.steps(), "The steps to run if it holds."),
+		bind("else", &s.Else, l.steps(), "The steps to run if it does not."),
+	}}
+}
+
+func switchStep(l *loader) stepKeys {
+	s := &assemblyline.Switch{}
+	cases := form[[]assemblyline.Case]{shape{label: "map", schema: mapOf(ref("steps"))}, func(n *node) (cases []assemblyline.Case) {
+		for _, item := range l.entries(n) {
+			cases = append(cases, assemblyline.Case{Value: item.name(), Do: l.steps().read(item)})
+		}
+		return cases
+	}}
+	return stepKeys{s, &s.Name, objectOf(&s.Value, l.expression()), []key{
+		required(bind("cases", &s.Cases, cases, "The steps for each value, which is compared as text.")),
+		bind("default", &s.Default, l.steps(), "The steps for any other value."),
+	}}
+}
+
+func lineStep(l *loader) stepKeys {
+	s := &assemblyline.Subline{}
+	return stepKeys{s, &s.Name, objectOf(&s.Line, form[*assemblyline.Line]{shape{label: "path", schema: typed("string")}, l.calledLine}), []key{
+		bind("map", &s.Map, l.mapping(), "Builds the other line's `work` from this one's. Without it, everything is copied."),
+		l.replyKey(&s.Reply, "the other line's `work`"),
+	}}
+}
+
+func flowControlStep(l *loader) stepKeys {
+	s := &assemblyline.FlowControl{}
+	batch := form[int]{shape{label: "integer or all", schema: anyOf(l.atLeast(1).schema, object{"const": "all"})}, func(n *node) int {
+		if s.All = n.text == "all"; s.All {
+			return 0
+		}
+		if n.tag != "!!int" {
+			l.wrong(n, `a whole number or "all"`)
+		}
+		return l.atLeast(1).read(n)
+	}}
+	return stepKeys{s, &s.Name, l.group("flowControl", []key{
+		bind("threads", &s.Threads, l.integer(), "The number of fibers. One or fewer means no parallel work."),
+		bind("processes", &s.Processes, l.atLeast(0), "Hands the batches to `loopline worker` processes instead, that many at a time."),
+		bind("batch", &s.Batch, batch, "The number of consecutive entries that are run and committed together; 1 by default. `all` deals the whole feed into one batch for each fiber."),
+		bind("by", &s.By, l.values(), "Sends entries with the same key to the same fiber, in order."),
+	}, ""), nil}
+}
+
+func moveStep(l *loader) stepKeys {
+	s := &assemblyline.Move{}
+	return stepKeys{s, &s.Name, l.group("move", []key{
+		required(bind("from", &s.From, l.expression(), "The file's path.")),
+		required(bind("to", &s.To, l.expression(), "Its new path.")),
+	}, ""), nil}
+}
+
+func respondStep(l *loader) stepKeys {
+	s := &assemblyline.Respond{}
+	return stepKeys{s, &s.Name, objectOf(&s.Map, l.mapping()), nil}
+}
+
+// nothing is the object of a verb that needs none, for a step that has other keys.
+func (l *loader) nothing() key {
+	return key{shape: shape{label: "nothing", schema: object{"enum": []any{nil, true}}}, read: func(n *node) {
+		if !n.isNull() && n.text != "true" {
+			l.wrong(n, "no value")
+		}
+	}}
+}
+
+func commitStep(l *loader) stepKeys {
+	s := &assemblyline.Commit{}
+	return stepKeys{s, &s.Name, l.nothing(), nil}
+}
+
+func signalStep(signal hooks.Signal) func(*loader) stepKeys {
+	return func(l *loader) stepKeys {
+		s := &assemblyline.Script{Hook: signal}
+		return stepKeys{s, &s.Name, l.nothing(), nil}
+	}
+}
+
+// aimedStep declares a signal that may name an enclosing step.
+func aimedStep(signal func(name string) hooks.Signal) func(*loader) stepKeys {
+	return func(l *loader) stepKeys {
+		s := &assemblyline.Script{Hook: signal("")}
+		return stepKeys{s, &s.Name, key{shape: shape{label: "name or nothing", schema: typed("string", "number", "null")}, read: func(n *node) {
+			if !n.isNull() {
+				s.Hook = signal(l.text().read(n))
+			}
+		}}, nil}
+	}
+}

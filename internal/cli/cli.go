@@ -1,0 +1,127 @@
+// Package cli is the loopline command. Each subcommand has a file, and a line in [app.root].
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loopline/loopline/assemblyline/linefile"
+	"github.com/loopline/loopline/assemblyline/report"
+)
+
+// The exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitPartial     = 3
+	exitChanges     = 4
+	exitInterrupted = 130
+	// exitClosedPipe is what a shell shows for a program that SIGPIPE ended.
+	exitClosedPipe = 141
+)
+
+// exit is an error that sets the exit code. Any other error of a command is a usage error. With no cause, the command
+// has already said all that there is to say.
+type exit struct {
+	code  int
+	cause error
+}
+
+func (e exit) Error() string { return fmt.Sprintf("exit %d: %v", e.code, e.cause) }
+
+// failed marks an error that arose after the command had been accepted.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exit{exitFailed, err}
+}
+
+// app is what all commands share.
+type app struct {
+	registry linefile.Registry
+	stdin    io.Reader
+	console  *console
+	// logger follows --log-format and --log-level.
+	logger   *slog.Logger
+	jsonLog  bool
+	logLevel slog.Level
+}
+
+// Main runs the command with the given arguments, less the program's name, and returns its exit code.
+func Main(registry linefile.Registry, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{registry: registry, stdin: stdin, console: newConsole(stdout, stderr)}
+	root := a.root()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	root.SetIn(stdin)
+	root.SetOut(a.console.out)
+	root.SetErr(a.console.err)
+
+	command, err := root.ExecuteContextC(context.Background())
+	outcome, ok := errors.AsType[exit](err)
+	switch {
+	case a.console.pipeClosed():
+		return exitClosedPipe
+	case err == nil:
+		return 0
+	case !ok:
+		message := strings.TrimSuffix(strings.Join(strings.Fields(err.Error()), " "), ".")
+		outcome = exit{exitUsage, fmt.Errorf("%s; see %s --help", message, command.CommandPath())}
+	}
+	if outcome.cause != nil {
+		a.printError(outcome.cause)
+	}
+	return outcome.code
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "loopline",
+		Short: "Move and synchronise entries between directories, databases, files and APIs",
+		Long: `Loopline moves and synchronises entries between directories, databases, files and APIs.
+
+A line file describes a job: a Feed gives entries, and each goes through a Flow of steps.`,
+		Example: `  loopline check sync.yaml            find the faults in a line file
+  loopline run sync.yaml --dry-run    show what it would change
+  loopline run sync.yaml              run it`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("loopline {{.Version}}\n")
+	root.SetFlagErrorFunc(explainFlagError)
+	a.addLogFlags(root)
+	root.AddCommand(
+		a.runCommand(),
+		a.checkCommand(),
+		a.stateCommand(),
+		a.schemaCommand(),
+		a.versionCommand(),
+	)
+	return root
+}
+
+// printError shows an error whatever the log level is. Faults keep the form that editors can jump to.
+func (a *app) printError(err error) {
+	faults, areFaults := errors.AsType[report.Faults](err)
+	switch {
+	case a.jsonLog && areFaults:
+		for _, fault := range faults {
+			a.logger.Error(fault.Message, "file", fault.File, "line", fault.Line, "column", fault.Column)
+		}
+	case a.jsonLog:
+		a.logger.Error(err.Error())
+	case areFaults:
+		for _, fault := range faults {
+			a.console.err.printf("%s\n", printable(fault.String()))
+		}
+	default:
+		a.console.err.printf("%s %s\n", a.console.err.paint(red, "loopline:"), printableLines(err.Error()))
+	}
+}
