@@ -33,6 +33,8 @@ type conn struct {
 
 func (*conn) Close() error { return nil }
 
+func (c *conn) Repeatable() bool { return !c.config.Traits().Consumes }
+
 func (*conn) Columns() []string { return []string{"path", "name", "size", "modified"} }
 
 func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {

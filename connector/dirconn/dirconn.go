@@ -33,7 +33,7 @@ func (Config) Modes() connector.Mode { return connector.Iterate | connector.Resu
 
 // Traits says whether reading takes files out of the folder.
 func (c Config) Traits() connector.Traits {
-	return connector.Traits{Consumes: c.MoveTo != "" || c.MoveFailedTo != "", Local: true}
+	return connector.Traits{Consumes: c.MoveTo != "" || c.MoveFailedTo != "", Local: true, OffersAgain: true}
 }
 
 // Check reports a wrong pattern, and moves that cannot work.

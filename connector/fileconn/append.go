@@ -1,13 +1,12 @@
 package fileconn
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/loopline/loopline/internal/move"
 )
@@ -63,57 +62,20 @@ func dropTornWrite(path string) error {
 	return os.Remove(notePath(path))
 }
 
-// existing reads the document that is appended to, as it will be once its last line is ended.
-type existing struct {
-	io.Reader
-	file    *os.File
-	missing string
-}
-
-// openExisting returns nil for an empty document. Only one that others may have written needs its end checked.
-func openExisting(path string, packed, checkEnd bool) (held *existing, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if held == nil {
-			file.Close()
-		}
-	}()
+// existing returns what a file holds, or nil if that is nothing. A plain file can be sought, so that a parser need
+// not read it all to see how it ends.
+func existing(file *os.File, packed bool) (io.Reader, error) {
 	info, err := file.Stat()
 	if err != nil || info.Size() == 0 {
 		return nil, err
 	}
-	from := func(offset int64) io.Reader {
-		if packed {
-			return &unpacker{packed: &source{data: io.NewSectionReader(file, 0, info.Size()), size: -1}}
-		}
-		return io.NewSectionReader(file, offset, info.Size()-offset)
+	data := io.NewSectionReader(file, 0, info.Size())
+	if !packed {
+		return data, nil
 	}
-	missing := ""
-	if checkEnd {
-		var last tail
-		if _, err := io.Copy(&last, from(max(info.Size()-tailSize, 0))); err != nil {
-			return nil, err
-		}
-		if len(last) == 0 {
-			return nil, nil
-		}
-		if !bytes.HasSuffix(bytes.TrimRight(last, "\x00"), []byte("\n")) { // the zero is that of UTF-16
-			missing = "\n"
-		}
+	unpacked := bufio.NewReader(&unpacker{packed: &source{data: data, size: -1}})
+	if _, err := unpacked.Peek(1); err == io.EOF {
+		return nil, nil
 	}
-	return &existing{Reader: io.MultiReader(from(0), strings.NewReader(missing)), file: file, missing: missing}, nil
-}
-
-const tailSize = 3
-
-// tail keeps the last bytes written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p[max(len(p)-tailSize, 0):]...)
-	*t = (*t)[max(len(*t)-tailSize, 0):]
-	return len(p), nil
+	return unpacked, nil
 }

@@ -111,16 +111,13 @@ func (f *output) create() (err error) {
 func (f *output) newWriter(w io.Writer) (parsers.Writer, error) {
 	options := parsers.WriteOptions{Columns: f.columns.names}
 	if f.how == appended || f.opened {
-		held, err := openExisting(f.current(), f.gzip, !f.opened)
+		file, err := os.Open(f.current())
 		if err != nil {
 			return nil, err
 		}
-		if held != nil {
-			defer held.file.Close()
-			options.Existing = held
-			if _, err := io.WriteString(w, held.missing); err != nil {
-				return nil, err
-			}
+		defer file.Close()
+		if options.Existing, err = existing(file, f.gzip); err != nil {
+			return nil, err
 		}
 	}
 	return f.parser.NewWriter(w, options)

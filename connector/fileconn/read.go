@@ -45,6 +45,14 @@ func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
 	return it, nil
 }
 
+func (c *conn) Repeatable() bool {
+	if c.config.readsStream() {
+		return false
+	}
+	info, err := c.stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
 func (c *conn) stat() (fs.FileInfo, error) {
 	if c.config.FS != nil {
 		return fs.Stat(c.config.FS, path.Clean(c.config.FilePath))

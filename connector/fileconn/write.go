@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -78,7 +79,22 @@ type stream struct {
 	shared  bool // others print there too, so nothing may wait in a buffer
 	writer  parsers.Writer
 	ended   bool
+	outcome *outcome
 }
+
+// outcome learns whether the run ended well. A stream is not itself a Publisher, since it outlasts a server's requests.
+type outcome struct{ good atomic.Bool }
+
+func (*outcome) Pending() bool { return false }
+
+func (*outcome) Prepare(context.Context) error { return nil }
+
+func (o *outcome) Publish(context.Context) error {
+	o.good.Store(true)
+	return nil
+}
+
+func (*outcome) Close() error { return nil }
 
 func (c *conn) enlistStream() (*stream, error) {
 	out := c.config.Writer
@@ -88,12 +104,16 @@ func (c *conn) enlistStream() (*stream, error) {
 	if out == nil {
 		return nil, errors.New("filePath: this run has no standard output")
 	}
+	ending, err := connector.Share(c.env, "file outcome", func() (*outcome, error) { return &outcome{}, nil })
+	if err != nil {
+		return nil, err
+	}
 	name := standardStream
 	if c.config.Writer != nil {
 		name = identity(out)
 	}
 	s, err := connector.Share(c.env, fmt.Sprintf("file stream %s %#v", name, c.config.Parser), func() (*stream, error) {
-		s := &stream{parser: c.config.Parser, out: out, shared: c.config.Writer == nil}
+		s := &stream{parser: c.config.Parser, out: out, outcome: ending, shared: c.config.Writer == nil}
 		if c.config.isGzip() {
 			s.zip = gzip.NewWriter(out)
 			s.out = s.zip
@@ -151,10 +171,10 @@ func (s *stream) Flush(context.Context, bool) error {
 func (s *stream) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ended {
+	over := s.ended || s.writer == nil && !s.outcome.good.Load() // a failure must not read as an empty result
+	if s.ended = true; over {
 		return nil
 	}
-	s.ended = true
 	if s.shared {
 		s.columns.names = nil // a run with no news prints no header
 	}

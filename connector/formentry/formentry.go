@@ -42,6 +42,8 @@ type conn struct {
 
 func (*conn) Close() error { return nil }
 
+func (*conn) Repeatable() bool { return true }
+
 func (c *conn) Columns() []string { return c.columns }
 
 func (c *conn) Iterate(context.Context) (connector.Iterator, error) {

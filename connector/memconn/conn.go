@@ -32,6 +32,8 @@ func (c *conn) Close() error {
 	return nil
 }
 
+func (*conn) Repeatable() bool { return true }
+
 func (c *conn) record(row int, e *entry.Entry) connector.Record {
 	place := connector.Place{Source: cmp.Or(c.name, "entries"), Line: row + 1}
 	return connector.Record{Entry: e.Clone(), ID: strconv.Itoa(row + 1), Place: place}

@@ -1,0 +1,74 @@
+package httpconn
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/loopline/loopline/connector/internal/rows"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
+)
+
+// document is a parsed answer.
+type document struct {
+	items   []item
+	columns []string
+	isList  bool // and not one entry by itself
+}
+
+// item is an entry or a bad record.
+type item struct {
+	entry *entry.Entry
+	line  int
+	bad   error
+}
+
+func (c *conn) parse(r *request, got *answer) (document, error) {
+	var doc document
+	if got.status == http.StatusNoContent {
+		return doc, nil
+	}
+	reader, err := c.config.Parser.NewReader(bytes.NewReader(got.data))
+	if err != nil {
+		return doc, err
+	}
+	if closer, ok := reader.(io.Closer); ok {
+		defer closer.Close()
+	}
+	for {
+		e, line, err := reader.Read()
+		if err == io.EOF {
+			break
+		}
+		if _, bad := errors.AsType[*parsers.BadRecord](err); err != nil && !bad {
+			return doc, c.unreadable(r, got, line, err)
+		}
+		doc.items = append(doc.items, item{e, line, err})
+	}
+	listed, ok := reader.(interface{ IsList() bool })
+	doc.columns, doc.isList = rows.Columns(reader), len(doc.items) != 1 || ok && listed.IsList()
+	return doc, nil
+}
+
+func (c *conn) unreadable(r *request, got *answer, line int, cause error) error {
+	return r.fault(fmt.Errorf("the answer (%d, %q) does not suit the parser: line %d: %s; it starts %q",
+		got.status, got.header.Get("Content-Type"), line, c.hide(cause.Error(), r.token), c.excerpt(got.data, r.token)))
+}
+
+// parseAll is for an answer that counts only as a whole.
+func (c *conn) parseAll(r *request, got *answer) (entries []*entry.Entry, isList bool, err error) {
+	doc, err := c.parse(r, got)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, item := range doc.items {
+		if item.bad != nil {
+			return nil, false, c.unreadable(r, got, item.line, item.bad)
+		}
+		entries = append(entries, item.entry)
+	}
+	return entries, doc.isList, nil
+}

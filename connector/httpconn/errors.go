@@ -1,0 +1,108 @@
+package httpconn
+
+import (
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// StatusError is an answer whose status is outside 2xx.
+type StatusError struct {
+	Code int
+	// Body is the start of the answer, on one line and without the request's credentials.
+	Body string
+}
+
+// Error returns the status and the start of the body.
+func (s *StatusError) Error() string {
+	status := strings.TrimSpace(fmt.Sprintf("%d %s", s.Code, http.StatusText(s.Code)))
+	if s.Body == "" {
+		return status
+	}
+	return status + ": " + s.Body
+}
+
+// passingError is a failure after which the same request may safely be sent again.
+type passingError struct {
+	error
+	after time.Duration // what the server asked for
+}
+
+func (p *passingError) Unwrap() error { return p.error }
+
+// shown leaves out the parts of an address that may hold credentials.
+func shown(address *url.URL) string {
+	return address.Scheme + "://" + address.Host + address.EscapedPath()
+}
+
+// withoutURL takes off the wrapping of net/http, which quotes the query.
+func withoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w; caFile names the authorities to trust", err)
+	}
+	return err
+}
+
+func isLostConnection(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op != "remote error" || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		// net/http has no error value for these
+		strings.Contains(err.Error(), "server closed idle connection") || strings.Contains(err.Error(), "GOAWAY")
+}
+
+func wasNeverSent(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial"
+}
+
+var secretName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|sig|auth|code|credential`)
+
+// hide blanks the credentials that a server has echoed.
+func (c *conn) hide(text, token string) string {
+	const shortest = 6 // a shorter header is such as "true"
+	auth := c.config.Auth
+	secrets := []string{token, auth.Password, auth.Token, auth.ClientSecret}
+	for _, pair := range []string{auth.User + ":" + auth.Password, auth.ClientID + ":" + auth.ClientSecret} {
+		if pair != ":" {
+			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(pair)))
+		}
+	}
+	for _, value := range c.config.Headers {
+		if value = value[strings.LastIndexByte(value, ' ')+1:]; len(value) >= shortest {
+			secrets = append(secrets, value)
+		}
+	}
+	for name, values := range c.address.Query() {
+		if secretName.MatchString(name) {
+			secrets = append(secrets, values...)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if escaped := url.QueryEscape(secret); secret != "" {
+			pairs = append(pairs, secret, "***", escaped, "***", strings.ReplaceAll(escaped, "+", "%20"), "***")
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// excerpt returns the start of a body, fit for a log line.
+func (c *conn) excerpt(body []byte, token string) string {
+	text := c.hide(string(body[:min(len(body), errorBodySize)]), token)
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' })
+	return fmt.Sprintf("%.300s", strings.Join(words, " "))
+}

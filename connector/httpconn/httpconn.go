@@ -1,0 +1,185 @@
+// Package httpconn is the connector "http": it reads entries from a web API, page by page if need be, and sends
+// entries to one.
+package httpconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/parsers"
+)
+
+// Config is the settings of an http connector.
+type Config struct {
+	URL           string            `setting:"url,required,url,select" doc:"The address, which starts with http:// or https://."`
+	Method        string            `setting:"method" doc:"The request method; by default GET to read, and POST to add or call."`
+	Query         map[string]string `setting:"query,select" doc:"Query parameters, which are escaped and replace those of the same name in the URL."`
+	Headers       map[string]string `setting:"headers,secret" doc:"Request headers, which are sent to the URL's own host only."`
+	Auth          Auth              `setting:"auth" doc:"How to sign in: with a user and a password, a token, or OAuth 2 client credentials."`
+	Parser        parsers.Parser    `setting:"parser" default:"json" doc:"The format of requests and answers."`
+	Paging        Paging            `setting:"paging" doc:"How an iterator or a lookup gets the next page."`
+	Timeout       time.Duration     `setting:"timeout,tuning" default:"30s" doc:"How long to wait for an answer to begin, and for each further part of it."`
+	Retry         Retry             `setting:"retry,tuning" doc:"How often a request is tried, where that is safe."`
+	Rate          float64           `setting:"rate,tuning" doc:"The most requests a second to this host, over all threads; by default there is no limit."`
+	ReadOnly      bool              `setting:"readOnly,tuning" doc:"A call changes nothing, so a dry run sends it."`
+	NotFoundEmpty bool              `setting:"notFoundIsEmpty" doc:"The status 404 means no match in a lookup, and an empty answer to a call."`
+	MaxBodySize   int64             `setting:"maxBodySize,tuning" default:"67108864" doc:"The largest page or answer, in bytes; an iterator without paging streams, and has no limit."`
+	CAFile        string            `setting:"caFile,tuning" doc:"A PEM file of the authorities to trust, instead of the system's."`
+	CertFile      string            `setting:"certFile,tuning" doc:"A PEM file with a client certificate."`
+	KeyFile       string            `setting:"keyFile,tuning" doc:"A PEM file with that certificate's key, if certFile lacks it."`
+
+	// Client sends the requests, instead of a client of the run's own. It is neither changed nor closed.
+	Client *http.Client
+}
+
+// Auth is one way to sign in. Which one follows from the fields that are set.
+type Auth struct {
+	Type         string   `setting:"type,tuning" enum:"basic,bearer,oauth2" doc:"The way to sign in; by default the other settings tell."`
+	User         string   `setting:"user,tuning" doc:"The name for basic authentication."`
+	Password     string   `setting:"password,secret" doc:"The password for basic authentication."`
+	Token        string   `setting:"token,secret" doc:"A bearer token."`
+	TokenURL     string   `setting:"tokenURL,url,tuning" doc:"Where OAuth 2 gives tokens for client credentials."`
+	ClientID     string   `setting:"clientID,tuning" doc:"The OAuth 2 client's name."`
+	ClientSecret string   `setting:"clientSecret,secret" doc:"The OAuth 2 client's secret."`
+	Scopes       []string `setting:"scopes,tuning" doc:"The OAuth 2 scopes to ask for."`
+}
+
+// Paging says how an API hands out a long list.
+type Paging struct {
+	Type      string `setting:"type" enum:"offset,page,cursor,link" doc:"By offset, by page number, by a cursor in the body, or by the Link header."`
+	Size      int    `setting:"size" doc:"How many entries to ask for at a time; by default the server decides."`
+	SizeParam string `setting:"sizeParam" default:"limit" doc:"The query parameter for the size."`
+	Param     string `setting:"param" doc:"The query parameter for the offset, the page number or the cursor; by default it is named as the type is."`
+	ZeroBased bool   `setting:"zeroBased" doc:"The first page has the number 0, not 1."`
+	Cursor    string `setting:"cursor" doc:"The dotted path, in a JSON body, to the next page's cursor or address."`
+}
+
+// Retry bounds the attempts at one request.
+type Retry struct {
+	Attempts int           `setting:"attempts,tuning" default:"5" doc:"The most attempts, with the first; 1 never retries."`
+	Wait     time.Duration `setting:"wait,tuning" default:"250ms" doc:"The first pause, which then doubles."`
+	MaxWait  time.Duration `setting:"maxWait,tuning" default:"2m" doc:"The longest pause; a longer Retry-After is an error."`
+}
+
+const (
+	defaultTimeout  = 30 * time.Second
+	defaultBodySize = 64 << 20
+	defaultAttempts = 5
+	defaultWait     = 250 * time.Millisecond
+	defaultMaxWait  = 2 * time.Minute
+
+	basic, bearer, oauth               = "basic", "bearer", "oauth2"
+	byOffset, byPage, byCursor, byLink = "offset", "page", "cursor", "link"
+)
+
+// Modes returns Iterate, Lookup, Add, Call and Pages.
+func (Config) Modes() connector.Mode {
+	return connector.Iterate | connector.Lookup | connector.Add | connector.Call | connector.Pages
+}
+
+// Traits says whether a dry run may send a call.
+func (c Config) Traits() connector.Traits { return connector.Traits{ReadOnly: c.ReadOnly} }
+
+// Check reports wrong and contradictory settings.
+func (c Config) Check() error {
+	var faults []error
+	refuse := func(wrong bool, message string) {
+		if wrong {
+			faults = append(faults, errors.New(message))
+		}
+	}
+	for _, address := range [][2]string{{"url", c.URL}, {"auth: tokenURL", c.Auth.TokenURL}} {
+		if _, err := parseURL(address[1]); err != nil && address[1] != "" {
+			faults = append(faults, fmt.Errorf("%s: %w", address[0], err))
+		}
+	}
+	refuse(strings.ContainsFunc(strings.ToUpper(c.Method), func(r rune) bool { return r < 'A' || r > 'Z' }), "method: it must be one word, such as GET or PUT")
+	refuse(c.Timeout < 0, "timeout: it cannot be negative")
+	refuse(!(c.Rate == 0 || c.Rate >= 1e-6), "rate: it must be a positive number of requests a second")
+	refuse(c.MaxBodySize < 0, "maxBodySize: it cannot be negative")
+	refuse(c.Retry.Attempts < 0 || c.Retry.Wait < 0 || c.Retry.MaxWait < 0, "retry: its settings cannot be negative")
+	refuse(c.KeyFile != "" && c.CertFile == "", "keyFile: it needs certFile")
+	refuse(c.Client != nil && c.CAFile+c.CertFile != "", "caFile and certFile do not apply to a Client of the program's own")
+
+	kinds := c.Auth.kinds()
+	refuse(len(kinds) > 1, "auth: it mixes the settings of "+strings.Join(kinds, " and "))
+	switch c.Auth.Type {
+	case "", basic, bearer, oauth:
+	default:
+		refuse(true, "auth: type must be basic, bearer or oauth2")
+	}
+
+	p := c.Paging
+	switch p.Type {
+	case byOffset, byPage, byCursor, byLink:
+	default:
+		refuse(p != Paging{}, "paging: type must be offset, page, cursor or link")
+	}
+	refuse(p.Size < 0, "paging: size cannot be negative")
+	refuse((p.Type == byCursor) != (p.Cursor != ""), "paging: the type cursor and the setting cursor, its path in the body, go together")
+	refuse(p.ZeroBased && p.Type != byPage, "paging: zeroBased is for the type page")
+	refuse(p.Param != "" && p.Type == byLink, "paging: the type link has no param")
+	return errors.Join(faults...)
+}
+
+// Open returns a connection. It sends nothing.
+func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, error) {
+	if err := errors.Join(c.Check(), c.Auth.checkComplete()); err != nil {
+		return nil, err
+	}
+	address, err := parseURL(c.URL)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	if c.Parser == nil {
+		return nil, errors.New("parser: it must be given, such as jsonparser.Config{}")
+	}
+	if c.Method = strings.ToUpper(c.Method); env.Mode.Has(connector.Add) && isSafe(c.Method) {
+		return nil, fmt.Errorf("method: %s cannot add; leave it out, or give POST or PUT", c.Method)
+	}
+	if password, _ := address.User.Password(); address.User != nil && len(c.Auth.kinds()) == 0 {
+		c.Auth.User, c.Auth.Password = address.User.Username(), password
+	}
+	address.User = nil
+	query := url.Values{}
+	for name, value := range c.Query {
+		query.Set(name, value)
+	}
+	opened := &conn{config: c, env: env, address: withQuery(address, query)}
+	if err := opened.share(); err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+// parseURL does not show the address in its error, since that may hold a secret.
+func parseURL(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New("it must be a valid address that starts with http:// or https://")
+	}
+	return address, nil
+}
+
+// withQuery replaces parameters. The others keep their order and spelling, which a signature may cover.
+func withQuery(address *url.URL, query url.Values) *url.URL {
+	var parts []string
+	for part := range strings.SplitSeq(address.RawQuery, "&") {
+		escaped, _, _ := strings.Cut(part, "=")
+		if name, _ := url.QueryUnescape(escaped); part != "" && !query.Has(name) {
+			parts = append(parts, strings.ReplaceAll(part, " ", "%20"))
+		}
+	}
+	if len(query) > 0 {
+		parts = append(parts, strings.ReplaceAll(query.Encode(), "+", "%20"))
+	}
+	changed := *address
+	changed.RawQuery = strings.Join(parts, "&")
+	return &changed
+}

@@ -1,0 +1,150 @@
+package httpconn
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
+)
+
+func (c *conn) writing(entries []*entry.Entry, single bool) (*request, error) {
+	options := parsers.WriteOptions{Single: single}
+	if c.env.Mode.Has(connector.Add) && !slices.Contains(c.env.Attributes, "*") {
+		options.Columns = c.env.Attributes
+	}
+	data := bytes.NewBuffer([]byte{})
+	writer, err := c.config.Parser.NewWriter(data, options)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range entries {
+		if err := writer.Write(e); err != nil {
+			if _ = writer.Close(); single {
+				return nil, err
+			}
+			return nil, &connector.BatchError{Index: i, Err: err}
+		}
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	return &request{method: cmp.Or(c.config.Method, http.MethodPost), address: c.address, body: data.Bytes()}, nil
+}
+
+func (c *conn) Apply(ctx context.Context, change connector.Change) (connector.Record, error) {
+	records, err := c.post(ctx, []connector.Change{change}, true)
+	if err != nil {
+		return connector.Record{}, err
+	}
+	return records[0], nil
+}
+
+func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
+	return c.post(ctx, changes, false)
+}
+
+func (c *conn) post(ctx context.Context, changes []connector.Change, single bool) ([]connector.Record, error) {
+	entries, reply := make([]*entry.Entry, len(changes)), false
+	for i, change := range changes {
+		if change.Operation != entry.Add {
+			return nil, errors.New("http can only add; a call step sends other changes")
+		}
+		entries[i], reply = change.Entry, reply || change.Reply
+	}
+	r, err := c.writing(entries, single)
+	if err != nil {
+		return nil, err
+	}
+	got, err := c.send(ctx, r, false)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]connector.Record, len(changes))
+	if !reply {
+		// The status has said that it is done. Reading on only frees the connection for the next request.
+		_, _ = io.CopyN(io.Discard, got.stream, errorBodySize)
+		got.stream.Close()
+		return records, nil
+	}
+	if err := c.readReplies(r, got, records); err != nil {
+		return nil, fmt.Errorf("the server accepted the request, but its reply is of no use: %w", err)
+	}
+	return records, nil
+}
+
+func (c *conn) readReplies(r *request, got *answer, records []connector.Record) error {
+	if err := c.readWhole(r, got); err != nil {
+		return r.fault(err)
+	}
+	replies, isList, err := c.parseReply(r, got)
+	if err != nil {
+		return err
+	}
+	if isList && len(replies) != len(records) {
+		return r.fault(fmt.Errorf("it has %d entries for the %d that were sent", len(replies), len(records)))
+	}
+	for i := range records {
+		if isList {
+			records[i].Entry = replies[i]
+		} else {
+			records[i].Entry = replies[0].Clone()
+		}
+	}
+	return nil
+}
+
+// parseReply takes an empty body for one empty entry.
+func (c *conn) parseReply(r *request, got *answer) (entries []*entry.Entry, isList bool, err error) {
+	if len(bytes.TrimSpace(got.data)) == 0 {
+		return []*entry.Entry{entry.New()}, false, nil
+	}
+	return c.parseAll(r, got)
+}
+
+func (c *conn) Call(ctx context.Context, sent *entry.Entry) (*entry.Entry, error) {
+	r, err := c.calling(sent)
+	if err != nil {
+		return nil, err
+	}
+	got, err := c.send(ctx, r, true)
+	if c.meansEmpty(err) {
+		return entry.New(), nil
+	} else if err != nil {
+		return nil, err
+	}
+	entries, isList, err := c.parseReply(r, got)
+	if err != nil {
+		return nil, err
+	}
+	if !isList {
+		return entries[0], nil
+	}
+	values := make([]entry.Value, len(entries))
+	for i, e := range entries {
+		values[i] = entry.Nested(e)
+	}
+	return entry.New().Set("entries", entry.List(values...)), nil
+}
+
+func (c *conn) calling(sent *entry.Entry) (*request, error) {
+	method := c.config.Method
+	if !isSafe(method) && (method != http.MethodDelete || len(sent.Names()) > 0) {
+		return c.writing([]*entry.Entry{cmp.Or(sent, entry.New())}, true)
+	}
+	query := url.Values{}
+	for name, values := range sent.All() {
+		for value := range values.Values() {
+			query.Add(name, value.String())
+		}
+	}
+	return &request{method: method, address: withQuery(c.address, query)}, nil
+}
