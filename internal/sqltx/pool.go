@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -125,6 +126,11 @@ func (p *Pool) Missing() bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+// ErrMissing returns the error for using a database that is [Pool.Missing].
+func (p *Pool) ErrMissing() error {
+	return fmt.Errorf("the SQLite file %s does not exist; create: true on a step that writes makes it", p.Path)
+}
+
 // Create makes a missing SQLite file, and its folder.
 func (p *Pool) Create(mode fs.FileMode) error {
 	if !p.Missing() {
@@ -146,7 +152,7 @@ func (p *Pool) Create(mode fs.FileMode) error {
 // Conn takes a connection out of the pool. It does not wait for ever on a pool that is full.
 func (p *Pool) Conn(ctx context.Context) (*sql.Conn, error) {
 	if p.Missing() {
-		return nil, fmt.Errorf("the SQLite file %s does not exist; create: true on a step that writes makes it", p.Path)
+		return nil, p.ErrMissing()
 	}
 	wait := ctx
 	limit := p.DB.Stats().MaxOpenConnections
@@ -163,13 +169,14 @@ func (p *Pool) Conn(ctx context.Context) (*sql.Conn, error) {
 	return conn, p.Explain(ctx, err)
 }
 
-// Full reports whether an embedder's limit leaves the pool no connection to give.
-func (p *Pool) Full() bool {
-	if p.driver.Borrowed == nil {
-		return false
+// Spare returns how many more connections an embedder's limit lets the pool give.
+func (p *Pool) Spare() int {
+	if p.driver.Borrowed != nil {
+		if stats := p.DB.Stats(); stats.MaxOpenConnections > 0 {
+			return stats.MaxOpenConnections - stats.InUse
+		}
 	}
-	stats := p.DB.Stats()
-	return stats.MaxOpenConnections > 0 && stats.InUse >= stats.MaxOpenConnections
+	return math.MaxInt
 }
 
 // Bound returns the context for one exchange with the database, and the function that ends it.

@@ -89,7 +89,7 @@ func (t *Tx) closeStatements() {
 
 // rest gives the connection back between transactions if others may be waiting for it.
 func (t *Tx) rest() {
-	if !t.begun && t.conn != nil && t.pool.Full() {
+	if !t.begun && t.conn != nil && t.pool.Spare() < 2 {
 		t.disconnect()
 	}
 }

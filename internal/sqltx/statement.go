@@ -1,9 +1,9 @@
 package sqltx
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"strings"
 	"time"
 )
@@ -200,7 +200,7 @@ func (t *Tx) write(ctx context.Context, call func() error) error {
 	return err
 }
 
-// Stream is a PostgreSQL result that stays open. Its transaction serves nothing else until it is closed.
+// Stream is a PostgreSQL result that stays open. It sees only what is committed.
 type Stream struct {
 	tx      *Tx
 	rows    *sql.Rows
@@ -209,10 +209,9 @@ type Stream struct {
 	timeout time.Duration
 }
 
-// Stream starts a query on a private transaction.
-func (t *Tx) Stream(ctx context.Context, s Statement) (*Stream, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// Stream starts a query on a connection of its own.
+func (p *Pool) Stream(ctx context.Context, s Statement) (*Stream, error) {
+	t := p.Private()
 	stream := &Stream{tx: t, timeout: s.Timeout}
 	stream.ctx, stream.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	err := t.retry(ctx, func() error {
@@ -226,6 +225,7 @@ func (t *Tx) Stream(ctx context.Context, s Statement) (*Stream, error) {
 	})
 	if err != nil {
 		stream.cancel(nil)
+		t.discard()
 		return nil, err
 	}
 	return stream, nil
@@ -241,7 +241,7 @@ func (s *Stream) wait(ctx context.Context, call func() error) error {
 
 // Fetch lets read take some more rows, within the statement's timeout.
 func (s *Stream) Fetch(ctx context.Context, read func(*sql.Rows) error) error {
-	return s.wait(ctx, func() error { return errors.Join(read(s.rows), s.rows.Err()) })
+	return s.wait(ctx, func() error { return cmp.Or(read(s.rows), s.rows.Err()) })
 }
 
 // Close cancels the query, as the driver would else read all the rows that are left.
@@ -249,7 +249,5 @@ func (s *Stream) Close() {
 	s.cancel(nil)
 	defer s.tx.pool.watch(s.ctx)()
 	_ = s.rows.Close()
-	s.tx.mu.Lock()
-	defer s.tx.mu.Unlock()
 	s.tx.discard()
 }

@@ -1,0 +1,100 @@
+package sqlconn
+
+import (
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/loopline/loopline/entry"
+)
+
+// arrayWriter builds a PostgreSQL array literal.
+type arrayWriter struct{ out []byte }
+
+func (a *arrayWriter) addBare(text string) { a.out = append(append(a.out, ','), text...) }
+
+func (a *arrayWriter) add(text string) {
+	a.out = append(a.out, ',', '"')
+	for i := range len(text) {
+		if text[i] == '"' || text[i] == '\\' {
+			a.out = append(a.out, '\\')
+		}
+		a.out = append(a.out, text[i])
+	}
+	a.out = append(a.out, '"')
+}
+
+// addValue adds a held value, which may be null, as one text.
+func (a *arrayWriter) addValue(col *column, v entry.Value) {
+	if v.Kind() == entry.KindNull {
+		a.addBare("NULL")
+	} else {
+		a.add(col.text(v))
+	}
+}
+
+func (a *arrayWriter) String() string { return "{" + string(a.out[min(1, len(a.out)):]) + "}" }
+
+// decodeArray reads an array as the server prints it. NULL elements are no values, and are left out.
+func (col *column) decodeArray(text string) entry.Value {
+	// Bounds such as [0:2]= may come first.
+	if _, rest, ok := strings.Cut(text, "{"); ok {
+		if list, _ := col.decodeElements(rest); !list.IsNull() {
+			return list
+		}
+	}
+	return entry.Value{}
+}
+
+func (col *column) decodeElements(text string) (list entry.Value, rest string) {
+	var items []entry.Value
+	for text != "" && text[0] != '}' {
+		switch text[0] {
+		case ',':
+			text = text[1:]
+		case '{':
+			list, text = col.decodeElements(text[1:])
+			items = append(items, list)
+		case '"':
+			var element []byte
+			i := 1
+			for ; i < len(text)-1 && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+				element = append(element, text[i])
+			}
+			items, text = append(items, col.decodeElement(string(element))), text[min(i+1, len(text)):]
+		default:
+			end := strings.IndexAny(text, ",}")
+			if end < 0 {
+				end = len(text)
+			}
+			if text[:end] != "NULL" {
+				items = append(items, col.decodeElement(text[:end]))
+			}
+			text = text[end:]
+		}
+	}
+	return entry.List(items...), strings.TrimPrefix(text, "}")
+}
+
+func (col *column) decodeElement(text string) entry.Value {
+	switch col.kind {
+	case kindInt:
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return entry.Int(n)
+		}
+	case kindFloat:
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return entry.Float(f)
+		}
+	case kindBool:
+		return entry.Bool(text == "t")
+	case kindBytes:
+		if data, err := hex.DecodeString(strings.TrimPrefix(text, `\x`)); err == nil {
+			return entry.Bytes(data)
+		}
+	}
+	return col.decodeText(text)
+}

@@ -1,0 +1,225 @@
+package sqlconn
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/sqltx"
+)
+
+type conn struct {
+	config   Config
+	env      connector.Env
+	tx       *sqltx.Tx
+	postgres bool
+	run      *runNotes
+
+	// resolved holds for one generation of the schema.
+	resolved   *source
+	generation int64
+	call       *call
+	// spellings caches how the server spells values of types that only it can read.
+	spellings map[[2]string]entry.Value
+}
+
+// runNotes is what a run's steps need to know of each other, by table.
+type runNotes struct {
+	mu sync.Mutex
+	// promised are the tables that some step creates when it first adds.
+	promised map[string]bool
+	// adders are the attribute lists of the steps that add, and predicted the links that are looked up ahead.
+	adders    map[string]map[string][]string
+	predicted map[string][]string
+}
+
+func (*runNotes) Close() error { return nil }
+
+func open(ctx context.Context, config Config, env connector.Env, db Database) (connector.Conn, error) {
+	c := &conn{config: config, env: env, postgres: sqltx.IsPostgres(db)}
+	if env.Feed {
+		pool, err := sqltx.Share(ctx, env, db)
+		if err != nil {
+			return nil, err
+		}
+		c.tx = pool.Private()
+	} else {
+		var err error
+		if c.tx, err = sqltx.Join(ctx, env, db); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	c.run, err = connector.Share(env, "sql notes "+c.tx.Pool().Identity, func() (*runNotes, error) {
+		return &runNotes{promised: map[string]bool{}, adders: map[string]map[string][]string{}, predicted: map[string][]string{}}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if c.adds() {
+		c.run.mu.Lock()
+		defer c.run.mu.Unlock()
+		name := c.noteKey()
+		c.run.promised[name] = c.run.promised[name] || config.Create
+		if c.run.adders[name] == nil {
+			c.run.adders[name] = map[string][]string{}
+		}
+		c.run.adders[name][strings.Join(env.Attributes, ",")] = env.Attributes
+	}
+	return c, nil
+}
+
+func (c *conn) adds() bool { return c.env.Mode&(connector.Add|connector.Update) != 0 }
+
+// needsIDs reports whether the step must know which rows it wrote.
+func (c *conn) needsIDs() bool { return c.env.Mode&(connector.Update|connector.Delete) != 0 }
+
+func (c *conn) noteKey() string {
+	_, name := splitTable(c.config.Table, c.postgres)
+	return strings.ToLower(name)
+}
+
+func (c *conn) Close() error {
+	if c.env.Feed {
+		return c.tx.Close()
+	}
+	return nil
+}
+
+// source returns what the connection reads. If its table is missing, that is an error unless a step will create it.
+func (c *conn) source(ctx context.Context) (*source, error) {
+	// Another fiber or process may have created the table meanwhile.
+	if c.resolved != nil && c.resolved.missing && !c.env.DryRun {
+		c.resolved = nil
+	}
+	s, err := c.lastSource(ctx)
+	if err != nil || !s.missing || c.config.Create && c.config.Table != "" {
+		return s, err
+	}
+	c.run.mu.Lock()
+	defer c.run.mu.Unlock()
+	switch {
+	case c.config.Table != "" && c.run.promised[c.noteKey()]:
+		return s, nil
+	case c.tx.Pool().Missing():
+		return nil, c.tx.Pool().ErrMissing()
+	}
+	return nil, fmt.Errorf("the table %q does not exist; create: true on a step that writes makes it", c.config.Table)
+}
+
+// lastSource does no I/O unless the fiber has changed the schema.
+func (c *conn) lastSource(ctx context.Context) (*source, error) {
+	if generation := c.tx.Generation(); c.resolved == nil || c.generation != generation {
+		resolved, err := c.resolve(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.resolved, c.generation = resolved, generation
+	}
+	return c.resolved, nil
+}
+
+// cached returns what build gives, which it keeps until the fiber changes the schema.
+func cached[T any](c *conn, key string, build func() (T, error)) (T, error) {
+	if known, ok := c.tx.Cache().Load(key); ok {
+		return known.(T), nil
+	}
+	built, err := build()
+	if err == nil {
+		c.tx.Cache().Store(key, built)
+	}
+	return built, err
+}
+
+func (c *conn) System() string {
+	name := "query " + c.config.Query
+	if c.config.Table != "" {
+		name = "table " + strings.ToLower(c.config.Table)
+		if s, err := c.lastSource(context.Background()); err == nil {
+			name = "table " + strings.ToLower(s.quoted)
+		}
+	}
+	return c.tx.Pool().Identity + " " + name
+}
+
+func (c *conn) Columns() []string {
+	if c.env.Mode == connector.Call {
+		return nil
+	}
+	s, err := c.lastSource(context.Background())
+	if err != nil || s.missing {
+		return nil
+	}
+	return s.layout.Names()
+}
+
+// Rule looks its column up at each use, because the table may be created, or its creation undone, while the rule
+// is kept.
+func (c *conn) Rule(ctx context.Context, attribute string) (connector.Rule, error) {
+	s, err := c.source(ctx)
+	if err != nil {
+		return connector.Rule{}, err
+	}
+	var col *column
+	if !s.missing {
+		if col, err = s.column(attribute); err != nil {
+			return connector.Rule{}, err
+		}
+	}
+	ctx = context.WithoutCancel(ctx)
+	current := func() *column {
+		if now, err := c.lastSource(ctx); err == nil && now != s {
+			if s, col = now, nil; !now.missing {
+				col, _ = now.column(attribute)
+			}
+		}
+		return col
+	}
+	return connector.Rule{
+		KeepsCase: col != nil && col.kind == kindCaseless,
+		Hold: func(v entry.Value) (entry.Value, error) {
+			if current() == nil {
+				return v, nil
+			}
+			return c.holdExactly(ctx, col, v)
+		},
+		Key: func(v entry.Value) string {
+			if current() == nil {
+				return v.String()
+			}
+			return col.key(v)
+		},
+	}, nil
+}
+
+// holdExactly is [column.hold], but asks the server about the types that only it can read, such as interval.
+func (c *conn) holdExactly(ctx context.Context, col *column, v entry.Value) (entry.Value, error) {
+	v, err := col.hold(v)
+	if err != nil || col.kind != kindOther || col.element == "" || v.IsNull() || v.Kind() == entry.KindList {
+		return v, err
+	}
+	key := [2]string{col.element, v.String()}
+	if known, ok := c.spellings[key]; ok {
+		return known, nil
+	}
+	var raw any
+	err = c.tx.Read(ctx, c.statement("SELECT $1::text::"+col.element, v.String()), sqltx.ScanRow(&raw))
+	if sqltx.CauseOf(err) == sqltx.BadValue {
+		return v, refusal{col.name, err}
+	} else if err != nil {
+		return v, err
+	}
+	const most = 4096
+	if c.spellings == nil || len(c.spellings) >= most {
+		c.spellings = map[[2]string]entry.Value{}
+	}
+	c.spellings[key] = col.decodeOne(raw)
+	return c.spellings[key], nil
+}
+
+func (c *conn) statement(text string, args ...any) sqltx.Statement {
+	return sqltx.Statement{SQL: text, Args: args, Timeout: c.config.Timeout}
+}

@@ -1,0 +1,115 @@
+package sqlconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+)
+
+// longestName is the most bytes of a name that PostgreSQL keeps.
+const longestName = 63
+
+// create makes the table inside the cycle, so that an undone cycle leaves none.
+func (c *conn) create(ctx context.Context, t *table, change *connector.Change) error {
+	names := change.Entry.Names()
+	for _, name := range c.env.Attributes {
+		if name != "*" {
+			names = append(names, name)
+		}
+	}
+	key := keyOf(change.Link)
+	layout := entry.NewLayout(append(names, key...)...)
+	if names = layout.Names(); len(names) == 0 {
+		return errors.New("the first entry has no attributes")
+	}
+	_, tableName := splitTable(c.config.Table, c.postgres)
+	for _, name := range append(layout.Names(), tableName) {
+		if name == "" || checkText(name) != nil || c.postgres && len(name) > longestName {
+			return fmt.Errorf("%q cannot be a name: it is empty, too long or not plain text", name)
+		}
+	}
+	definitions := make([]string, len(names))
+	for i, name := range names {
+		definitions[i] = quote(name) + " " + columnType(change.Entry.Get(name), c.postgres)
+	}
+	var quoted []string
+	for _, name := range key {
+		if at := layout.Index(name); !slices.Contains(quoted, quote(names[at])) {
+			definitions[at] += " NOT NULL"
+			quoted = append(quoted, quote(names[at]))
+		}
+	}
+	if len(quoted) > 0 {
+		definitions = append(definitions, "PRIMARY KEY ("+strings.Join(quoted, ", ")+")")
+	}
+
+	if err := c.tx.Pool().Create(0o666); err != nil {
+		return err
+	}
+	// Two creators that overlap would both find the table missing.
+	if c.postgres {
+		if _, err := c.tx.Write(ctx, c.statement("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", "loopline create "+t.quoted)); err != nil {
+			return err
+		}
+	}
+	if _, err := c.tx.Write(ctx, c.statement("CREATE TABLE IF NOT EXISTS "+t.quoted+" ("+strings.Join(definitions, ", ")+")")); err != nil {
+		return err
+	}
+	c.tx.Altered()
+	return nil
+}
+
+// keyOf returns a link's attributes if they name one row: all must be equal to one value.
+func keyOf(link connector.Link) []string {
+	if len(link) != 1 {
+		return nil
+	}
+	var names []string
+	for _, criterion := range link[0] {
+		if criterion.Operator != connector.Equals || criterion.Values.Len() != 1 {
+			return nil
+		}
+		names = append(names, criterion.Attribute)
+	}
+	return names
+}
+
+func columnType(v entry.Value, postgres bool) string {
+	onPostgres, onSQLite := "text", "TEXT"
+	first := v.At(0).Kind()
+	for item := range v.Values() {
+		if item.Kind() != first {
+			first = entry.KindText
+		}
+	}
+	switch first {
+	case entry.KindInt:
+		onPostgres, onSQLite = "bigint", "INTEGER"
+	case entry.KindDecimal:
+		onPostgres, onSQLite = "numeric", digitsType
+	case entry.KindFloat:
+		onPostgres, onSQLite = "double precision", "REAL"
+	case entry.KindBool:
+		onPostgres, onSQLite = "boolean", "BOOLEAN"
+	case entry.KindTime:
+		onPostgres, onSQLite = "timestamptz", "TIMESTAMP"
+	case entry.KindDate:
+		onPostgres, onSQLite = "date", "DATE"
+	case entry.KindBytes:
+		onPostgres, onSQLite = "bytea", "BLOB"
+	case entry.KindNested:
+		onPostgres = "jsonb"
+	}
+	switch {
+	case !postgres:
+		return onSQLite
+	case v.Len() > 1:
+		return onPostgres + "[]"
+	}
+	return onPostgres
+}

@@ -1,0 +1,180 @@
+package sqlconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/spool"
+	"github.com/loopline/loopline/internal/sqltx"
+)
+
+// At most this many rows, or about this many bytes, wait in memory.
+const (
+	readyRows  = 256
+	readyBytes = 1 << 20
+)
+
+// iterator gives a result's rows. A PostgreSQL feed streams them. Elsewhere an open result would stand in the way of
+// writes or commits, so it is read whole, and what does not fit in memory is spooled.
+type iterator struct {
+	source *source
+	width  int
+	stream *sqltx.Stream
+	spool  spool.Spool
+
+	ready     [][]any
+	readySize int
+	// end follows the rows that are ready.
+	end          error
+	given, total int
+}
+
+func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
+	s, err := c.source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.missing {
+		return &iterator{source: s, end: io.EOF}, nil
+	}
+	it, err := c.iterate(ctx, s, len(s.read), c.selectFrom(s, s.list).orderBy(s.order).window(c.config.Limit, c.config.Offset).long())
+	if err != nil {
+		return nil, err
+	}
+	return it, nil
+}
+
+func (c *conn) iterate(ctx context.Context, s *source, width int, statement sqltx.Statement) (*iterator, error) {
+	it := &iterator{source: s, width: width}
+	// A stream must leave a limited pool a connection for the Flow, and one for the state's lock.
+	if pool := c.tx.Pool(); c.env.Feed && c.postgres && pool.Spare() > 2 {
+		var err error
+		it.stream, err = pool.Stream(ctx, statement)
+		return it, err
+	}
+	var record []byte
+	room := true
+	err := c.tx.Read(ctx, statement, eachRow(width, func(cells []any) (bool, error) {
+		if it.total++; room {
+			room = it.keep(cells)
+			return true, nil
+		}
+		record = appendCells(record[:0], cells)
+		return true, it.spool.Append(record)
+	}))
+	if err != nil {
+		return nil, errors.Join(err, it.Close())
+	}
+	return it, nil
+}
+
+// keep reports whether there is room for another row.
+func (it *iterator) keep(cells []any) bool {
+	for _, cell := range cells {
+		switch cell := cell.(type) {
+		case string:
+			it.readySize += len(cell)
+		case []byte:
+			it.readySize += len(cell)
+		}
+	}
+	it.ready = append(it.ready, slices.Clone(cells))
+	return len(it.ready) < readyRows && it.readySize < readyBytes
+}
+
+func (it *iterator) cells(ctx context.Context) ([]any, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if len(it.ready) == 0 && it.end == nil && it.stream != nil {
+		room := true
+		it.readySize = 0
+		it.end = it.stream.Fetch(ctx, eachRow(it.width, func(cells []any) (bool, error) {
+			room = it.keep(cells)
+			return room, nil
+		}))
+		if it.end == nil && room {
+			it.end = io.EOF
+		}
+	}
+	it.given++
+	switch {
+	case len(it.ready) > 0:
+		cells := it.ready[0]
+		it.ready = it.ready[1:]
+		return cells, nil
+	case it.end != nil:
+		return nil, it.end
+	}
+	record, err := it.spool.Next()
+	if err != nil {
+		return nil, err
+	}
+	return parseCells(string(record), it.width)
+}
+
+func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
+	cells, err := it.cells(ctx)
+	if err != nil {
+		return connector.Record{Place: connector.Place{Source: it.source.label}}, err
+	}
+	return it.record(cells), nil
+}
+
+func (it *iterator) record(cells []any) connector.Record {
+	record := it.source.record(cells)
+	if record.ID == "" || it.source.view {
+		record.Place.Line = it.given
+	}
+	return record
+}
+
+func (it *iterator) Columns() []string {
+	if it.source.missing {
+		return nil
+	}
+	return it.source.layout.Names()
+}
+
+func (it *iterator) Fraction() float64 {
+	if it.total == 0 {
+		return -1
+	}
+	return min(1, float64(it.given)/float64(it.total))
+}
+
+func (it *iterator) Close() error {
+	if it.stream != nil {
+		it.stream.Close()
+	}
+	it.stream, it.ready, it.end = nil, nil, errors.New("the reading is closed")
+	return it.spool.Close()
+}
+
+func (c *conn) Page(ctx context.Context, page connector.Page) ([]*entry.Entry, error) {
+	s, err := c.source(ctx)
+	if err != nil || s.missing {
+		return nil, err
+	}
+	if !s.keyed && c.config.OrderBy == "" {
+		return nil, fmt.Errorf("pages need a stable order, and %s has no primary key; set orderBy", s.label)
+	}
+	limit := page.Limit
+	if c.config.Limit > 0 {
+		limit = min(limit, c.config.Limit-page.Offset)
+	}
+	if limit <= 0 {
+		return nil, nil
+	}
+	records, err := c.records(ctx, s.selection, c.selectFrom(s, s.list).orderBy(s.order).window(limit, c.config.Offset+page.Offset).long())
+	var entries []*entry.Entry
+	for _, record := range records {
+		entries = append(entries, record.Entry)
+	}
+	return entries, err
+}
