@@ -147,7 +147,7 @@ func (x reference) Eval(ctx context.Context, s *hooks.Scope) (entry.Value, error
 
 // descend gathers the values at a path. It leaves the length of a text or an array to JavaScript.
 func descend(value entry.Value, path []string) (entry.Value, bool) {
-	if len(path) == 0 {
+	if len(path) == 0 || value.Kind() == entry.KindNull && !slices.Contains(path, "length") {
 		return value, true
 	}
 	if slices.Contains(path[1:], "length") || path[0] == "length" && value.Kind() != entry.KindNested {

@@ -94,9 +94,10 @@ func (r *runtime) defineEntryMethods() {
 	}
 }
 
-// hide adds a method that listing the object's keys does not show.
+// hide adds a method that listing the object's keys does not show. It is writable, or else an attribute of
+// that name could not be assigned.
 func (r *runtime) hide(object *goja.Object, name string, method native) {
-	r.rethrow(object.DefineDataProperty(name, r.function(name, method), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+	r.rethrow(object.DefineDataProperty(name, r.function(name, method), goja.FLAG_TRUE, goja.FLAG_FALSE, goja.FLAG_FALSE))
 }
 
 func (r *runtime) attributeMethods() map[string]func(e *entry.Entry, name string, value goja.Value) goja.Value {

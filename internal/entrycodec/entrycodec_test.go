@@ -1,0 +1,68 @@
+package entrycodec
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/loopline/loopline/entry"
+)
+
+func everyKind() *entry.Entry {
+	price, _ := entry.Decimal("1.10")
+	when := time.Date(1969, 3, 25, 14, 5, 6, 7, time.FixedZone("", -5*3600))
+	e := entry.New().Set("Null", entry.Value{}).Set("text", entry.Text("é\xff")).Set("int", entry.Int(-9007199254740993)).
+		Set("decimal", price).Set("float", entry.Float(-0.5)).Set("bools", entry.List(entry.Bool(true), entry.Bool(false))).
+		Set("time", entry.Time(when)).Set("date", entry.Date(when)).Set("bytes", entry.Bytes([]byte{0, 10, 59, 255})).
+		Set("nested", entry.Nested(entry.New().Set("empty", entry.List())))
+	e.Operation = entry.Modify
+	return e
+}
+
+func TestFormat1(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format1.bin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := everyKind()
+	got, err := Decode(stored)
+	if err != nil || !got.Equal(want) || got.Operation != want.Operation || !slices.Equal(got.Names(), want.Names()) || got.String("time") != want.String("time") {
+		t.Errorf("got %v, %v", entry.Nested(got), err)
+	}
+	if !bytes.Equal(Append(nil, want), stored) {
+		t.Error("the bytes of format 1 have changed")
+	}
+}
+
+func TestDamageIsAnError(t *testing.T) {
+	whole := Append(nil, everyKind())
+	damaged := [][]byte{append(slices.Clone(whole), 0), append([]byte{version, 0, 2, 0}, strings.Repeat("l\x02", 2*maxDepth)+"0"...)}
+	for cut := range whole {
+		damaged = append(damaged, whole[:cut])
+	}
+	for _, data := range damaged {
+		if _, err := Decode(data); err == nil {
+			t.Errorf("%q was accepted", data)
+		}
+	}
+	if _, err := Decode([]byte{version + 1}); err == nil || !strings.Contains(err.Error(), "later Loopline") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWhatDecodesAlsoRoundTrips(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		data := Append(nil, everyKind())
+		data[rapid.IntRange(1, len(data)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
+		if e, err := Decode(data); err == nil {
+			if back, err := Decode(Append(nil, e)); err != nil || !back.Equal(e) {
+				t.Fatalf("got %v, %v", entry.Nested(back), err)
+			}
+		}
+	})
+}
