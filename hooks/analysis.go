@@ -10,6 +10,8 @@ type Analyzer interface {
 type Analysis struct {
 	// Reference is set if the code is nothing but a reference that stands for all of an attribute's values.
 	Reference *Reference
+	// AllValues means that the code is nothing but a reference to an attribute of some other entry, such as a loop's item.
+	AllValues bool
 	// Reads lists the attributes of work, conn and current that the code names.
 	Reads []Read
 	// Whole lists the entries that it uses beyond Reads, such as by a computed name or as an argument.

@@ -1,0 +1,133 @@
+// Package code sums up what a line's hooks and expressions may do, from what they say of themselves.
+package code
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/loopline/loopline/hooks"
+)
+
+// Effects is a set of things that code may do beyond giving a value.
+type Effects uint8
+
+const (
+	// ChangesEntries is code that may change work, conn or current, or write to the log.
+	ChangesEntries Effects = 1 << iota
+	// ChangesVars is code that may change a variable.
+	ChangesVars
+	// Impure is code that cannot be run again unnoticed.
+	Impure
+	// Opaque is code that says nothing of itself, and so may even write to a target.
+	Opaque
+)
+
+// Usage is what some code reads and does. The zero Usage is that of no code.
+type Usage struct {
+	Effects Effects
+	reads   []hooks.Read
+	whole   []hooks.Root
+	texts   []string
+}
+
+// OfExpr returns the usage of an expression, which may be nil.
+func OfExpr(expr hooks.Expr) Usage {
+	analyzer, _ := expr.(hooks.Analyzer)
+	return of(analyzer, expr != nil)
+}
+
+// OfHook returns the usage of a hook, which may be nil.
+func OfHook(hook hooks.Hook) Usage {
+	analyzer, _ := hook.(hooks.Analyzer)
+	return of(analyzer, hook != nil)
+}
+
+func of(analyzer hooks.Analyzer, exists bool) Usage {
+	if !exists {
+		return Usage{}
+	}
+	if analyzer == nil {
+		return Usage{Effects: ChangesEntries | ChangesVars | Impure | Opaque}
+	}
+	analysis := analyzer.Analysis()
+	usage := Usage{reads: analysis.Reads, whole: analysis.Whole}
+	if analysis.ReadOnly {
+		return usage
+	}
+	usage.Effects, usage.texts = ChangesEntries, []string{strings.ToLower(analysis.Source)}
+	if analysis.UsesVars {
+		usage.Effects |= ChangesVars
+	}
+	if !analysis.Pure {
+		usage.Effects |= Impure | ChangesVars
+	}
+	return usage
+}
+
+// Whole returns the usage of code that reads all of an entry.
+func Whole(root hooks.Root) Usage { return Usage{whole: []hooks.Root{root}} }
+
+// Add merges other into u.
+func (u *Usage) Add(other Usage) {
+	u.Effects |= other.Effects
+	u.reads = append(slices.Clip(u.reads), other.reads...)
+	u.whole = append(slices.Clip(u.whole), other.whole...)
+	u.texts = append(slices.Clip(u.texts), other.texts...)
+}
+
+// Reads returns the uses of attributes by name.
+func (u Usage) Reads() []hooks.Read { return u.reads }
+
+// Names returns the attributes of those entries that the code needs, with "*" if it may need any other.
+func (u Usage) Names(roots ...hooks.Root) []string {
+	names := []string{}
+	if u.Effects&Opaque != 0 || slices.ContainsFunc(u.whole, func(r hooks.Root) bool { return slices.Contains(roots, r) }) {
+		names = append(names, "*")
+	}
+	for _, read := range u.reads {
+		if slices.Contains(roots, read.Root) {
+			names = AppendName(names, read.Name)
+		}
+	}
+	return names
+}
+
+// MaySet reports whether the code may set the attribute: its text mentions the name, or is not known.
+func (u Usage) MaySet(name string) bool {
+	name = strings.ToLower(name)
+	return u.Effects&Opaque != 0 || slices.ContainsFunc(u.texts, func(text string) bool { return hasWord(text, name) })
+}
+
+func hasWord(text, word string) bool {
+	inWord := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for from := 0; word != ""; from++ {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			break
+		}
+		from += at
+		before, _ := utf8.DecodeLastRuneInString(text[:from])
+		after, _ := utf8.DecodeRuneInString(text[from+len(word):])
+		if !inWord(before) && !inWord(after) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasName reports whether names has the attribute name, in any letter case.
+func HasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(have string) bool { return strings.EqualFold(have, name) })
+}
+
+// AppendName appends those of the attribute names that names lacks.
+func AppendName(names []string, more ...string) []string {
+	for _, name := range more {
+		if !HasName(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,106 @@
+package delta
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/store"
+)
+
+// digester reduces entries to digests of their keys and of their content. Snapshots store these, so how they are made
+// is part of the state's format. Neither depends on the order or the letter case of names, or on the order of values.
+type digester struct {
+	key, ignore []string
+
+	buffer []byte
+	// Entries of one source have the same names, so their order is worked out once.
+	names  []string
+	order  []column
+	values []entry.Value
+}
+
+type column struct {
+	lowerName string
+	index     int
+}
+
+func (d *digester) sum() store.Digest {
+	sum := sha256.Sum256(d.buffer)
+	return store.Digest(sum[:len(store.Digest{})])
+}
+
+func (d *digester) text(s string) {
+	d.buffer = append(binary.AppendUvarint(d.buffer, uint64(len(s))), s...)
+}
+
+func (d *digester) set(values entry.Value) {
+	d.buffer = binary.AppendUvarint(d.buffer, uint64(values.Len()))
+	if values.Len() == 1 {
+		d.text(values.At(0).String())
+		return
+	}
+	texts := make([]string, values.Len())
+	for i := range texts {
+		texts[i] = values.At(i).String()
+	}
+	slices.Sort(texts)
+	for _, text := range texts {
+		d.text(text)
+	}
+}
+
+func (d *digester) keyOf(e *entry.Entry) (store.Digest, error) {
+	d.buffer = d.buffer[:0]
+	for _, name := range d.key {
+		values := e.Get(name)
+		if values.IsEmpty() {
+			return store.Digest{}, fmt.Errorf("the delta key %s is empty; the entry has %s", name, strings.Join(e.Names(), ", "))
+		}
+		d.set(values)
+	}
+	return d.sum(), nil
+}
+
+func (d *digester) contentOf(e *entry.Entry) store.Digest {
+	d.values = d.values[:0]
+	sameNames := true
+	for name, values := range e.All() {
+		sameNames = sameNames && len(d.values) < len(d.names) && d.names[len(d.values)] == name
+		d.values = append(d.values, values)
+	}
+	if !sameNames || len(d.values) != len(d.names) {
+		d.arrange(e.Names())
+	}
+	d.buffer = d.buffer[:0]
+	for _, column := range d.order {
+		if values := d.values[column.index]; !values.IsNull() {
+			d.text(column.lowerName)
+			d.set(values)
+		}
+	}
+	return d.sum()
+}
+
+func (d *digester) arrange(names []string) {
+	d.names, d.order = names, d.order[:0]
+	for i, name := range names {
+		if !code.HasName(d.ignore, name) {
+			d.order = append(d.order, column{strings.ToLower(name), i})
+		}
+	}
+	slices.SortFunc(d.order, func(a, b column) int { return strings.Compare(a.lowerName, b.lowerName) })
+}
+
+// describe returns an entry's key for a message.
+func (d *digester) describe(e *entry.Entry) string {
+	parts := make([]string, len(d.key))
+	for i, name := range d.key {
+		parts[i] = name + "=" + e.Get(name).String()
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,100 @@
+// Package diff works out what must change for a target's entry to have the values that a map gave.
+package diff
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+)
+
+// Policy says what a modify does with an attribute.
+type Policy string
+
+// The policies, as line files spell them.
+const (
+	Force  Policy = "force"
+	Keep   Policy = "keep"
+	Merge  Policy = "merge"
+	Create Policy = "create"
+)
+
+// Edits returns the changes that give current the values of wanted. Attributes that wanted lacks stay as they are.
+func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy func(name string) Policy) ([]connector.Edit, error) {
+	var edits []connector.Edit
+	wanted, err := r.resolvePartial(ctx, current, wanted)
+	if err != nil {
+		return nil, err
+	}
+	for name, values := range wanted.All() {
+		old := current.Get(name)
+		if values.Equal(old) || values.IsNull() && old.IsNull() {
+			continue
+		}
+		rule, err := r.For(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		how := policy(name)
+		if rule.WriteOnly || how == Keep && !old.IsEmpty() {
+			continue
+		}
+		if values, err = hold(rule, name, values); err != nil {
+			return nil, err
+		}
+		if edit, differs := compare(rule, old, values, how == Merge || rule.Additive); differs {
+			edit.Name = name
+			edits = append(edits, edit)
+		}
+	}
+	return edits, nil
+}
+
+func compare(rule connector.Rule, old, values entry.Value, merge bool) (connector.Edit, bool) {
+	edit := connector.Edit{Old: old, New: values}
+	if old.Len() == 1 && values.Len() == 1 && rule.Key(old.At(0)) == rule.Key(values.At(0)) {
+		was, is := old.At(0).String(), values.At(0).String()
+		return edit, rule.KeepsCase && !merge && was != is && strings.EqualFold(was, is)
+	}
+	edit.Added = without(rule, values, old)
+	if merge && !old.IsEmpty() {
+		edit.New = entry.List(append(slices.Collect(old.Values()), edit.Added...)...)
+	} else if !merge {
+		edit.Removed = without(rule, old, values)
+	}
+	return edit, len(edit.Added)+len(edit.Removed) > 0
+}
+
+// without returns those of values that others lacks, each once.
+func without(rule connector.Rule, values, others entry.Value) []entry.Value {
+	seen := make(map[string]bool, others.Len())
+	for other := range others.Values() {
+		seen[rule.Key(other)] = true
+	}
+	var rest []entry.Value
+	for value := range values.Values() {
+		if key := rule.Key(value); !seen[key] {
+			seen[key] = true
+			rest = append(rest, value)
+		}
+	}
+	return rest
+}
+
+// Between lists, exactly, the attributes in which two entries differ. Either may be nil.
+func Between(before, after *entry.Entry) []connector.Edit {
+	var edits []connector.Edit
+	for name, values := range after.All() {
+		if old := before.Get(name); !values.Equal(old) && values.Len()+old.Len() > 0 {
+			edits = append(edits, connector.Edit{Name: name, Old: old, New: values})
+		}
+	}
+	for name, old := range before.All() {
+		if _, there := after.Lookup(name); !there && !old.IsNull() {
+			edits = append(edits, connector.Edit{Name: name, Old: old})
+		}
+	}
+	return edits
+}

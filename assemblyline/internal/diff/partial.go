@@ -1,0 +1,81 @@
+package diff
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/entry"
+)
+
+// A change record, as LDIF has them, names values to add or remove instead of an attribute's final values, and an
+// entry's new name beside its old one.
+const (
+	addSuffix    = ";x-add"
+	deleteSuffix = ";x-delete"
+	newName      = "$newdn"
+	name         = "$dn"
+)
+
+// Attribute returns the attribute that a name in a map stands for.
+func Attribute(target string) string {
+	if target == newName {
+		return name
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(target, addSuffix), deleteSuffix)
+}
+
+func hasPartial(e *entry.Entry) bool {
+	for target := range e.All() {
+		if len(Attribute(target)) != len(target) {
+			return true
+		}
+	}
+	return false
+}
+
+// resolvePartial returns wanted with final values in place of its partial changes.
+func (r Rules) resolvePartial(ctx context.Context, current, wanted *entry.Entry) (*entry.Entry, error) {
+	if !hasPartial(wanted) {
+		return wanted, nil
+	}
+	final := wanted.Clone()
+	for target, values := range wanted.All() {
+		attribute := Attribute(target)
+		if attribute == target {
+			continue
+		}
+		final.Remove(target)
+		if values.IsEmpty() {
+			continue
+		}
+		rule, err := r.For(ctx, attribute)
+		if err == nil {
+			values, err = hold(rule, attribute, values)
+		}
+		if err != nil {
+			return nil, err
+		}
+		base, there := final.Lookup(attribute)
+		if !there {
+			base = current.Get(attribute)
+		}
+		switch {
+		case strings.HasSuffix(target, addSuffix):
+			values = entry.List(append(slices.Collect(base.Values()), without(rule, values, base)...)...)
+		case strings.HasSuffix(target, deleteSuffix):
+			values = entry.List(without(rule, base, values)...)
+		}
+		final.Set(attribute, values)
+	}
+	return final, nil
+}
+
+// foldPartial does the same in place for an entry that the target does not have yet.
+func foldPartial(e *entry.Entry) {
+	if hasPartial(e) {
+		// Without a Comparer nothing can fail.
+		final, _ := Rules{}.resolvePartial(context.Background(), nil, e)
+		*e = *final
+	}
+}

@@ -1,0 +1,158 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+)
+
+// Rules compares values as one target does. With no Comparer it compares them as text.
+type Rules struct{ connector.Comparer }
+
+// For returns an attribute's rule, whose Key is never nil.
+func (r Rules) For(ctx context.Context, attribute string) (rule connector.Rule, err error) {
+	if r.Comparer != nil {
+		rule, err = r.Rule(ctx, attribute)
+	}
+	if rule.Key == nil {
+		rule.Key = entry.Value.String
+	}
+	return rule, err
+}
+
+// Hold changes a new entry's values to those that the target would hold.
+func (r Rules) Hold(ctx context.Context, e *entry.Entry) error {
+	foldPartial(e)
+	if r.Comparer == nil {
+		return nil
+	}
+	for name, values := range e.All() {
+		if values.IsNull() {
+			continue
+		}
+		rule, err := r.For(ctx, name)
+		if err != nil {
+			return err
+		}
+		held, err := hold(rule, name, values)
+		if err != nil {
+			return err
+		}
+		if !held.Equal(values) {
+			e.Set(name, held)
+		}
+	}
+	return nil
+}
+
+func hold(rule connector.Rule, name string, values entry.Value) (entry.Value, error) {
+	if values.Kind() != entry.KindList {
+		if rule.Hold == nil || values.IsNull() {
+			return values, nil
+		}
+		held, err := rule.Hold(values)
+		if err != nil {
+			return held, fmt.Errorf("%s: %w", name, err)
+		}
+		return held, nil
+	}
+	list := make([]entry.Value, 0, values.Len())
+	seen := map[string]bool{}
+	for value := range values.Values() {
+		var err error
+		if rule.Hold != nil {
+			if value, err = rule.Hold(value); err != nil {
+				return value, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		if value.IsNull() {
+			continue
+		}
+		if rule.Distinct {
+			key := rule.Key(value)
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+		}
+		list = append(list, value)
+	}
+	return entry.List(list...), nil
+}
+
+// Keys returns the key of each of an attribute's values. One that the target cannot hold has none.
+func (r Rules) Keys(ctx context.Context, attribute string, values entry.Value) []string {
+	var keys []string
+	for value := range values.Values() {
+		if key, ok := r.key(ctx, attribute, value); ok {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (r Rules) key(ctx context.Context, attribute string, value entry.Value) (string, bool) {
+	rule, err := r.For(ctx, attribute)
+	if err == nil {
+		value, err = hold(rule, attribute, value)
+	}
+	if err != nil || value.IsNull() {
+		return "", false
+	}
+	return rule.Key(value), true
+}
+
+// LinkKey returns the same text for links that match the same entries. The link is one group of equalities; there is no
+// key if one of them has several values, or one that the target cannot hold.
+func (r Rules) LinkKey(ctx context.Context, link connector.Link) (string, bool) {
+	joined := ""
+	for i, criterion := range link[0] {
+		key, ok := r.key(ctx, criterion.Attribute, criterion.Values.At(0))
+		if !ok || criterion.Values.Len() != 1 {
+			return "", false
+		}
+		joined = joinKey(i, joined, key)
+	}
+	return joined, true
+}
+
+// EntryKeys returns each [Rules.LinkKey] over those attributes that matches the entry.
+func (r Rules) EntryKeys(ctx context.Context, attributes []string, e *entry.Entry) []string {
+	joined := []string{""}
+	for i, attribute := range attributes {
+		var longer []string
+		for _, key := range r.Keys(ctx, attribute, e.Get(attribute)) {
+			for _, start := range joined {
+				longer = append(longer, joinKey(i, start, key))
+			}
+		}
+		joined = longer
+	}
+	return joined
+}
+
+func joinKey(i int, start, key string) string {
+	if i == 0 {
+		return key
+	}
+	return strconv.Itoa(len(start)) + ":" + start + key
+}
+
+// Matches evaluates a link on an entry that the target does not hold, with equality as the target has it.
+func (r Rules) Matches(ctx context.Context, link connector.Link, e *entry.Entry) bool {
+	fails := func(c connector.Criterion) bool {
+		if c.Operator != connector.Equals && c.Operator != connector.NotEquals {
+			return !connector.Link{{c}}.Matches(e)
+		}
+		wanted := r.Keys(ctx, c.Attribute, c.Values)
+		equal := slices.ContainsFunc(r.Keys(ctx, c.Attribute, e.Get(c.Attribute)), func(key string) bool {
+			return slices.Contains(wanted, key)
+		})
+		return equal != (c.Operator == connector.Equals)
+	}
+	return slices.ContainsFunc(link, func(group []connector.Criterion) bool { return !slices.ContainsFunc(group, fails) })
+}

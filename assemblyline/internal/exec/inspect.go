@@ -1,0 +1,80 @@
+package exec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/suggest"
+)
+
+// Absent fails the run if a reference names an attribute that cannot be there, so that a misspelt name clears nothing.
+func (f *fiber) Absent(reference *hooks.Reference) error {
+	name := reference.Path[0]
+	var found []string
+	if reference.Root == hooks.RootConn {
+		if found = f.columnsOf(f.at); found == nil || code.HasName(found, name) {
+			return nil
+		}
+	} else {
+		if f.Input != nil {
+			return nil
+		}
+		for _, copier := range f.line.Copiers {
+			if !f.mayHaveCopied(copier) {
+				continue
+			}
+			columns := f.columnsOf(copier)
+			if columns == nil || code.HasName(columns, name) {
+				return nil
+			}
+			found = append(found, columns...)
+		}
+		found = code.AppendName(nil, append(found, f.scope.Work.Names()...)...)
+	}
+	message := fmt.Sprintf("%s.%s cannot be there: no source has it, and no map or script sets it", reference.Root, name)
+	if nearest := suggest.Nearest(name, found); nearest != "" {
+		message += fmt.Sprintf("; did you mean %q?", nearest)
+	} else {
+		message += "."
+	}
+	return fatal{fmt.Errorf("%s Found: %s. If it is optional, give the map item a default", message, strings.Join(found, ", "))}
+}
+
+// mayHaveCopied reports whether what a step copies whole can be in work at the step in hand.
+func (f *fiber) mayHaveCopied(copier *plan.Step) bool {
+	switch copier.Verb {
+	case plan.Iterate:
+		it := f.this.item
+		return it != nil && it.from != nil && it.from.step == copier
+	case plan.Loop:
+		return copier.Loop.Keep || f.at != copier && f.at.Within(copier)
+	case plan.Subline:
+		return slices.Contains(copier.Reply.Targets(), mapping.All) && copier.ID < f.at.ID
+	default:
+		return copier.ID < f.at.ID || copier.InHook || f.at.InHook || f.scope.Loop != nil
+	}
+}
+
+func (f *fiber) columnsOf(s *plan.Step) []string {
+	if it := f.this.item; it != nil && it.from != nil && it.from.step == s {
+		return it.from.columns
+	}
+	if columns := f.steps[s.ID].columns; columns != nil || f.turn == nil {
+		return columns
+	}
+	return f.turn.parent.columnsOf(s)
+}
+
+// Several warns that a map item uses only the first of several values.
+func (f *fiber) Several(item *mapping.Item, read hooks.Read) {
+	label := f.at.Label
+	f.warnOnce(label+"\x00"+item.To, func() string {
+		return fmt.Sprintf("%s: the map item %s reads only the first of several values of %s.%s; use %[3]s.getValues(%[4]q) for all of them, "+
+			"or %[3]s.getString(%[4]q) to say that the first is meant", label, item.To, read.Root, read.Name)
+	})
+}

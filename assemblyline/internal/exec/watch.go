@@ -1,0 +1,239 @@
+package exec
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/diff"
+	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/redact"
+)
+
+const progressInterval = 100 * time.Millisecond
+
+// watcher keeps the caller's functions from being called at once, and gathers the fibers' progress.
+type watcher struct {
+	mu                                  sync.Mutex
+	cycles, skipped, failed, iterations atomic.Int64
+	// fraction has the bits of the fraction plus one, so that its zero means unknown.
+	fraction atomic.Uint64
+}
+
+func (w *watcher) setFraction(fraction float64) {
+	w.fraction.Store(math.Float64bits(max(fraction+1, 0)))
+}
+
+// tell calls one of the caller's functions, after the output so far.
+func tell[Event any](r *run, listener func(Event), event Event) error {
+	r.watcher.mu.Lock()
+	defer r.watcher.mu.Unlock()
+	err := r.out.Flush()
+	listener(event)
+	return err
+}
+
+// reportProgress reports until the function that it returns is called, and then once more.
+func (r *run) reportProgress() (stop func()) {
+	if r.Watch.Progress == nil {
+		return func() {}
+	}
+	w := &r.watcher
+	show := func() {
+		_ = tell(r, r.Watch.Progress, report.Progress{ // the error stays for the next commit
+			Cycles: int(w.cycles.Load()), Skipped: int(w.skipped.Load()), Failed: int(w.failed.Load()),
+			Iterations: int(w.iterations.Load()), Fraction: math.Float64frombits(w.fraction.Load()) - 1,
+		})
+	}
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		ticker := time.NewTicker(progressInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				show()
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		running.Wait()
+		show()
+	}
+}
+
+// showProgress adds what the fiber has counted since the last time.
+func (f *fiber) showProgress() {
+	if now, w := f.tally.progressCounts, &f.watcher; f.Watch.Progress != nil {
+		w.cycles.Add(int64(now.cycles - f.shown.cycles))
+		w.skipped.Add(int64(now.skipped - f.shown.skipped))
+		w.failed.Add(int64(now.failed - f.shown.failed))
+		w.iterations.Add(int64(now.iterations - f.shown.iterations))
+		f.shown = now
+	}
+}
+
+func (r *run) showChange(change report.Change) error { return tell(r, r.Watch.Change, change) }
+
+func (r *run) showFailure(failure *report.StepError, fed *entry.Entry) {
+	if r.Watch.Failure == nil {
+		return
+	}
+	shown := report.Failure{Error: &report.StepError{Step: failure.Step, Places: failure.Places, Err: r.secrets.Error(failure.Err)}}
+	if fed != nil {
+		shown.Entry = entry.New()
+		for name, value := range fed.All() {
+			shown.Entry.Set(name, r.secrets.Attribute(name, value.Clone()))
+		}
+	}
+	_ = tell(r, r.Watch.Failure, shown) // the error stays for the next commit
+}
+
+// describe returns a change as it may be shown.
+func (f *fiber) describe(ctx context.Context, c *connection, change connector.Change) report.Change {
+	shown := report.Change{Step: c.step.Label, Operation: change.Operation, Key: change.Link.String(), Edits: change.Edits}
+	if change.Operation != entry.Modify {
+		shown.Edits = diff.Between(change.Target.Entry, change.Entry)
+	}
+	if shown.Key == "" {
+		shown.Key = change.Target.Place.String()
+	}
+	shown.Key = f.secrets.Text(shown.Key)
+	_ = f.withRules(ctx, c, func(ctx context.Context) error { // without its rules, no attribute of the target is a secret
+		shown.Edits = f.hideSecrets(shown.Edits, func(name string) bool {
+			rule, _ := c.rules.For(ctx, name)
+			return rule.Secret
+		})
+		return nil
+	})
+	return shown
+}
+
+func (r *run) hideSecrets(edits []connector.Edit, isSecret func(name string) bool) []connector.Edit {
+	shown := make([]connector.Edit, len(edits))
+	for i, edit := range edits {
+		secret := isSecret != nil && isSecret(edit.Name)
+		hide := func(value entry.Value) entry.Value {
+			if secret && !value.IsNull() {
+				return entry.Text(redact.Mask)
+			}
+			return r.secrets.Attribute(edit.Name, value.Clone())
+		}
+		shown[i] = connector.Edit{Name: edit.Name, Old: hide(edit.Old), New: hide(edit.New)}
+		for _, value := range edit.Added {
+			shown[i].Added = append(shown[i].Added, hide(value))
+		}
+		for _, value := range edit.Removed {
+			shown[i].Removed = append(shown[i].Removed, hide(value))
+		}
+	}
+	return shown
+}
+
+func (f *fiber) workForTrace() *entry.Entry {
+	if f.Watch.Trace == nil {
+		return nil
+	}
+	return f.scope.Work.Clone()
+}
+
+// trace reports a hook that has run, or an entry that the feed has given.
+func (f *fiber) trace(s *plan.Step, point hooks.Point, before *entry.Entry, err error) {
+	if f.Watch.Trace != nil {
+		f.showTrace(s, report.Trace{Hook: string(point), Note: noteOf(err), Edits: diff.Between(before, f.scope.Work)})
+	}
+}
+
+func (f *fiber) traceNote(s *plan.Step, note string) {
+	if f.Watch.Trace != nil {
+		f.showTrace(s, report.Trace{Note: note})
+	}
+}
+
+func (f *fiber) showTrace(s *plan.Step, event report.Trace) {
+	event.Step, event.Depth, event.Fiber = s.Label, s.Depth, f.scope.Fiber
+	event.Note, event.Edits = f.secrets.Text(event.Note), f.hideSecrets(event.Edits, nil)
+	if it := f.this.item; it != nil {
+		if event.Cycle = it.number; it.number == 0 && !it.endsSource() {
+			event.Cycle = f.tally.cycles + 1
+		}
+	}
+	_ = tell(f.run, f.Watch.Trace, event) // the error stays for the next commit
+}
+
+func noteOf(err error) string {
+	switch jump := jumpOf(err); {
+	case jump != nil:
+		return jump.Signal.Error()
+	case err != nil:
+		return err.Error()
+	default:
+		return ""
+	}
+}
+
+// performTraced is perform for a run with a trace.
+func (f *fiber) performTraced(ctx context.Context, s *plan.Step) error {
+	before, counted := f.scope.Work.Clone(), f.tally.steps[s.ID].Counts
+	err := f.perform(ctx, s)
+	if s.IsLoop() || s.IsBranch() || s.Verb == plan.Subline {
+		return err
+	}
+	now := f.tally.steps[s.ID].Counts
+	var notes []string
+	for _, count := range []struct {
+		n    int
+		word string
+	}{
+		{now.Found - counted.Found, "found"}, {now.Added - counted.Added, "added"}, {now.Modified - counted.Modified, "modified"},
+		{now.Unchanged - counted.Unchanged, "unchanged"}, {now.Deleted - counted.Deleted, "deleted"},
+	} {
+		if count.n > 0 {
+			notes = append(notes, strconv.Itoa(count.n)+" "+count.word)
+		}
+	}
+	if err != nil {
+		notes = append(notes, noteOf(err))
+	}
+	if c := f.steps[s.ID].connection; c != nil && !c.traits.Local && !c.pathShown {
+		c.pathShown = true
+		notes = append(notes, f.path(ctx, c))
+	}
+	f.showTrace(s, report.Trace{Note: strings.Join(notes, ", "), Edits: diff.Between(before, f.scope.Work)})
+	return err
+}
+
+// path says how a step would reach its system in a run without a trace, and why.
+func (f *fiber) path(ctx context.Context, c *connection) string {
+	s, reason := c.step, ""
+	switch {
+	case f.turn != nil || s.InFiber && f.splits():
+		reason = "it runs in parallel"
+	case f.line.CommitEvery == 1:
+		reason = "commit.every is 1"
+	case f.obstacle(ctx, c) != "":
+		reason = c.whyNot
+	case s.Reply != nil:
+		reason = "its reply must see the write"
+	case s.Link != nil && !s.Link.IsKey:
+		reason = "its link is not one set of equal values"
+	case f.line.Usage.Effects&code.Impure != 0:
+		return "untraced it goes in batches, each of which ends at a script that is not known to be pure"
+	default:
+		return "untraced it goes in batches"
+	}
+	return "it goes one by one, because " + reason
+}

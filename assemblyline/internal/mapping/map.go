@@ -1,0 +1,217 @@
+package mapping
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/diff"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+// All is the target of the item that copies everything.
+const All = "*"
+
+// RootItem makes [All] copy from the innermost loop's item if that is an entry, and else from work.
+const RootItem hooks.Root = "item"
+
+// Item sets one attribute, or with the target [All] copies all but some.
+type Item struct {
+	To       string
+	From     *Source
+	Except   []string
+	Default  entry.Value
+	Required bool
+	Convert  func(entry.Value) (entry.Value, error)
+	Policy   diff.Policy
+
+	firstOnly []hooks.Read
+}
+
+// Map is a list of items. A nil *Map has none.
+type Map struct {
+	Items []*Item
+	// Root is the entry that [All] copies from.
+	Root  hooks.Root
+	Usage code.Usage
+	// Whole means that an item copies everything.
+	Whole bool
+
+	layout *entry.Layout // of what Build gives, unless Whole
+}
+
+// New returns the map of those items, whose targets differ.
+func New(root hooks.Root, items ...*Item) *Map {
+	m := &Map{Items: items, Root: root}
+	for _, item := range items {
+		if item.To == All {
+			m.Whole = true
+			m.Usage.Add(code.Whole(root))
+			if root == RootItem {
+				m.Usage.Add(code.Whole(hooks.RootWork))
+			}
+			continue
+		}
+		m.Usage.Add(item.From.Usage)
+		for _, read := range item.From.Usage.Reads() {
+			if read.FirstOnly && item.From.Reference == nil {
+				item.firstOnly = append(item.firstOnly, read)
+			}
+		}
+	}
+	if !m.Whole {
+		m.layout = entry.NewLayout(m.Targets()...)
+	}
+	return m
+}
+
+// Targets returns the names that the items set.
+func (m *Map) Targets() []string {
+	if m == nil {
+		return nil
+	}
+	names := make([]string, len(m.Items))
+	for i, item := range m.Items {
+		names[i] = item.To
+	}
+	return names
+}
+
+// Effects returns what the items' code may do.
+func (m *Map) Effects() code.Effects {
+	if m == nil {
+		return 0
+	}
+	return m.Usage.Effects
+}
+
+// IsIdentity reports whether the map copies everything and does nothing else.
+func (m *Map) IsIdentity() bool { return m.Whole && len(m.Items) == 1 && len(m.Items[0].Except) == 0 }
+
+// Policy returns the policy for an attribute: its own item's, or else that of the item that copies everything.
+func (m *Map) Policy(name string) diff.Policy {
+	policy := diff.Force
+	for _, item := range m.Items {
+		if strings.EqualFold(item.To, name) {
+			return item.Policy
+		}
+		if item.To == All {
+			policy = item.Policy
+		}
+	}
+	return policy
+}
+
+func (m *Map) source(scope *hooks.Scope) *entry.Entry {
+	switch {
+	case m.Root != RootItem:
+		return scope.Entry(m.Root)
+	case scope.Loop.Item.Entry() != nil:
+		return scope.Loop.Item.Entry()
+	default:
+		return scope.Work
+	}
+}
+
+// Each evaluates the items in order, and hands each result to set before it goes on.
+func (m *Map) Each(ctx context.Context, scope *hooks.Scope, inspector Inspector, set func(name string, value entry.Value)) error {
+	return m.each(ctx, scope, inspector, false, set)
+}
+
+func (m *Map) each(ctx context.Context, scope *hooks.Scope, inspector Inspector, modify bool, set func(string, entry.Value)) error {
+	if m == nil {
+		return nil
+	}
+	for i, item := range m.Items {
+		switch {
+		case modify && item.Policy == diff.Create:
+		case item.To == All:
+			for name, value := range m.source(scope).All() {
+				setEarlier := slices.ContainsFunc(m.Items[:i], func(it *Item) bool { return strings.EqualFold(it.To, name) })
+				if !setEarlier && !code.HasName(item.Except, name) {
+					set(name, value.Clone())
+				}
+			}
+		default:
+			value, err := item.Eval(ctx, scope, inspector)
+			if err != nil {
+				return err
+			}
+			set(item.To, value)
+		}
+	}
+	return nil
+}
+
+// Build evaluates an output map into a new entry, which it makes scope.Conn. For a modify it leaves out the items
+// whose policy is create.
+func (m *Map) Build(ctx context.Context, scope *hooks.Scope, inspector Inspector, modify bool) error {
+	if m.IsIdentity() && m.Items[0].Policy != diff.Create {
+		scope.Conn = m.source(scope).Clone()
+		return nil
+	}
+	var err error
+	if m.Whole {
+		conn := entry.New()
+		scope.Conn, conn.Operation = conn, scope.Work.Operation
+		err = m.each(ctx, scope, inspector, modify, func(name string, value entry.Value) { conn.Set(name, value) })
+	} else {
+		err = m.fill(ctx, scope, inspector, modify)
+	}
+	for _, item := range m.Items {
+		if modify && item.Policy == diff.Create {
+			scope.Conn.Remove(item.To)
+		}
+	}
+	return err
+}
+
+// fill is Build for a map with fixed targets, whose entries share one layout.
+func (m *Map) fill(ctx context.Context, scope *hooks.Scope, inspector Inspector, modify bool) error {
+	const roomForLink = 2
+	values := make([]entry.Value, len(m.Items), len(m.Items)+roomForLink)
+	conn := m.layout.New(values)
+	scope.Conn, conn.Operation = conn, scope.Work.Operation
+	for i, item := range m.Items {
+		if modify && item.Policy == diff.Create {
+			continue
+		}
+		value, err := item.Eval(ctx, scope, inspector)
+		if err != nil {
+			return err
+		}
+		if value.Kind() == entry.KindList || m.Usage.Effects != 0 {
+			conn.Set(item.To, value)
+		} else {
+			values[i] = value
+		}
+	}
+	return nil
+}
+
+// Eval returns the item's values.
+func (item *Item) Eval(ctx context.Context, scope *hooks.Scope, inspector Inspector) (entry.Value, error) {
+	value, err := item.From.Eval(ctx, scope, inspector)
+	for _, read := range item.firstOnly {
+		if inspector != nil && scope.Entry(read.Root).Get(read.Name).Len() > 1 {
+			inspector.Several(item, read)
+		}
+	}
+	if err == nil && item.Convert != nil {
+		value, err = item.Convert(value)
+	}
+	if err == nil && (item.Required || item.Default.Kind() != entry.KindNull) && value.IsEmpty() {
+		value = item.Default.Clone()
+		if item.Required && value.IsEmpty() {
+			err = errors.New("it is required, and has no value")
+		}
+	}
+	if err != nil {
+		return value, fmt.Errorf("%s: %w", item.To, err)
+	}
+	return value, nil
+}

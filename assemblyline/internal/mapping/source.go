@@ -1,0 +1,72 @@
+// Package mapping evaluates a step's maps and its link.
+package mapping
+
+import (
+	"context"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+// Inspector hears of what is suspect about a value. A nil Inspector hears nothing.
+type Inspector interface {
+	// Absent is told of a plain reference to an attribute that is not there. Its error ends the evaluation.
+	Absent(reference *hooks.Reference) error
+	// Several is told that the item reads only the first of an attribute's several values.
+	Several(item *Item, read hooks.Read)
+}
+
+// Source is an expression that gives an attribute's values.
+type Source struct {
+	Expr  hooks.Expr
+	Usage code.Usage
+	// Reference is set if the expression is nothing but that.
+	Reference *hooks.Reference
+	// NamesAttribute means that it is nothing but a reference into a loop's item, so that one value is a list of one.
+	NamesAttribute bool
+	// Doubtful means that no map or script of the line sets the attribute referred to, so it may be misspelt.
+	Doubtful bool
+}
+
+// NewSource returns expr as a Source, or nil for none.
+func NewSource(expr hooks.Expr) *Source {
+	if expr == nil {
+		return nil
+	}
+	source := &Source{Expr: expr, Usage: code.OfExpr(expr)}
+	if analyzer, ok := expr.(hooks.Analyzer); ok {
+		analysis := analyzer.Analysis()
+		source.Reference, source.NamesAttribute = analysis.Reference, analysis.AllValues
+	}
+	return source
+}
+
+// Eval returns the values. They share nothing with the entry that they came from.
+func (s *Source) Eval(ctx context.Context, scope *hooks.Scope, inspector Inspector) (entry.Value, error) {
+	if ref := s.Reference; ref != nil {
+		value, there := scope.Entry(ref.Root).Lookup(ref.Path[0])
+		if !there && s.Doubtful && inspector != nil {
+			return value, inspector.Absent(ref)
+		}
+		if len(ref.Path) == 1 {
+			return value.Clone(), nil
+		}
+	}
+	value, err := s.Expr.Eval(ctx, scope)
+	return value.Clone(), err
+}
+
+// Truthy reports whether a condition's value counts as true.
+func Truthy(value entry.Value) bool {
+	switch value.Kind() {
+	case entry.KindBool:
+		return value.Bool()
+	case entry.KindInt:
+		return value.Int() != 0
+	case entry.KindFloat:
+		return value.Float() > 0 || value.Float() < 0
+	default:
+		return !value.IsEmpty()
+	}
+}

@@ -1,0 +1,183 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/diff"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/settings"
+)
+
+// analyse works out, for a line without faults, what its steps use and need.
+func (l *Line) analyse() {
+	l.Secrets = l.State.Secrets()
+	// within holds the usage of each step together with all inside it.
+	within := make([]code.Usage, len(l.Steps))
+	var set []string
+	for _, s := range l.Steps {
+		own := s.usage()
+		for outer := s; outer != nil; outer = outer.Parent {
+			within[outer.ID].Add(own)
+			if s.Prune != nil && outer != s {
+				outer.Pruners = append(outer.Pruners, s)
+			}
+		}
+		set = append(set, s.setsInWork()...)
+		if slices.Contains(s.setsInWork(), mapping.All) {
+			l.Copiers = append(l.Copiers, s)
+		}
+		consumes := Traits(s.Connector).Consumes
+		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
+		l.LooksUp = l.LooksUp || s.Link != nil
+		l.NeedsLock = l.NeedsLock || s.Resume != nil || s.Snapshot != nil || s.Prune != nil || consumes
+		l.PassesFailures = l.PassesFailures || s.Resume != nil || consumes
+		l.TracksLinks = l.TracksLinks || s.Prune != nil || s.Snapshot != nil
+		if s.Connector != nil {
+			l.Secrets = append(l.Secrets, settings.Secrets(s.Connector)...)
+		}
+	}
+	l.Usage = within[l.Root.ID]
+	l.ChangesWork = l.ChangesWork || l.Usage.Effects != 0
+	for _, s := range l.Steps {
+		l.chooseAttributes(s, within[s.ID])
+		s.describe()
+		for _, source := range s.suspects() {
+			if ref := source.Reference; ref != nil && ref.Root != hooks.RootCurrent {
+				source.Doubtful = !l.Usage.MaySet(ref.Path[0]) && (ref.Root == hooks.RootConn || !code.HasName(set, ref.Path[0]))
+			}
+		}
+	}
+}
+
+// describe fills in what follows from the step and its surroundings alone.
+func (s *Step) describe() {
+	s.Handled = s.Hooks[hooks.OnError] != nil || s.Enclosing(func(s *Step) bool { return s.InHook && s.Parent.Handled }) != nil
+	s.Hidden = s.InHook && s.Name == "" && s.Verb == Script
+	s.describeParams()
+	if s.Verb == Iterate {
+		names := s.Map.Targets()
+		if s.Map.Whole {
+			names = nil
+		}
+		s.Blank = entry.NewLayout(names...).New(nil)
+	}
+	for inner := s; s.Link != nil && inner.Parent != nil; inner = inner.Parent {
+		if at := slices.Index(inner.Parent.Body, inner); at > 0 {
+			before := slices.DeleteFunc(slices.Clone(inner.Parent.Body[:at]), func(s *Step) bool { return s.Verb != Set || s.Map.Effects() != 0 })
+			s.Setters = append(before, s.Setters...)
+		}
+		if !inner.Parent.IsBranch() {
+			break
+		}
+	}
+}
+
+func (s *Step) maps() []*mapping.Map {
+	all := []*mapping.Map{s.Params, s.Map, s.Reply, s.Loop.Locals}
+	if s.Prune != nil {
+		all = append(all, s.Prune.Set)
+	}
+	return slices.DeleteFunc(all, func(m *mapping.Map) bool { return m == nil })
+}
+
+// usage covers the step's own code, without that of the steps inside it.
+func (s *Step) usage() code.Usage {
+	var usage code.Usage
+	for _, m := range s.maps() {
+		usage.Add(m.Usage)
+	}
+	sources := []*mapping.Source{s.Expr, s.Second}
+	if s.Snapshot != nil {
+		sources = append(sources, s.Snapshot.Store)
+	}
+	for _, source := range sources {
+		if source != nil {
+			usage.Add(source.Usage)
+		}
+	}
+	if s.Link != nil {
+		usage.Add(s.Link.Usage)
+	}
+	if s.Script != nil {
+		usage.Add(s.Script.Usage)
+	}
+	for _, hook := range s.Hooks {
+		usage.Add(hook.Usage)
+	}
+	return usage
+}
+
+// setsInWork returns the attributes that the step's maps bring into some work entry; "*" stands for any of its source's.
+func (s *Step) setsInWork() []string {
+	switch s.Verb {
+	case Iterate, Lookup, Loop:
+		return s.Map.Targets()
+	case Set, Subline:
+		return slices.DeleteFunc(append(s.Map.Targets(), s.Reply.Targets()...), func(name string) bool { return name == mapping.All && s.Verb == Set })
+	case ParallelForEach:
+		return []string{s.Loop.Target}
+	default:
+		return s.Reply.Targets()
+	}
+}
+
+// suspects returns the expressions in which a misspelt name would pass for a null.
+func (s *Step) suspects() []*mapping.Source {
+	var sources []*mapping.Source
+	for _, m := range s.maps() {
+		for _, item := range m.Items {
+			if item.From != nil && item.Default.Kind() == entry.KindNull {
+				sources = append(sources, item.From)
+			}
+		}
+	}
+	if s.Link != nil {
+		for _, criterion := range slices.Concat(s.Link.Groups...) {
+			sources = append(sources, criterion.From)
+		}
+	}
+	if s.Expr != nil && (s.Verb == ForEach || s.Verb == ParallelForEach || s.Verb == Add || s.Verb == FlowControl) {
+		sources = append(sources, s.Expr)
+	}
+	return sources
+}
+
+func (l *Line) chooseAttributes(s *Step, usage code.Usage) {
+	var names []string
+	switch {
+	case s.Mode == connector.Add:
+		names = s.Map.Targets()
+	case s.Writes():
+		for _, target := range s.Map.Targets() {
+			names = code.AppendName(names, diff.Attribute(target))
+		}
+		names = code.AppendName(code.AppendName(names, s.Link.Attributes...), usage.Names(hooks.RootCurrent)...)
+		if s.Prune != nil {
+			names = code.AppendName(names, s.Prune.Set.Targets()...)
+		}
+		// A hook or a reply may add to conn what the map does not name, and a delete shows all that it takes away.
+		if len(s.Hooks) > 0 || s.Reply != nil || s.Verb == Delete {
+			names = code.AppendName(code.AppendName(names, mapping.All), usage.Names(hooks.RootConn)...)
+		}
+	case s.Mode&(connector.Iterate|connector.Lookup) != 0:
+		names = usage.Names(hooks.RootConn, hooks.RootCurrent)
+		if s.Link != nil {
+			names = code.AppendName(names, s.Link.Attributes...)
+		}
+	}
+	if s.Attributes = names; len(names) == 0 || s.Mode == connector.Add && s.Map.Whole || slices.Equal(names, []string{mapping.All}) {
+		s.Attributes = nil
+	}
+	s.Narrowed = s.Attributes
+	if s.Verb != Iterate || !s.Map.IsIdentity() || len(s.Hooks) > 0 || s.Snapshot != nil || s.Resume != nil {
+		return
+	}
+	// A feed that copies everything is asked for what the Flow uses of work.
+	if used := l.Usage.Names(hooks.RootWork); len(used) > 0 && !slices.Contains(used, mapping.All) {
+		s.Attributes, s.Narrowed = append([]string{mapping.All}, used...), used
+	}
+}

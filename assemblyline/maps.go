@@ -1,0 +1,69 @@
+package assemblyline
+
+import (
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+// Map lists attributes to set, in order. An input map reads conn and writes work, and an output map reads work and
+// builds conn. As a step's Map, nil copies everything and an empty Map nothing.
+type Map []Item
+
+// Item sets one attribute.
+type Item struct {
+	// To is the attribute, or "*" to copy all but those in Except.
+	To     string
+	From   hooks.Expr
+	Except []string
+	// Default is used when the result is null or empty.
+	Default entry.Value
+	// Required makes a null or empty result an error.
+	Required bool
+	// As converts to "text", "int", "decimal", "float", "bool", "date" or "timestamp". Format is a strftime pattern or
+	// a sample number, and Zone the time zone of a time that names none.
+	As, Format, Zone string
+	// Policy says what a modify does with the attribute.
+	Policy Policy
+
+	// source is set by Copy, whose side depends on the map that it stands in.
+	source string
+}
+
+// Copy returns the item that copies all the values of an attribute: conn's in an input map, and work's in any other.
+func Copy(to, from string) Item { return Item{To: to, source: from} }
+
+// Policy says what a modify does with an attribute.
+type Policy string
+
+// The policies.
+const (
+	// Force makes the target's values equal, and clears them for a null. It is the default.
+	Force Policy = "force"
+	// Keep writes only if the target has no value.
+	Keep Policy = "keep"
+	// Merge adds values, and removes none.
+	Merge Policy = "merge"
+	// Create is evaluated and written only by an add.
+	Create Policy = "create"
+)
+
+// Link finds the entries that meet all the criteria of any one of its groups.
+type Link [][]Criterion
+
+// Criterion compares an attribute of the target with any of the values that an expression gives.
+type Criterion struct {
+	Attribute string
+	// Operator is [connector.Equals] by default.
+	Operator connector.Operator
+	Value    hooks.Expr
+}
+
+// On returns the link in which each attribute equals work's attribute of the same name.
+func On(attributes ...string) Link {
+	group := make([]Criterion, len(attributes))
+	for i, name := range attributes {
+		group[i] = Criterion{Attribute: name, Value: hooks.Work(name)}
+	}
+	return Link{group}
+}
