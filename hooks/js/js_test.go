@@ -187,3 +187,13 @@ func TestFibersShareCodeAndCopies(t *testing.T) {
 	}
 	fibers.Wait()
 }
+
+func TestOddCodeGivesAnErrorOrAResult(t *testing.T) {
+	e, s := newEngine(), newScope()
+	wantError(t, run(e, s, `function f() { [1].map(f) } f()`), "nest more than")
+	wantError(t, run(e, s, `for (;;) conn.a = conn`), "more than 500 deep")
+	wantError(t, run(e, s, `const {getString} = work; getString("a")`), "must be called on an entry")
+	wantError(t, run(e, s, `throw {toJSON() { throw 1 }, get a() { throw 2 }}`), "cannot be shown (line.yaml:12)")
+	wantOutput(t, e, s, `const a = [1]; a.push(a); console.log(a, Symbol("s"), Object.create(null), new Error("e"))`, "[1,null] s {} Error: e")
+	wantOutput(t, e, s, `console.log(`+strings.Repeat("(", 500)+"1"+strings.Repeat(")", 500)+`)`, "1")
+}

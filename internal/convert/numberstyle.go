@@ -9,8 +9,8 @@ import (
 
 const (
 	digits = "0123456789"
-	// plainGroupMarks can only separate thousands: spaces of four widths, and apostrophes.
-	plainGroupMarks = " \u00a0\u2009\u202f'’"
+	// groupMarks may separate thousands: beside point and comma, spaces of four widths, and apostrophes.
+	groupMarks = "., \u00a0\u2009\u202f'’"
 )
 
 // numberStyle is what a sample number shows. The zero style stands for no sample.
@@ -159,7 +159,7 @@ func split(text string, mark byte) (n number, ok bool) {
 // ungroup accepts groups of three, and the Indian groups of two before a last one of three.
 func ungroup(text string) (string, bool) {
 	separator := firstRune(strings.TrimLeft(text, digits))
-	if !strings.Contains(".,"+plainGroupMarks, separator) || text[0] == '0' {
+	if !strings.ContainsAny(separator, groupMarks) || text[0] == '0' {
 		return "", false
 	}
 	groups := strings.Split(text, separator)
