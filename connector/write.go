@@ -106,6 +106,9 @@ type Rule struct {
 	KeepsCase bool
 	// Additive means that the system adds values of its own, so those that a map does not give are never removed.
 	Additive bool
+	// Keeps, if set, reports a value that the system holds on to though the map does not give it, as a directory does
+	// the one in an entry's name. It is never removed. Wanted is all that the map gives.
+	Keeps func(current, wanted *entry.Entry, value entry.Value) bool
 	// WriteOnly means that the values cannot be read back and compared, so they are written only with an add.
 	WriteOnly bool
 	// Secret means that the values are never shown.

@@ -1,0 +1,112 @@
+package ldapconn
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/go-ldap/ldap/v3"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
+	"github.com/loopline/loopline/entry"
+)
+
+// conn is one step's view of a directory. It holds no socket.
+type conn struct {
+	config   Config
+	env      connector.Env
+	log      *slog.Logger
+	pool     *pool
+	schema   *schema.Schema
+	readings *readings
+	system   string
+	baseID   string
+	view     *view
+}
+
+func open(ctx context.Context, config Config, env connector.Env) (connector.Conn, error) {
+	p, err := sharePool(config, env)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.learn(ctx); err != nil {
+		return nil, err
+	}
+	c := &conn{config: config, env: env, log: cmp.Or(env.Logger, slog.New(slog.DiscardHandler)), pool: p, schema: p.facts.schema}
+	c.baseID = c.schema.ID(config.Base)
+	urls := make([]string, len(p.servers))
+	for i, server := range p.servers {
+		urls[i] = server.String()
+	}
+	slices.Sort(urls)
+	c.system = strings.Join(urls, " ")
+	c.readings, err = connector.Share(env, "ldap readings "+c.system, func() (*readings, error) { return &readings{}, nil })
+	if err != nil {
+		return nil, err
+	}
+	if c.view, err = c.stepView(); err != nil {
+		return nil, err
+	}
+	if _, found := p.facts.bases.Load(c.baseID); !found && config.Base != "" {
+		if _, err := p.readEntry(ctx, config.Base, anyEntry, noAttributes); err != nil {
+			return nil, c.explainSearch(err)
+		}
+		p.facts.bases.Store(c.baseID, true)
+	}
+	return c, nil
+}
+
+func (c *conn) Close() error { return nil }
+
+func (c *conn) System() string { return c.system }
+
+func (c *conn) Protects(record connector.Record) bool { return record.ID == c.baseID }
+
+// Columns is known only when the settings list the attributes.
+func (c *conn) Columns() []string {
+	if len(c.config.Attributes) == 0 || c.view.open {
+		return nil
+	}
+	return slices.Clone(c.view.names)
+}
+
+func (c *conn) explainSearch(err error) error {
+	advice := ""
+	if resultCode(err) == ldap.LDAPResultNoSuchObject {
+		advice = "base names an entry that does not exist, or that bindDN may not see"
+	}
+	return explain("searching "+c.config.Base, err, advice)
+}
+
+func (c *conn) Rule(_ context.Context, name string) (connector.Rule, error) {
+	a, err := c.schema.Attribute(name)
+	if err != nil {
+		return connector.Rule{}, err
+	}
+	rule := connector.Rule{
+		Hold: func(value entry.Value) (entry.Value, error) {
+			raw, err := a.Encode(value)
+			if raw == "" {
+				return entry.Value{}, err
+			}
+			return a.Value(raw), nil
+		},
+		Key:       func(value entry.Value) string { return a.Key(schema.Raw(value)) },
+		Distinct:  true,
+		KeepsCase: a.KeepsCase(),
+		// Other servers list the superclasses of the classes that they were given.
+		Additive:  a.ID == "objectclass" && c.schema.Vendor != schema.OpenLDAP,
+		WriteOnly: a.WriteOnly(),
+		Secret:    a.Secret(),
+	}
+	if a.ID != schema.DN {
+		rule.Keeps = func(current, wanted *entry.Entry, value entry.Value) bool {
+			name, err := c.parseName(cmp.Or(wanted.String(schema.DN), current.String(schema.DN)))
+			return err == nil && name.uses(a, schema.Raw(value))
+		}
+	}
+	return rule, nil
+}

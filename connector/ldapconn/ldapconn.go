@@ -1,0 +1,154 @@
+// Package ldapconn reads and writes LDAP directories, OpenLDAP and Active Directory among them. An entry's name is
+// its attribute $dn.
+package ldapconn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-ldap/ldap/v3"
+
+	"github.com/loopline/loopline/connector"
+)
+
+const (
+	defaultPageSize = 1000
+	defaultTimeout  = time.Minute
+	defaultInterval = 5 * time.Second
+	anyEntry        = "(objectClass=*)"
+)
+
+// Config is the settings for a directory.
+type Config struct {
+	URL      []string `setting:"url,required" doc:"The server, as ldap://host or ldaps://host; several are tried in turn."`
+	BindDN   string   `setting:"bindDN,tuning" doc:"The user to bind as; without it the bind is by certFile, or else anonymous."`
+	Password string   `setting:"password,secret" doc:"The password of bindDN."`
+	StartTLS bool     `setting:"startTLS,tuning" doc:"Encrypt an ldap:// connection before the bind."`
+	CAFile   string   `setting:"caFile,tuning" doc:"A PEM file of the authorities to trust, in place of the system's."`
+	CertFile string   `setting:"certFile,tuning" doc:"A PEM file with the client's certificate."`
+	KeyFile  string   `setting:"keyFile,tuning" doc:"A PEM file with the key of certFile."`
+
+	Base       string   `setting:"base,select" doc:"The DN at which searches start; every step but add needs it."`
+	Filter     string   `setting:"filter,select" default:"(objectClass=*)" doc:"The entries to see, in lookups and prune too."`
+	Scope      string   `setting:"scope,select" enum:"base,one,sub" default:"sub" doc:"How deep to search."`
+	Attributes []string `setting:"attributes,select" doc:"The attributes to read, in place of those that the line uses; * is all ordinary ones, and + the operational ones."`
+
+	PageSize int           `setting:"pageSize,tuning" default:"1000" doc:"How many entries to ask for at a time."`
+	Timeout  time.Duration `setting:"timeout,tuning" default:"1m" doc:"How long the server may be silent when it owes an answer."`
+
+	Changes  string        `setting:"changes" enum:"syncrepl,dirsync,timestamp" doc:"With resume, read only what changed, by this method."`
+	Follow   bool          `setting:"follow,tuning" doc:"With changes, keep waiting for more."`
+	Interval time.Duration `setting:"interval,tuning" default:"5s" doc:"With follow, how often dirsync and timestamp ask for changes."`
+}
+
+// Modes implements [connector.Connector]. A change feed can only be iterated, and nothing else can resume.
+func (c Config) Modes() connector.Mode {
+	if c.Changes != "" {
+		return connector.Iterate | connector.Resume
+	}
+	return connector.Iterate | connector.Lookup | connector.Add | connector.Update | connector.Delete
+}
+
+// Traits implements [connector.Describer].
+func (c Config) Traits() connector.Traits { return connector.Traits{Follows: c.Follow} }
+
+// Check implements [connector.Checker].
+func (c Config) Check() error {
+	servers, err := c.servers()
+	faults := []error{err}
+	fault := func(wrong bool, format string, args ...any) {
+		if wrong {
+			faults = append(faults, fmt.Errorf(format, args...))
+		}
+	}
+	clear := slices.IndexFunc(servers, func(u *url.URL) bool { return u.Scheme == "ldap" && !c.StartTLS })
+	fault(clear >= 0 && c.CAFile != "", "caFile: has no effect on an ldap:// URL; use ldaps:// or startTLS")
+	fault(clear >= 0 && c.CertFile != "", "certFile: has no effect on an ldap:// URL; use ldaps:// or startTLS")
+	_, err = ldap.ParseDN(c.Base)
+	fault(err != nil, "base: %q is not a DN: %w", c.Base, err)
+	_, err = ldap.CompileFilter(c.filter())
+	fault(err != nil, "filter: %q is not an LDAP filter: %w", c.Filter, errors.Unwrap(err))
+	fault(!slices.Contains([]string{"", "base", "one", "sub"}, c.Scope), "scope: %q is none of base, one and sub", c.Scope)
+	fault(!slices.Contains([]string{"", "syncrepl", "dirsync", "timestamp"}, c.Changes), "changes: %q is none of syncrepl, dirsync and timestamp", c.Changes)
+	fault(c.PageSize < 0 || c.PageSize >= 1<<31, "pageSize: %d is out of range", c.PageSize)
+	fault(c.Timeout < 0, "timeout: must not be negative")
+	fault(c.Interval < 0, "interval: must not be negative")
+	fault(c.Follow && c.Changes == "", "follow: needs changes, which is syncrepl, dirsync or timestamp")
+	fault(c.Interval != 0 && (!c.Follow || c.Changes == "syncrepl"), "interval: needs follow, with changes by dirsync or timestamp")
+	return errors.Join(faults...)
+}
+
+// missing reports what Check leaves to params.
+func (c Config) missing(mode connector.Mode) error {
+	switch {
+	case len(c.addresses()) == 0:
+		return errors.New("url: is needed, such as ldaps://ldap.example.com")
+	case c.Base == "" && mode != connector.Add:
+		return errors.New("base: is needed, such as ou=people,dc=example,dc=com")
+	case c.BindDN != "" && c.Password == "":
+		return fmt.Errorf("password: is empty, so the server would take %s for an anonymous user", c.BindDN)
+	case c.BindDN == "" && c.Password != "":
+		return errors.New("bindDN: is needed with a password")
+	case c.KeyFile != "" && c.CertFile == "":
+		return errors.New("certFile: is needed with keyFile")
+	default:
+		return nil
+	}
+}
+
+// addresses also splits at spaces, so that one environment variable can name several servers.
+func (c Config) addresses() []string { return strings.Fields(strings.Join(c.URL, " ")) }
+
+func (c Config) servers() ([]*url.URL, error) {
+	var servers []*url.URL
+	for _, address := range c.addresses() {
+		u, err := url.Parse(address)
+		switch {
+		case strings.Contains(address, "@"):
+			return nil, errors.New("url: cannot hold a user or password; use bindDN and password")
+		case err != nil || u.Scheme != "ldap" && u.Scheme != "ldaps" || u.Hostname() == "":
+			return nil, fmt.Errorf("url: %q is not of the form ldap://host or ldaps://host", address)
+		case strings.Trim(u.Path, "/") != "" || u.RawQuery != "":
+			return nil, fmt.Errorf("url: %q has more than a host and port; use base and filter", address)
+		case u.Port() == "" && u.Scheme == "ldap":
+			u.Host = strings.TrimSuffix(u.Host, ":") + ":" + ldap.DefaultLdapPort
+		case u.Port() == "":
+			u.Host = strings.TrimSuffix(u.Host, ":") + ":" + ldap.DefaultLdapsPort
+		}
+		servers = append(servers, &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)})
+	}
+	return servers, nil
+}
+
+func (c Config) filter() string {
+	filter := cmp.Or(strings.TrimSpace(c.Filter), anyEntry)
+	if filter[0] != '(' {
+		return "(" + filter + ")"
+	}
+	return filter
+}
+
+func (c Config) scope() int {
+	switch c.Scope {
+	case "base":
+		return ldap.ScopeBaseObject
+	case "one":
+		return ldap.ScopeSingleLevel
+	default:
+		return ldap.ScopeWholeSubtree
+	}
+}
+
+// Open implements [connector.Connector]. Steps with the same servers and user share sockets.
+func (c Config) Open(ctx context.Context, env connector.Env) (connector.Conn, error) {
+	if err := errors.Join(c.Check(), c.missing(env.Mode)); err != nil {
+		return nil, err
+	}
+	return open(ctx, c, env)
+}

@@ -1,0 +1,136 @@
+package ldapconn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-ldap/ldap/v3"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
+)
+
+// exchange runs one search request, visits its answers, and returns the last. Only that one, with success in it,
+// makes a search complete.
+func exchange(ctx context.Context, s *wire.Socket, search wire.Search, visit func(wire.Message) error) (wire.Message, error) {
+	err := s.Send(ctx, search)
+	for err == nil {
+		var m wire.Message
+		if m, err = s.Receive(ctx); err != nil {
+			break
+		}
+		if m.Kind == wire.KindDone {
+			return m, m.Result()
+		}
+		err = visit(m)
+	}
+	s.Close()
+	return wire.Message{}, err
+}
+
+// search is a request for the entries in the step's scope that also match the further filter, if there is one.
+func (c *conn) search(further string, attributes []string) wire.Search {
+	filter := c.config.filter()
+	if further != "" {
+		filter = "(&" + filter + further + ")"
+	}
+	return wire.Search{Base: c.config.Base, Scope: c.config.scope(), Filter: filter, Attributes: attributes}
+}
+
+// pages visits every entry of a search, and counts the references. The entry's slices are used again.
+func (c *conn) pages(ctx context.Context, s *wire.Socket, search wire.Search, visit func(*wire.Entry) error) (references int, err error) {
+	paging := ldap.NewControlPaging(uint32(cmp.Or(c.config.PageSize, defaultPageSize)))
+	search.Control = paging
+	var e wire.Entry
+	for {
+		done, err := exchange(ctx, s, search, func(m wire.Message) error {
+			if m.Kind != wire.KindEntry {
+				references++
+				return nil
+			}
+			if err := m.Entry(&e); err != nil {
+				return err
+			}
+			return visit(&e)
+		})
+		if err != nil {
+			return references, err
+		}
+		fields, paged := done.Control(ldap.ControlTypePaging)
+		if !paged {
+			if len(paging.Cookie) > 0 {
+				return references, fmt.Errorf("%w: a page does not say whether it is the last", wire.ErrMalformed)
+			}
+			return references, nil
+		}
+		fields.Take(wire.TagInteger)
+		if paging.Cookie = []byte(fields.Take(wire.TagString)); len(paging.Cookie) == 0 {
+			return references, fields.Err()
+		}
+	}
+}
+
+// collect returns all that a search finds. As nothing is passed on before the end, it can always start over.
+func (c *conn) collect(ctx context.Context, v *view, search wire.Search) (records []connector.Record, err error) {
+	err = c.pool.use(ctx, func(s *wire.Socket) error {
+		records = nil
+		_, err := c.pages(ctx, s, search, func(e *wire.Entry) error {
+			record, err := v.record(ctx, e)
+			records = append(records, record)
+			return err
+		})
+		return err
+	})
+	return records, err
+}
+
+func (c *conn) logReferences(count int) {
+	if count > 0 {
+		c.log.Info("references to other servers were not followed", "base", c.config.Base, "references", count)
+	}
+}
+
+// cutRange splits "member;range=0-1499" into "member" and "0-1499".
+func cutRange(description string) (name, bounds string, ranged bool) {
+	const option = ";range="
+	at := strings.Index(strings.ToLower(description), option)
+	if at < 0 {
+		return description, "", false
+	}
+	bounds, rest, more := strings.Cut(description[at+len(option):], ";")
+	if name = description[:at]; more {
+		name += ";" + rest
+	}
+	return name, bounds, true
+}
+
+// readRanges returns all values of an attribute of which the server sent the first range.
+func (p *pool) readRanges(ctx context.Context, dn string, part wire.Attribute) ([]string, error) {
+	var values []string
+	name, _, _ := cutRange(part.Name)
+	for {
+		_, bounds, _ := cutRange(part.Name)
+		low, high, _ := strings.Cut(bounds, "-")
+		if low != strconv.Itoa(len(values)) || len(part.Values) == 0 && high != "*" {
+			return nil, fmt.Errorf("%s of %s ended after %d values, before its last range; it may have changed meanwhile", name, dn, len(values))
+		}
+		if values = append(values, part.Values...); high == "*" {
+			return values, nil
+		}
+		e, err := p.readEntry(ctx, dn, anyEntry, fmt.Sprintf("%s;range=%d-*", name, len(values)))
+		if err != nil {
+			return nil, explain("reading "+name+" of "+dn, err, "")
+		}
+		part = wire.Attribute{}
+		if i := slices.IndexFunc(e.Attributes, func(a wire.Attribute) bool {
+			given, _, ranged := cutRange(a.Name)
+			return ranged && strings.EqualFold(given, name)
+		}); i >= 0 {
+			part = e.Attributes[i]
+		}
+	}
+}
