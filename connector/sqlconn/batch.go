@@ -90,7 +90,7 @@ func (b *batch) gather(ctx context.Context, i int) error {
 	case entry.Add:
 		b.adds = append(b.adds, i)
 		b.pinned = b.pinned || record.ID == "" ||
-			slices.ContainsFunc(t.indexes, func(i index) bool { return i.exclusive && !(i.unique && i.whole && slices.Equal(i.columns, t.key)) })
+			slices.ContainsFunc(t.indexes, func(i index) bool { return i.exclusive && (!i.unique || !i.whole || !slices.Equal(i.columns, t.key)) })
 	case entry.Modify:
 		b.modifies = append(b.modifies, i)
 	default:

@@ -2,7 +2,6 @@ package sqltx
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,7 +22,6 @@ type Tx struct {
 	mu sync.Mutex
 	session
 	begun bool
-	sqlTx *sql.Tx // on PostgreSQL
 	// lost says why the server dropped the transaction.
 	lost error
 
@@ -63,17 +61,6 @@ func (t *Tx) forgetSchema() {
 	t.closeStatements()
 }
 
-// SQLTx returns the PostgreSQL transaction, for writes that the caller makes before the next savepoint.
-func (t *Tx) SQLTx(ctx context.Context) (*sql.Tx, error) {
-	if !t.pool.Postgres() {
-		return nil, errors.New("this needs PostgreSQL, not SQLite")
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	err := t.beforeWrite(ctx)
-	return t.sqlTx, err
-}
-
 func (t *Tx) beforeWrite(ctx context.Context) error {
 	if t.lost != nil {
 		return t.lost
@@ -99,18 +86,14 @@ func (t *Tx) begin(ctx context.Context) error {
 	if err := t.seat.take(ctx); err != nil {
 		return err
 	}
-	err := t.retry(ctx, func() (err error) {
-		if err = t.connect(ctx); err != nil {
+	err := t.retry(ctx, func() error {
+		if err := t.connect(ctx); err != nil {
 			return err
 		}
 		if !t.pool.Postgres() {
 			return t.control(ctx, "BEGIN IMMEDIATE")
 		}
-		bounded, done := t.pool.Bound(ctx, 0)
-		defer done()
-		// The transaction outlives the context of its first write.
-		t.sqlTx, err = t.conn.BeginTx(context.WithoutCancel(ctx), nil)
-		return t.pool.Explain(bounded, err)
+		return t.control(ctx, "BEGIN")
 	})
 	if t.begun = err == nil; !t.begun {
 		t.seat.leave()
@@ -140,13 +123,17 @@ func (t *Tx) sendSavepoint(ctx context.Context) error {
 	return nil
 }
 
-// control runs statements that steer the transaction. They are not cancelled, as that would cost the connection.
+// control runs statements that steer the transaction. They are not cancelled, as that would cost the connection,
+// but once ctx has ended they have only a short while left.
 func (t *Tx) control(ctx context.Context, statements ...string) error {
 	if t.pool.Postgres() {
-		return t.uncancelled(ctx, func() error {
-			_, err := t.conn.ExecContext(context.WithoutCancel(ctx), strings.Join(statements, "; "))
-			return err
-		})
+		ctx, done := t.pool.Bound(ctx, 0)
+		defer done()
+		_, err := t.conn.ExecContext(context.WithoutCancel(ctx), strings.Join(statements, "; "))
+		if err = t.pool.Explain(context.Background(), err); CauseOf(err) == Lost && ctx.Err() != nil {
+			return &Fault{Cause: Lost, Message: context.Cause(ctx).Error(), Err: context.Cause(ctx)}
+		}
+		return err
 	}
 	for _, text := range statements {
 		stmt, err := t.prepare(ctx, text)
@@ -158,17 +145,6 @@ func (t *Tx) control(ctx context.Context, statements ...string) error {
 		}
 	}
 	return nil
-}
-
-// uncancelled runs a call that takes no context. Once ctx has ended, it has only a short while left.
-func (t *Tx) uncancelled(ctx context.Context, call func() error) error {
-	ctx, done := t.pool.Bound(ctx, 0)
-	defer done()
-	err := t.pool.Explain(context.Background(), call())
-	if CauseOf(err) == Lost && ctx.Err() != nil {
-		return &Fault{Cause: Lost, Message: context.Cause(ctx).Error(), Err: context.Cause(ctx)}
-	}
-	return err
 }
 
 func (t *Tx) lose(cause error) error {
@@ -228,13 +204,7 @@ func (t *Tx) rollback(ctx context.Context) {
 	if !t.begun {
 		return
 	}
-	var err error
-	if t.sqlTx != nil {
-		err = t.uncancelled(ctx, t.sqlTx.Rollback)
-	} else {
-		err = t.control(ctx, "ROLLBACK")
-	}
-	if err != nil {
+	if t.control(ctx, "ROLLBACK") != nil {
 		t.discard()
 	}
 	if t.altered {
@@ -244,7 +214,7 @@ func (t *Tx) rollback(ctx context.Context) {
 }
 
 func (t *Tx) end() {
-	t.begun, t.sqlTx, t.lost, t.writes, t.sent, t.unverified, t.altered = false, nil, nil, 0, t.sent[:0], false, false
+	t.begun, t.lost, t.writes, t.sent, t.unverified, t.altered = false, nil, 0, t.sent[:0], false, false
 	t.seat.leave()
 	t.rest()
 }
@@ -259,8 +229,9 @@ func (t *Tx) Commit(ctx context.Context) error {
 	err := t.lost
 	switch {
 	case err != nil:
-	case t.sqlTx != nil:
-		if err = t.uncancelled(ctx, t.sqlTx.Commit); CauseOf(err) == Lost {
+	case t.pool.Postgres():
+		// COMMIT alone would roll a spoilt transaction back without an error.
+		if err = t.control(ctx, "SELECT", "COMMIT"); CauseOf(err) == Lost {
 			err = fmt.Errorf("it is not known whether the commit took effect: %w", err)
 		}
 	default:
@@ -272,54 +243,6 @@ func (t *Tx) Commit(ctx context.Context) error {
 	}
 	t.end()
 	return nil
-}
-
-// deferredConstraints lists what SET CONSTRAINTS must defer again after a check. It takes names, so a name that
-// a constraint which cannot be deferred also has is left out.
-const deferredConstraints = `SELECT string_agg(name, ', ') FILTER (WHERE nameable), count(*) FROM (
-	SELECT format('%I.%I', n.nspname, c.conname) AS name, bool_and(c.condeferrable) AS nameable
-	FROM pg_constraint c JOIN pg_namespace n ON n.oid = c.connamespace
-	WHERE has_schema_privilege(n.oid, 'USAGE') AND NOT pg_is_other_temp_schema(n.oid)
-	GROUP BY 1 HAVING bool_or(c.condeferred)) AS deferred`
-
-func (t *Tx) Verify(ctx context.Context) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.lost != nil || !t.unverified {
-		return t.lost
-	}
-	var err error
-	if t.pool.Postgres() {
-		err = t.checkDeferred(ctx)
-	} else if verify := t.pool.driver.Verify; verify != nil {
-		err = verify(t.conn)
-	}
-	t.unverified = err != nil
-	return err
-}
-
-func (t *Tx) checkDeferred(ctx context.Context) error {
-	if t.recheck == nil {
-		var names sql.NullString
-		var count int
-		if err := t.read(ctx, Statement{SQL: deferredConstraints, Once: true}, ScanRow(&names, &count)); err != nil {
-			return err
-		}
-		t.recheck = new(string)
-		if count > 0 {
-			*t.recheck = "SET CONSTRAINTS ALL IMMEDIATE"
-		}
-		if names.Valid {
-			*t.recheck += "; SET CONSTRAINTS " + names.String + " DEFERRED"
-		}
-	}
-	if *t.recheck == "" {
-		return nil
-	}
-	if err := t.beforeWrite(ctx); err != nil {
-		return err
-	}
-	return t.control(ctx, *t.recheck)
 }
 
 // Apart runs work in a transaction of its own, which it commits. On SQLite, t must have no writes pending.
