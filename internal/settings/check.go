@@ -77,51 +77,46 @@ func split(err error) []error {
 	return all
 }
 
+// group runs each time that params are applied, so it does nothing for a setting that has no rule.
 func (c *checker) group(owner reflect.Value, fields []Field, path []string) {
-	var needs []string
-	choices, met := map[string][]string{}, map[string]bool{}
 	for i := range fields {
 		f := &fields[i]
-		at, value := append(slices.Clone(path), f.Name), owner.FieldByIndex(f.index)
-		dotted := strings.Join(at, ".")
-		given := !value.IsZero() || c.givenByParams(dotted)
-		if f.Required && !given {
-			c.report(at, "%s %q", Missing, dotted)
+		if f.Required && !c.given(owner, f, path) {
+			c.report(inside(path, f.Name), "%s %q", Missing, dotted(path, f))
 		}
-		if f.need != "" {
-			if choices[f.need] == nil {
-				needs = append(needs, f.need)
-			}
-			choices[f.need] = append(choices[f.need], strconv.Quote(dotted))
-			met[f.need] = met[f.need] || given
+		if f.need != "" && slices.IndexFunc(fields, func(other Field) bool { return other.need == f.need }) == i {
+			c.need(owner, fields, f.need, path)
 		}
-		if given {
-			c.value(f, value, at)
-		}
-	}
-	for _, need := range metInGo(owner) {
-		met[need] = true
-	}
-	for _, need := range needs {
-		if !met[need] {
-			c.report(path, "%s %s", Missing, strings.Join(choices[need], " or "))
+		if (f.Enum != nil || f.Fields != nil || f.Type == Parser) && c.given(owner, f, path) {
+			c.value(f, owner.FieldByIndex(f.index), inside(path, f.Name))
 		}
 	}
 }
 
-// metInGo returns the need groups that owner's Go-only fields meet, as a *sql.DB stands in for a URL.
-func metInGo(owner reflect.Value) []string {
-	owner, s := structOf(owner)
-	var met []string
-	for _, index := range s.goOnly {
-		_, options, _ := strings.Cut(owner.Type().FieldByIndex(index).Tag.Get("setting"), ",")
-		for option := range strings.SplitSeq(options, ",") {
-			if group, ok := strings.CutPrefix(option, "need="); ok && !owner.FieldByIndex(index).IsZero() {
-				met = append(met, group)
+func inside(path []string, name string) []string { return append(slices.Clip(path), name) }
+
+func dotted(path []string, f *Field) string { return strings.Join(inside(path, f.Name), ".") }
+
+func (c *checker) given(owner reflect.Value, f *Field, path []string) bool {
+	return !owner.FieldByIndex(f.index).IsZero() || len(c.byParams) > 0 && c.givenByParams(dotted(path, f))
+}
+
+// need checks one group, which a Go-only field may meet too, as a *sql.DB stands in for a URL.
+func (c *checker) need(owner reflect.Value, fields []Field, group string, path []string) {
+	for _, candidates := range [][]Field{fields, shapeOf(owner.Type()).goOnly} {
+		for i := range candidates {
+			if f := &candidates[i]; f.need == group && c.given(owner, f, path) {
+				return
 			}
 		}
 	}
-	return met
+	var choices []string
+	for i := range fields {
+		if f := &fields[i]; f.need == group {
+			choices = append(choices, strconv.Quote(dotted(path, f)))
+		}
+	}
+	c.report(path, "%s %s", Missing, strings.Join(choices, " or "))
 }
 
 func (c *checker) givenByParams(path string) bool {
@@ -144,7 +139,7 @@ func (c *checker) value(f *Field, value reflect.Value, path []string) {
 		}
 	case List:
 		for i := range value.Len() {
-			c.value(f, value.Index(i), append(slices.Clone(path), strconv.Itoa(i)))
+			c.value(f, value.Index(i), inside(path, strconv.Itoa(i)))
 		}
 	case Group:
 		if inner := reflect.Indirect(value); inner.IsValid() {

@@ -56,7 +56,7 @@ type shape struct {
 	fields []Field
 	// nameField is where a line file puts the connector's name, and goOnly are the fields that it cannot reach.
 	nameField []int
-	goOnly    [][]int
+	goOnly    []Field
 }
 
 // shapes is a cache by struct type. It holds only what follows from the types.
@@ -85,7 +85,7 @@ func (s *shape) collect(t reflect.Type, outer []int) {
 		case name == "-" && slices.Contains(options, "name"):
 			s.nameField = index
 		case name == "" || name == "-":
-			s.goOnly = append(s.goOnly, index)
+			s.goOnly = append(s.goOnly, Field{Name: "-", index: index, need: needOf(options)})
 		default:
 			s.fields = append(s.fields, newField(declared, index, name, options[1:]))
 		}
@@ -97,12 +97,7 @@ func newField(declared reflect.StructField, index []int, name string, options []
 	f := Field{
 		Name: name, Doc: declared.Tag.Get("doc"), Default: declared.Tag.Get("default"), Type: typeOf(declared.Type),
 		Required: has("required"), Secret: has("secret"), Select: has("select"), Tuning: has("tuning"),
-		index: index, not: has("not"), url: has("url"),
-	}
-	for _, option := range options {
-		if group, ok := strings.CutPrefix(option, "need="); ok {
-			f.need = group
-		}
+		index: index, need: needOf(options), not: has("not"), url: has("url"),
 	}
 	if enum := declared.Tag.Get("enum"); enum != "" {
 		f.Enum = strings.Split(enum, ",")
@@ -121,6 +116,15 @@ func newField(declared reflect.StructField, index []int, name string, options []
 		}
 	}
 	return f
+}
+
+func needOf(options []string) string {
+	for _, option := range options {
+		if group, ok := strings.CutPrefix(option, "need="); ok {
+			return group
+		}
+	}
+	return ""
 }
 
 // within returns f with the flags that it takes from the setting that holds it.
@@ -208,12 +212,12 @@ func find(fields []Field, name string) (*Field, error) {
 // and for a setting of a parser that is not yet known, it is the parser.
 func Lookup(config any, path string) (Field, error) {
 	v, s := structOf(reflect.ValueOf(config))
-	name, rest, dotted := strings.Cut(path, ".")
+	name, rest, isDotted := strings.Cut(path, ".")
 	f, err := find(s.fields, name)
 	if err != nil {
 		return Field{}, err
 	}
-	if f.Type == Parser && dotted {
+	if f.Type == Parser && isDotted {
 		parser := v.FieldByIndex(f.index)
 		if parser.IsNil() {
 			return *f, nil
@@ -221,12 +225,12 @@ func Lookup(config any, path string) (Field, error) {
 		inner, err := Lookup(parser.Interface(), rest)
 		return inner.within(f), under(f.Name, err)
 	}
-	for dotted && f.Type != Map && f.Type != Entry {
+	for isDotted && f.Type != Map && f.Type != Entry {
 		if f.Type != Group {
 			return Field{}, fmt.Errorf("%s: has no settings of its own", f.Name)
 		}
 		outer := f
-		name, rest, dotted = strings.Cut(rest, ".")
+		name, rest, isDotted = strings.Cut(rest, ".")
 		if f, err = find(outer.Fields, name); err != nil {
 			return Field{}, under(outer.Name, err)
 		}

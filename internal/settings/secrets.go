@@ -15,12 +15,6 @@ func Secrets(config any) []string {
 	return spellings(gatherSecrets(nil, reflect.ValueOf(config), nil))
 }
 
-// URLSecrets returns what [Secrets] would for a setting that holds this URL.
-func URLSecrets(address string) []string {
-	_, secrets := splitURL(address)
-	return spellings(secrets)
-}
-
 func spellings(secrets []string) []string {
 	var all []string
 	for _, secret := range secrets {
@@ -77,8 +71,8 @@ func gatherGroup(found []string, v reflect.Value, f *Field) []string {
 	for i := range fields {
 		found = gatherSecrets(found, v.FieldByIndex(fields[i].index), &fields[i])
 	}
-	for _, index := range s.goOnly {
-		if field := v.FieldByIndex(index); !field.IsZero() {
+	for i := range s.goOnly {
+		if field := v.FieldByIndex(s.goOnly[i].index); !field.IsZero() {
 			if holder, ok := field.Interface().(interface{ Secrets() []string }); ok {
 				found = append(found, holder.Secrets()...)
 			}

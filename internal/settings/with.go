@@ -43,18 +43,6 @@ func WithName[T any](config T, name string) T {
 	return named
 }
 
-// ParserOf returns the parser that config's settings name, or nil.
-func ParserOf(config any) parsers.Parser {
-	v, s := structOf(reflect.ValueOf(config))
-	for i := range s.fields {
-		if f := &s.fields[i]; f.Type == Parser {
-			parser, _ := v.FieldByIndex(f.index).Interface().(parsers.Parser)
-			return parser
-		}
-	}
-	return nil
-}
-
 // edited returns a shallow copy of config after edit has changed it, or config itself with edit's error.
 func edited[T any](config T, edit func(target reflect.Value) error) (T, error) {
 	original := reflect.ValueOf(config)
@@ -84,7 +72,7 @@ func duplicate(v reflect.Value) (result, target reflect.Value) {
 
 // setPath changes one setting of owner, a struct that is already a copy.
 func setPath(owner reflect.Value, path string, value entry.Value, secret bool) error {
-	name, rest, dotted := strings.Cut(path, ".")
+	name, rest, isDotted := strings.Cut(path, ".")
 	f, err := find(shapeOf(owner.Type()).fields, name)
 	if err != nil {
 		return err
@@ -94,7 +82,7 @@ func setPath(owner reflect.Value, path string, value entry.Value, secret bool) e
 	switch {
 	case f.Type == Parser:
 		err = a.parser(owner, target, rest, value)
-	case !dotted:
+	case !isDotted:
 		err = a.assign(target, value)
 	case f.Type == Map || f.Type == Entry || f.Type == Group:
 		err = a.assign(target, entry.Nested(entry.New().Set(rest, value)))

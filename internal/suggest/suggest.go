@@ -12,8 +12,8 @@ const maxListed = 40
 // Nearest returns the valid name that is closest to name, or "" if none is near.
 func Nearest(name string, valid []string) string {
 	typed := []rune(strings.ToLower(name))
-	allowed := min(len(typed)/3+1, len(typed)-1, 3)
-	best, least := "", max(allowed, 0)+1
+	allowed := min((len(typed)+1)/3, 3)
+	best, least := "", allowed+1
 	for _, candidate := range valid {
 		other := []rune(strings.ToLower(candidate))
 		if max(len(typed)-len(other), len(other)-len(typed)) >= least {
