@@ -131,6 +131,12 @@ func (x *expression) asValues() hooks.Expr {
 // reference stands for all the values under a loop's item or a variable.
 type reference struct{ *expression }
 
+func (x reference) Analysis() hooks.Analysis {
+	analysis := x.expression.Analysis()
+	analysis.AllValues = x.path[0] != "vars" && len(x.path) > 1
+	return analysis
+}
+
 func (x reference) Eval(ctx context.Context, s *hooks.Scope) (entry.Value, error) {
 	start, found := s.Item(x.path[0])
 	rest := x.path[1:]
