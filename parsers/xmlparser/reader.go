@@ -15,13 +15,14 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers/internal/record"
 	"github.com/loopline/loopline/parsers/internal/textio"
+	"github.com/loopline/loopline/parsers/internal/xmlstream"
 )
 
 // textName holds the text of an element that also has children.
 const textName = "#text"
 
 type reader struct {
-	tokens  *tokens
+	tokens  *xmlstream.Tokens
 	path    recordPath
 	fields  []field
 	builder record.Builder
@@ -42,8 +43,8 @@ func (r *reader) Read() (*entry.Entry, int, error) { return r.end.Read(r.read) }
 
 func (r *reader) read() (*entry.Entry, int, error) {
 	for {
-		line := r.tokens.line()
-		token, err := r.tokens.next()
+		line := r.tokens.Line()
+		token, err := r.tokens.Next()
 		if errors.Is(err, io.EOF) {
 			return nil, line, r.ending()
 		}
@@ -52,12 +53,12 @@ func (r *reader) read() (*entry.Entry, int, error) {
 			e, err = r.outside(token)
 		}
 		if err == nil {
-			err = r.tokens.release()
+			err = r.tokens.Release()
 		}
 		if errors.Is(err, textio.ErrTooLarge) {
 			return nil, line, err
 		} else if err != nil {
-			return nil, r.tokens.line(), err
+			return nil, r.tokens.Line(), err
 		}
 		if e != nil {
 			return e, line, nil
@@ -67,11 +68,11 @@ func (r *reader) read() (*entry.Entry, int, error) {
 
 // outside takes a token that is in no record, and reads the record that it starts, if any.
 func (r *reader) outside(token xml.Token) (*entry.Entry, error) {
-	open := r.tokens.open
+	open := r.tokens.Open()
 	switch token := token.(type) {
 	case xml.StartElement:
 		if len(open) == 1 && r.sawRoot {
-			return nil, fmt.Errorf("not well-formed XML: <%.80s> is a second root element", fullName(token.Name))
+			return nil, fmt.Errorf("not well-formed XML: <%.80s> is a second root element", xmlstream.FullName(token.Name))
 		}
 		r.sawRoot = true
 		if r.path.matches(open) {
@@ -150,7 +151,7 @@ func (r *reader) readContent(start xml.StartElement, tree *etree.Element) (text 
 	}
 	textStart := len(r.text)
 	for {
-		token, err := r.tokens.next()
+		token, err := r.tokens.Next()
 		if err != nil {
 			return "", false, err
 		}
@@ -219,7 +220,7 @@ func isNil(attribute xml.Attr) bool {
 }
 
 func addElement(parent *etree.Element, start xml.StartElement) *etree.Element {
-	element := etree.NewElement(fullName(start.Name))
+	element := etree.NewElement(xmlstream.FullName(start.Name))
 	for _, attribute := range start.Attr {
 		// CreateAttr would search the earlier ones each time.
 		element.Attr = append(element.Attr, etree.Attr{Space: attribute.Name.Space, Key: attribute.Name.Local, Value: attribute.Value})

@@ -8,12 +8,12 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/beevik/etree"
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers/internal/textio"
+	"github.com/loopline/loopline/parsers/internal/xmlstream"
 )
 
 type writer struct {
@@ -177,13 +177,8 @@ func (w *writer) checkName(name string) error {
 // text refuses what etree would silently replace.
 func (w *writer) text(value entry.Value) (string, error) {
 	text := value.String()
-	if !utf8.ValidString(text) {
-		return "", errors.New("it is not UTF-8 text")
-	}
-	for _, char := range text {
-		if char < ' ' && char != '\t' && char != '\n' && char != '\r' || char == 0xFFFE || char == 0xFFFF {
-			return "", fmt.Errorf("it has the character %U, which XML cannot hold", char)
-		}
+	if err := xmlstream.CheckText(text); err != nil {
+		return "", err
 	}
 	return text, w.out.CheckText(text)
 }

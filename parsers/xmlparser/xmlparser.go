@@ -7,6 +7,7 @@ import (
 
 	"github.com/loopline/loopline/parsers"
 	"github.com/loopline/loopline/parsers/internal/textio"
+	"github.com/loopline/loopline/parsers/internal/xmlstream"
 )
 
 // Config is the xml format. The zero Config reads each child of the root as an entry.
@@ -43,7 +44,7 @@ func (c Config) NewReader(r io.Reader) (parsers.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reader{tokens: newTokens(text), path: path, fields: fields}, nil
+	return &reader{tokens: xmlstream.New(text), path: path, fields: fields}, nil
 }
 
 // NewWriter starts a document. XML cannot be appended to.

@@ -115,6 +115,14 @@ func (w *Writer) CheckText(text string) error {
 	return nil
 }
 
+// CheckLine is CheckText for text that must stay on one line.
+func (w *Writer) CheckLine(text string) error {
+	if strings.ContainsAny(text, "\r\n") {
+		return errors.New("it has a line break, which this format cannot hold")
+	}
+	return w.CheckText(text)
+}
+
 // Close flushes, and ends the encoding. It does not close the underlying writer.
 func (w *Writer) Close() error {
 	if err := w.Flush(); err != nil || w.encoder == nil {

@@ -1,4 +1,5 @@
-package xmlparser
+// Package xmlstream gives the tokens of an XML document, held to proper nesting and to the limits.
+package xmlstream
 
 import (
 	"encoding/xml"
@@ -6,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/loopline/loopline/parsers/internal/textio"
 )
 
-// tokens gives a document's tokens, and holds them to proper nesting and to the limits.
-type tokens struct {
+// Tokens is one document.
+type Tokens struct {
 	text    *textio.Reader
 	decoder *xml.Decoder
 	open    []xml.Name
@@ -20,14 +22,15 @@ type tokens struct {
 	at     int // in the window, which starts where the current record does
 }
 
-func newTokens(text *textio.Reader) *tokens {
-	t := &tokens{text: text, open: make([]xml.Name, 0, 4)}
+// New starts reading text.
+func New(text *textio.Reader) *Tokens {
+	t := &Tokens{text: text, open: make([]xml.Name, 0, 4)}
 	t.decoder = xml.NewDecoder(t)
 	t.decoder.CharsetReader = t.declare
 	return t
 }
 
-func (t *tokens) declare(charset string, _ io.Reader) (io.Reader, error) {
+func (t *Tokens) declare(charset string, _ io.Reader) (io.Reader, error) {
 	// A declaration that could be read bytewise is not in UTF-16, whatever it says.
 	if strings.HasPrefix(strings.ToLower(charset), "utf-16") {
 		return t, nil
@@ -38,7 +41,7 @@ func (t *tokens) declare(charset string, _ io.Reader) (io.Reader, error) {
 }
 
 // ReadByte spares the decoder a buffer of its own.
-func (t *tokens) ReadByte() (byte, error) {
+func (t *Tokens) ReadByte() (byte, error) {
 	if t.at >= len(t.window) {
 		err := t.text.Widen(t.at)
 		if t.window = t.text.Window(); err != nil {
@@ -49,7 +52,7 @@ func (t *tokens) ReadByte() (byte, error) {
 	return t.window[t.at-1], nil
 }
 
-func (t *tokens) Read(p []byte) (n int, err error) {
+func (t *Tokens) Read(p []byte) (n int, err error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
@@ -59,21 +62,25 @@ func (t *tokens) Read(p []byte) (n int, err error) {
 	return 1, nil
 }
 
-// release ends a record, or what lies between records.
-func (t *tokens) release() error {
+// Release ends a record, or what lies between records.
+func (t *Tokens) Release() error {
 	err := t.text.CheckSize(t.at)
 	t.text.Advance(t.at)
 	t.window, t.at = t.text.Window(), 0
 	return err
 }
 
-func (t *tokens) line() int {
+// Open returns the open elements, from the root inwards.
+func (t *Tokens) Open() []xml.Name { return t.open }
+
+// Line returns the line on which the next token starts.
+func (t *Tokens) Line() int {
 	line, _ := t.decoder.InputPos()
 	return line
 }
 
-// next returns [io.EOF] only outside all elements. Raw tokens keep their prefixes, as paths need them.
-func (t *tokens) next() (xml.Token, error) {
+// Next returns [io.EOF] only outside all elements. Raw tokens keep their prefixes, as paths need them.
+func (t *Tokens) Next() (xml.Token, error) {
 	token, err := t.decoder.RawToken()
 	if err != nil {
 		return nil, t.explain(err)
@@ -86,31 +93,45 @@ func (t *tokens) next() (xml.Token, error) {
 	case xml.EndElement:
 		last := len(t.open) - 1
 		if last < 0 {
-			return nil, fmt.Errorf("not well-formed XML: </%.80s> closes nothing", fullName(token.Name))
+			return nil, fmt.Errorf("not well-formed XML: </%.80s> closes nothing", FullName(token.Name))
 		}
 		if t.open[last] != token.Name {
-			return nil, fmt.Errorf("not well-formed XML: <%.80s> is closed by </%.80s>", fullName(t.open[last]), fullName(token.Name))
+			return nil, fmt.Errorf("not well-formed XML: <%.80s> is closed by </%.80s>", FullName(t.open[last]), FullName(token.Name))
 		}
 		t.open = t.open[:last]
 	}
 	return token, nil
 }
 
-func (t *tokens) explain(err error) error {
+func (t *Tokens) explain(err error) error {
 	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
 	cut := errors.Is(err, io.EOF) || isSyntax && strings.HasPrefix(syntax.Msg, "unexpected EOF")
 	switch {
 	case cut && len(t.open) > 0:
-		return fmt.Errorf("the document is cut short: it ends inside <%.80s>", fullName(t.open[len(t.open)-1]))
+		return fmt.Errorf("the document is cut short: it ends inside <%.80s>", FullName(t.open[len(t.open)-1]))
 	case isSyntax:
 		return fmt.Errorf("not well-formed XML: %.200s", syntax.Msg)
 	}
 	return err
 }
 
-func fullName(name xml.Name) string {
+// FullName returns a name with its prefix.
+func FullName(name xml.Name) string {
 	if name.Space == "" {
 		return name.Local
 	}
 	return name.Space + ":" + name.Local
+}
+
+// CheckText reports text that XML cannot hold.
+func CheckText(text string) error {
+	if !utf8.ValidString(text) {
+		return errors.New("it is not UTF-8 text")
+	}
+	for _, char := range text {
+		if char < ' ' && char != '\t' && char != '\n' && char != '\r' || char == 0xFFFE || char == 0xFFFF {
+			return fmt.Errorf("it has the character %U, which XML cannot hold", char)
+		}
+	}
+	return nil
 }
