@@ -1,0 +1,145 @@
+package ldapconn_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/go-ldap/ldap/v3"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn"
+	"github.com/loopline/loopline/internal/testservers"
+)
+
+// follower keeps a position as the engine would.
+type follower struct {
+	config ldapconn.Config
+	marks  map[string][]byte
+	refuse error
+}
+
+func (f *follower) start(t *testing.T) connector.Iterator {
+	it, err := open(t, f.config, "cn", "title").Resume(t.Context(), connector.Position{
+		Marks: maps.Clone(f.marks), Guard: func(int, int) error { return f.refuse },
+	})
+	testservers.Check(t, err)
+	return it
+}
+
+func (f *follower) commit(records ...connector.Record) (news []string) {
+	for _, record := range records {
+		for _, mark := range record.Progress.Marks {
+			if f.marks[mark.Key] = mark.Value; mark.Value == nil {
+				delete(f.marks, mark.Key)
+			}
+		}
+		if record.Entry != nil {
+			news = append(news, string(record.Entry.Operation)+" "+record.Entry.String("cn"))
+		}
+	}
+	return news
+}
+
+func (f *follower) expect(t *testing.T, news ...string) {
+	t.Helper()
+	records, err := drain(t, f.start(t))
+	testservers.Check(t, err)
+	equal(t, f.commit(records...), news)
+}
+
+func testFeed(t *testing.T, d testservers.Directory, method, class string) {
+	admin, writer := d.Admin(t), open(t, settings(d))
+	f := &follower{config: settings(d), marks: map[string][]byte{}}
+	f.config.Changes, f.config.Filter = method, "(&(objectClass="+class+")(!(title=gone)))"
+	dn := func(name string) string { return "cn=" + name + "," + d.Base }
+	create := func(name string) { add(t, writer, build(dn(name), "objectClass="+class, "cn="+name, "sn=x")) }
+	retitle := func(name, title string) {
+		request := ldap.NewModifyRequest(dn(name), nil)
+		request.Replace("title", []string{title})
+		testservers.Check(t, admin.Modify(request))
+	}
+	for _, name := range []string{"a", "b", "c", "d"} {
+		create(name)
+		f.expect(t, "add "+name)
+	}
+	f.expect(t)
+	retitle("a", "Clerk")
+	f.expect(t, "modify a")
+
+	if method != "timestamp" {
+		testservers.Check(t, admin.Del(ldap.NewDelRequest(dn("b"), nil)))
+		create("b")
+		f.refuse = errors.New("too many deletes")
+		records, err := drain(t, f.start(t))
+		fails(t, err, "too many deletes")
+		equal(t, len(records), 0)
+		f.refuse = nil
+		f.expect(t, "delete b", "add b")
+
+		retitle("c", "gone")
+		f.expect(t, "delete c")
+		testservers.Check(t, admin.ModifyDN(ldap.NewModifyDNRequest(dn("d"), "cn=e", true, "")))
+		f.expect(t, "modify e")
+		testservers.Check(t, admin.ModifyDN(ldap.NewModifyDNRequest(dn("e"), "cn=e", true, d.Fresh(t).Base)))
+		f.expect(t, "delete e")
+
+		testservers.Check(t, admin.Del(ldap.NewDelRequest(dn("b"), nil)))
+		f.marks["cookie"] = []byte("\x01rid=000,csn=20990101000000.000000Z#000000#000#000000")
+		f.expect(t, "delete b")
+		f.expect(t)
+	}
+
+	relay := testservers.Proxy(t, d.Address())
+	f.config.Follow, f.config.URL = true, []string{relay.URL(d.URL)}
+	if method != "syncrepl" {
+		f.config.Interval = 50 * time.Millisecond
+	}
+	it := f.start(t)
+	defer it.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	await := func(want string) {
+		var news []string
+		for len(news) == 0 {
+			record, err := it.Next(ctx)
+			testservers.Check(t, err)
+			news = f.commit(record)
+		}
+		equal(t, news, []string{want})
+	}
+	create("f")
+	await("add f")
+	retitle("f", "Clerk")
+	await("modify f")
+	relay.Cut()
+	create("g")
+	await("add g")
+	if method != "timestamp" {
+		testservers.Check(t, admin.Del(ldap.NewDelRequest(dn("f"), nil)))
+		await("delete f")
+	}
+}
+
+func TestChanges(t *testing.T) {
+	d := testservers.OpenLDAP(t)
+	t.Run("syncrepl", func(t *testing.T) { testFeed(t, d.Fresh(t), "syncrepl", "inetOrgPerson") })
+	t.Run("timestamp", func(t *testing.T) { testFeed(t, d.Fresh(t), "timestamp", "inetOrgPerson") })
+	t.Run("syncrepl with a session log", func(t *testing.T) {
+		server := testservers.PrivateOpenLDAP(t, testservers.OpenLDAPOptions{Database: "syncprov-sessionlog 100"})
+		testFeed(t, server.Fresh(t), "syncrepl", "inetOrgPerson")
+	})
+	t.Run("a position of format 1", func(t *testing.T) {
+		f := &follower{config: settings(d)}
+		f.config.Changes, f.config.Scope = "syncrepl", "one"
+		stored, err := os.ReadFile("testdata/position-1.json")
+		testservers.Check(t, errors.Join(err, json.Unmarshal(stored, &f.marks)))
+		f.expect(t, "delete old")
+		_, err = readAll(t, open(t, f.config))
+		fails(t, err, "resume")
+	})
+}

@@ -1,0 +1,135 @@
+package ldapconn
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-ldap/ldap/v3"
+
+	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
+	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
+)
+
+const objectGUID = "objectGUID"
+
+// dirsync asks the domain which objects changed, and reads those with an ordinary search. DirSync itself covers
+// only a whole domain, gives only the changed attributes, and is silent about an entry that leaves a filter.
+func (f *feed) dirsync(ctx context.Context) error {
+	if f.schema.Vendor != schema.ActiveDirectory {
+		return errors.New("changes: dirsync needs Active Directory; use syncrepl or timestamp")
+	}
+	var (
+		r     *round
+		guids map[string]bool
+	)
+	err := f.withFallback(func() error {
+		return f.pool.use(ctx, func(s *wire.Socket) (err error) {
+			r = newRound(f.cookie)
+			guids, err = f.changedObjects(ctx, s, r)
+			return err
+		})
+	})
+	if resultCode(err) == ldap.LDAPResultInsufficientAccessRights {
+		return explain("dirsync of "+f.domain(), err, `the user of bindDN needs the right "Replicating Directory Changes"`)
+	}
+	if err != nil {
+		return f.explainSearch(err)
+	}
+	filters := []string{""}
+	if !r.whole {
+		filters = nil
+		for some := range slices.Chunk(slices.Sorted(maps.Keys(guids)), linksPerSearch) {
+			filter := ""
+			for _, guid := range some {
+				filter += "(" + objectGUID + "=" + ldap.EscapeFilter(guid) + ")"
+				r.marks[hex.EncodeToString([]byte(guid))] = nil
+			}
+			filters = append(filters, "(|"+filter+")")
+		}
+	}
+	v, _ := f.view.with([]string{objectGUID})
+	for _, filter := range filters {
+		records, err := f.collect(ctx, v, f.search(filter, v.request))
+		if err != nil {
+			return f.explainSearch(err)
+		}
+		for _, record := range records {
+			guid, err := take(record, objectGUID)
+			if err != nil {
+				return err
+			}
+			f.see(r, hex.EncodeToString([]byte(guid)), record.Entry)
+		}
+	}
+	return f.finish(r)
+}
+
+// domain returns the naming context that holds the base.
+func (f *feed) domain() (domain string) {
+	for _, dn := range f.pool.facts.contexts {
+		if schema.Within(f.baseID, f.schema.ID(dn)) && len(dn) > len(domain) {
+			domain = dn
+		}
+	}
+	return domain
+}
+
+// changedObjects moves the round's cookie on, and returns the GUIDs to read again, unless it marks the round whole.
+func (f *feed) changedObjects(ctx context.Context, s *wire.Socket, r *round) (map[string]bool, error) {
+	search := wire.Search{Base: f.domain(), Scope: ldap.ScopeWholeSubtree, Filter: anyEntry}
+	if r.whole = len(r.cookie) == 0; r.whole {
+		search.Attributes = []string{objectGUID}
+	}
+	guids := map[string]bool{}
+	var e wire.Entry
+	for more := true; more; {
+		value := wire.Sequence(wire.Number(wire.TagInteger, 0), wire.Number(wire.TagInteger, math.MaxInt32), wire.String(string(r.cookie)))
+		search.Control = ldap.NewControlString(ldap.ControlTypeDirSync, true, string(value.Bytes()))
+		done, err := exchange(ctx, s, search, func(m wire.Message) error {
+			if m.Kind != wire.KindEntry || r.whole {
+				return nil
+			}
+			err := m.Entry(&e)
+			guid := valuesOf(&e, objectGUID)
+			if r.whole = len(guid) != 1 || f.touchesOthers(&e); !r.whole {
+				guids[strings.Clone(guid[0])] = true
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		fields, _ := done.Control(ldap.ControlTypeDirSync)
+		more = fields.Number(wire.TagInteger) != 0
+		fields.Take(wire.TagInteger)
+		if r.cookie = []byte(fields.Take(wire.TagString)); fields.Err() != nil {
+			return nil, fields.Err()
+		}
+	}
+	return guids, nil
+}
+
+// touchesOthers reports whether a change may alter entries for which the server announces none: those below a moved
+// entry, those that link to a renamed or deleted one, and the memberOf of a group's members.
+func (f *feed) touchesOthers(e *wire.Entry) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(e.Attributes, func(a wire.Attribute) bool {
+			given, _, _ := cutRange(a.Name)
+			return strings.EqualFold(given, name)
+		})
+	}
+	if has("name") && !has("isDeleted") && !has("whenCreated") {
+		return true
+	}
+	isLink := func(name string) bool { return f.schema.Given(name).IsDN() }
+	words := strings.FieldsFunc(f.config.Filter, func(r rune) bool { return strings.ContainsRune("()&|!=:<>~", r) })
+	if !f.view.open && !slices.ContainsFunc(slices.Concat(f.view.request, words), isLink) {
+		return false
+	}
+	return has("isDeleted") || has("member") || has("manager")
+}

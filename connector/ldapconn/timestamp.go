@@ -1,0 +1,119 @@
+package ldapconn
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
+	"github.com/loopline/loopline/connector/ldapconn/ldapvalues"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/entrycodec"
+)
+
+// overlap is how late a change may appear after its timestamp, through a slow write or replication.
+const overlap = 5 * time.Minute
+
+// watermark is the cookie of a timestamp feed, as JSON. Entries at or after Since are read again, so each of those
+// has a mark, with a digest of its ID as key and one of its values as value, that keeps it from being passed on twice.
+type watermark struct {
+	Since time.Time `json:"since"`
+	// Newest is the latest timestamp seen, and SeenAt our own clock by then. Together they bound the server's clock.
+	Newest time.Time `json:"newest"`
+	SeenAt time.Time `json:"seenAt"`
+}
+
+// next returns the watermark after a search that ran from start to end.
+func (w watermark) next(newest, start, end time.Time) watermark {
+	if newest.After(w.Newest) {
+		w.Newest, w.SeenAt = newest, end
+	}
+	if w.Newest.IsZero() {
+		return w
+	}
+	serverAtStart := w.Newest.Add(start.Sub(w.SeenAt))
+	since := slices.MinFunc([]time.Time{w.Newest.Add(time.Second), serverAtStart.Add(-overlap), start.Add(-overlap)}, time.Time.Compare)
+	if since = since.Truncate(time.Second); since.After(w.Since) {
+		w.Since = since
+	}
+	return w
+}
+
+func digest(data []byte) []byte {
+	sum := sha256.Sum256(data)
+	return sum[:16]
+}
+
+func (f *feed) timestamp(ctx context.Context) error {
+	modified, created := "modifyTimestamp", "createTimestamp"
+	if f.schema.Vendor == schema.ActiveDirectory {
+		modified, created = "whenChanged", "whenCreated"
+	}
+	var last watermark
+	filter := ""
+	if len(f.cookie) > 0 {
+		if err := json.Unmarshal(f.cookie, &last); err != nil {
+			return fmt.Errorf("the stored position is damaged: %w", err)
+		}
+	}
+	if !last.Since.IsZero() {
+		filter = "(" + modified + ">=" + f.schema.FormatTime(last.Since) + ")"
+	}
+	v, _ := f.view.with([]string{modified, created})
+	start := time.Now().UTC()
+	records, err := f.collect(ctx, v, f.search(filter, v.request))
+	if err != nil {
+		return f.explainSearch(err)
+	}
+	end := time.Now().UTC()
+
+	var newest time.Time
+	read := make(map[string]bool, len(records))
+	for _, record := range records {
+		changedAt, err := takeTime(record, modified)
+		if err != nil {
+			return err
+		}
+		if changedAt.After(newest) {
+			newest = changedAt
+		}
+		createdAt, err := takeTime(record, created)
+		isOld := err != nil || createdAt.Before(last.Since)
+		key := hex.EncodeToString(digest([]byte(record.ID)))
+		mark := append([]byte{markVersion}, digest(entrycodec.Append(nil, record.Entry))...)
+		if read[key] = true; bytes.Equal(mark, f.known[key]) {
+			continue
+		}
+		if record.Entry.Operation = entry.Add; isOld || f.known[key] != nil {
+			record.Entry.Operation = entry.Modify
+		}
+		f.known[key], record.Progress = mark, &connector.Progress{Marks: []connector.Mark{{Key: key, Value: mark}}}
+		if err := f.emit(record); err != nil {
+			return err
+		}
+	}
+	var expired []connector.Mark
+	for key := range f.known {
+		if !read[key] {
+			delete(f.known, key)
+			expired = append(expired, connector.Mark{Key: key})
+		}
+	}
+	cookie, err := json.Marshal(last.next(newest, start, end))
+	return errors.Join(err, f.advance(cookie, expired))
+}
+
+func takeTime(record connector.Record, name string) (time.Time, error) {
+	text, err := take(record, name)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return ldapvalues.ParseTime(text)
+}
