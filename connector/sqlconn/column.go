@@ -146,7 +146,7 @@ func sqliteColumn(name, declared string) *column {
 		kind = kindText
 	case has("BLOB") || declared == "" || declared == "ANY":
 		kind = kindAny
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for these letters
 		kind = kindFloat
 	case has("BOOL"):
 		kind = kindBool

@@ -57,7 +57,7 @@ func newFixture(t testing.TB, db sqlconn.Database, driver, address string) *fixt
 	var err error
 	f.outside, err = sql.Open(driver, address)
 	f.ok(err)
-	t.Cleanup(func() { f.ok(errors.Join(f.Host.Close(), f.outside.Close())) })
+	t.Cleanup(func() { f.ok(errors.Join(f.Close(), f.outside.Close())) })
 	return f
 }
 

@@ -230,7 +230,7 @@ func TestPoolOfOneConnection(t *testing.T) {
 		// Another spelling of the database shares the transaction.
 		f.equal(values(f.find(f.open(sqlconn.Config{Table: "t"}, connector.Lookup), on("id", "2")), "id"), "2")
 		f.commit()
-		f.ok(f.Host.Close())
+		f.ok(f.Close())
 		f.equal(f.committed("SELECT id FROM t"), "1 2")
 	})
 }
