@@ -49,7 +49,9 @@ func Builtins() linefile.Registry {
 			"xlsx":  xlsxparser.Config{},
 			"xml":   xmlparser.Config{},
 		},
-		State: stateDatabase,
+		Functions: scriptFunctions(),
+		Constants: scriptConstants(),
+		State:     stateDatabase,
 	}
 }
 

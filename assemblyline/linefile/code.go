@@ -172,7 +172,7 @@ func (l *loader) codeHint(n *node) string {
 		return "; inside {} a comma ends the value, so put the expression in quotes"
 	case strings.HasPrefix(n.text, "${"):
 		return "; ${...} works in settings and vars, and an expression reads a variable as vars.name"
-	case sentence.MatchString(n.text):
+	case sentence.MatchString(n.text) && !reference.MatchString(n.text) && !strings.Contains(n.text, "=="):
 		return "; for the text itself, write " + quoted(`"`+n.text+`"`)
 	default:
 		return ""

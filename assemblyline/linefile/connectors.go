@@ -69,7 +69,7 @@ func (l *loader) readConnector(n *node) connector.Connector {
 	case use != nil:
 		base = l.use(n, use)
 	case typeName != nil:
-		base = prototype(l, typeName, "connector", l.registry.Connectors)
+		base, n.connectorType = prototype(l, typeName, "connector", l.registry.Connectors), l.expanded().read(typeName)
 	default:
 		l.fault(n.start(), `a connector needs "use" with a name from connectors, or "type"; %s`, suggest.Hint("", sortedKeys(l.registry.Connectors)))
 	}
@@ -103,7 +103,7 @@ func (l *loader) use(n, name *node) connector.Connector {
 		l.reject(name, "the connector %q uses itself", text)
 	default:
 		l.build(named)
-		named.used, n.base = true, named.node
+		named.used, n.base, n.connectorType = true, named.node, named.node.connectorType
 		return named.value
 	}
 	return nil
@@ -119,7 +119,7 @@ func prototype[T any](l *loader, n *node, what string, registered map[string]T) 
 	return value
 }
 
-// set returns config with the setting that item, a key of owner, gives. The prefix is owner's dotted path.
+// set returns config, which owner describes, with the setting that item gives. The prefix is the dotted path to item.
 func set[T any](l *loader, config T, prefix string, owner, item *node) T {
 	path := prefix + item.name()
 	field, err := settings.Lookup(config, path)
@@ -140,7 +140,7 @@ func set[T any](l *loader, config T, prefix string, owner, item *node) T {
 		}
 	case whole && (field.Type == settings.Parser || field.Type == settings.Group) && item.isMap():
 		for _, inner := range item.items {
-			config = set(l, config, path+".", item, inner)
+			config = set(l, config, path+".", owner, inner)
 		}
 	default:
 		// A setting that is text gets what was written: a password may well look like a number or a boolean.
@@ -152,13 +152,20 @@ func set[T any](l *loader, config T, prefix string, owner, item *node) T {
 			config, err = settings.With(config, path, value)
 		}
 	}
-	if err != nil {
+	// The default parser may depend on a setting that had a fault.
+	if err != nil && field.Type == settings.Parser && owner.lacksSettings() {
+		item.rejected = true
+	} else if err != nil {
 		l.reject(item, "%v", err)
 	}
 	if item.rejected {
 		owner.excused = append(owner.excused, field.Name)
 	}
 	return config
+}
+
+func (n *node) lacksSettings() bool {
+	return n != nil && (len(n.excused) > 0 || n.base.lacksSettings())
 }
 
 func keepsTypes(t settings.Type) bool { return t == settings.Value || t == settings.Entry }

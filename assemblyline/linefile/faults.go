@@ -58,7 +58,11 @@ func (all *load) place(root *node, err error) {
 		all.fault(root, "%v", err)
 	}
 	for _, fault := range faults {
-		if at := root.locate(fault.Path, fault.Message); at != nil {
+		if n := root.locate(fault.Path, fault.Message); n != nil {
+			if n.connectorType != "" { // the engine does not know what line files call it
+				fault.Message = strings.Replace(fault.Message, "this connector", "this "+n.connectorType+" connector", 1)
+			}
+			at := n.start()
 			fault.File, fault.Line, fault.Column = at.file, at.line, at.column
 			all.faults = append(all.faults, fault)
 		}
@@ -83,7 +87,7 @@ func (n *node) locate(path []string, message string) *node {
 			return nil
 		}
 	}
-	return n.start()
+	return n
 }
 
 func (n *node) child(name string) *node {

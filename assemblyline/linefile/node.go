@@ -25,6 +25,8 @@ type node struct {
 
 	// base is where the node's content goes on: the connector that it names, or the file that it calls.
 	base *node
+	// connectorType is the registered name of the connector that the node gives.
+	connectorType string
 	// rejected marks a value that has a fault and gave nothing, and excused lists the keys that a map lacks because of
 	// one. The engine's faults about either only follow from it.
 	rejected bool

@@ -206,7 +206,7 @@ func (l *loader) substitute(n *node, reference string) string {
 		n.rejected = n.rejected || v.node.rejected
 	}
 	switch {
-	case value == "" && hasFallback:
+	case hasFallback && (!set || value == ""):
 		return l.expand(n, fallback)
 	case !set:
 		n.rejected = true

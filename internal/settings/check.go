@@ -47,10 +47,10 @@ func (c *checker) config(config any, path []string) {
 	found := c.problems[before:]
 	for _, err := range split(own.Check()) {
 		at, message := path, err.Error()
-		if name, _, ok := strings.Cut(message, ": "); ok {
-			if _, err := Lookup(config, name); err == nil {
-				at = slices.Concat(path, strings.Split(name, "."))
-			}
+		name, _, _ := strings.Cut(message, " ")
+		name = strings.TrimSuffix(name, ":")
+		if _, err := Lookup(config, name); err == nil {
+			at = slices.Concat(path, strings.Split(name, "."))
 		}
 		// A connector's Check may call its parser's, or test an enum again.
 		repeats := func(p Problem) bool {

@@ -240,8 +240,8 @@ func Lookup(config any, path string) (Field, error) {
 
 // under puts a setting's name before an error, if there is one.
 func under(name string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || strings.HasPrefix(err.Error(), name+": ") {
+		return err
 	}
 	return fmt.Errorf("%s: %w", name, err)
 }

@@ -1,0 +1,3 @@
+vars: {who: world}
+flow:
+  - script: console.log("hello,", vars.who)

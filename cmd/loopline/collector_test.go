@@ -1,0 +1,11 @@
+package main
+
+import "testing"
+
+func TestPercentFor(t *testing.T) {
+	for live, want := range map[uint64]int{0: 800, 4 << 20: 800, 16 << 20: 200, 32 << 20: 100, 1 << 30: 100} {
+		if got := percentFor(live); got != want {
+			t.Errorf("%d live bytes give %d%%, want %d%%", live, got, want)
+		}
+	}
+}
