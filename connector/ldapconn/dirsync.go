@@ -83,13 +83,13 @@ func (f *feed) domain() (domain string) {
 func (f *feed) changedObjects(ctx context.Context, s *wire.Socket, r *round) (map[string]bool, error) {
 	search := wire.Search{Base: f.domain(), Scope: ldap.ScopeWholeSubtree, Filter: anyEntry}
 	if r.whole = len(r.cookie) == 0; r.whole {
-		search.Attributes = []string{objectGUID}
+		search.Attributes = []string{"name"} // only the cookie is wanted
 	}
 	guids := map[string]bool{}
 	var e wire.Entry
 	for more := true; more; {
 		value := wire.Sequence(wire.Number(wire.TagInteger, 0), wire.Number(wire.TagInteger, math.MaxInt32), wire.String(string(r.cookie)))
-		search.Control = ldap.NewControlString(ldap.ControlTypeDirSync, true, string(value.Bytes()))
+		search.Control = wire.Critical{OID: ldap.ControlTypeDirSync, Value: value}
 		done, err := exchange(ctx, s, search, func(m wire.Message) error {
 			if m.Kind != wire.KindEntry || r.whole {
 				return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/connectortest"
+	"github.com/loopline/loopline/connector/ldapconn"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/testservers"
 )
@@ -211,6 +212,45 @@ func TestActiveDirectory(t *testing.T) {
 	}
 	add(t, conn, many)
 	equal(t, findOne(t, conn, "cn", "many").Entry.Get("url").Len(), 1100)
+
+	c := settings(d)
+	c.Filter = "(cn=many)"
+	ranged, err := ldapconn.RangedRead(t, c, "url;range=0-1")
+	check(t, err)
+	equal(t, texts(ranged[0].Entry.Get("url")), texts(many.Get("url")))
+}
+
+func TestAReadingLeavesOutWhatTheRunAdds(t *testing.T) {
+	d := testservers.OpenLDAP(t)
+	c := settings(d)
+	c.Scope, c.PageSize = "one", 100
+	conn := open(t, c)
+	add(t, conn, people(d.Base, 2500)...)
+	it, err := conn.Iterate(t.Context())
+	check(t, err)
+	add(t, conn, person(d.Base, "late"))
+	records, err := drain(t, it)
+	check(t, err)
+	equal(t, len(records), 2500)
+}
+
+func BenchmarkLargeGroup(b *testing.B) {
+	d := testservers.OpenLDAP(b)
+	conn, serial := open(b, settings(d)), 0
+	for _, size := range []int{10_000, 100_000} {
+		members := make([]entry.Value, size)
+		for i := range members {
+			members[i] = entry.Text(fmt.Sprintf("uid=m%d,%s", i, d.Base))
+		}
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				serial++
+				name := fmt.Sprint("g", serial)
+				add(b, conn, build("cn="+name+","+d.Base, "objectClass=groupOfNames").Set("member", entry.List(members[1:]...)))
+				check(b, modify(b, conn, findOne(b, conn, "cn", name), connector.Edit{Name: "member", New: entry.List(members...), Added: members[:1]}))
+			}
+		})
+	}
 }
 
 func BenchmarkIterate(b *testing.B) {

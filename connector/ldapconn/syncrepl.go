@@ -75,7 +75,7 @@ func (s *session) run(ctx context.Context, socket *wire.Socket, finish func() bo
 		value.AppendChild(wire.String(string(s.cookie)))
 	}
 	search := s.search("", s.view.request)
-	search.Control = ldap.NewControlString(ldap.ControlTypeSyncRequest, true, string(value.Bytes()))
+	search.Control = wire.Critical{OID: ldap.ControlTypeSyncRequest, Value: value}
 	if err := socket.Send(ctx, search); err != nil {
 		return err
 	}

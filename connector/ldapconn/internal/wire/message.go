@@ -146,3 +146,21 @@ func (m Message) Control(oid string) (fields Decoder, found bool) {
 	}
 	return controls, false
 }
+
+// Critical is a control that the server must honour. Unlike go-ldap's, it spells true as 0xff, as RFC 4511 and
+// Samba require.
+type Critical struct {
+	OID   string
+	Value *ber.Packet
+}
+
+// GetControlType implements [ldap.Control].
+func (c Critical) GetControlType() string { return c.OID }
+
+// String implements [ldap.Control].
+func (c Critical) String() string { return c.OID }
+
+// Encode implements [ldap.Control].
+func (c Critical) Encode() *ber.Packet {
+	return Sequence(String(c.OID), Number(TagBoolean, -1), String(string(c.Value.Bytes())))
+}
