@@ -1,0 +1,51 @@
+# Loopline is pure Go. With cgo off throughout, building, testing and linting share one compilation.
+export CGO_ENABLED := 0
+
+MODULES := . $(patsubst %/go.mod,%,$(wildcard samples/*/go.mod))
+WITH_SERVERS := go run ./internal/testservers/withservers
+
+OPENLDAP := slapd ldap-utils
+SAMBA := samba samba-ad-provision samba-dsdb-modules samba-vfs-modules winbind
+TEST_PACKAGES := postgresql $(OPENLDAP) $(SAMBA) libxml2-utils chromium gcc libc6-dev
+
+LINT_VERSION := v2.15.0
+LINT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/loopline/lint-$(LINT_VERSION)/golangci-lint
+
+FUZZTIME ?= 5m
+KILLS ?= 200
+
+.PHONY: help build test crash lint vet bench fuzz try-directory
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/loopline
+	go build -o bin/ ./cmd/loopline
+
+test: ## Install missing Debian packages, and run every test beside throw-away servers (ARGS: flags for go test)
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(WITH_SERVERS) scripts/test $(ARGS)
+
+crash: ## Run the crash test with KILLS kills, 200 by default
+	@scripts/install-packages postgresql $(OPENLDAP)
+	LOOPLINE_CRASH_KILLS=$(KILLS) $(WITH_SERVERS) -only postgres,openldap go test -count=1 -v -timeout 1h ./internal/crashtest
+
+lint: $(LINT) ## Run golangci-lint on all code, tests included
+	for module in $(MODULES); do (cd $$module && $(LINT) run --allow-serial-runners ./...) || exit; done
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+vet: ## Compile every package without cgo, and run go vet
+	for module in $(MODULES); do go -C $$module build -o /dev/null ./... && go -C $$module vet ./... || exit; done
+
+bench: ## Run the benchmarks (ARGS: their flags)
+	@scripts/install-packages postgresql $(OPENLDAP) miller
+	go run ./internal/bench $(ARGS)
+
+fuzz: ## Run each fuzz target for FUZZTIME, 5m by default
+	scripts/fuzz $(FUZZTIME)
+
+try-directory: build ## Sync two days of HR exports into a throw-away OpenLDAP
+	@scripts/install-packages $(OPENLDAP)
+	@PATH="$(CURDIR)/bin:$$PATH" $(WITH_SERVERS) -only openldap samples/hr-to-ldap/try.sh
