@@ -9,7 +9,7 @@ SAMBA := samba samba-ad-provision samba-dsdb-modules samba-vfs-modules winbind
 TEST_PACKAGES := postgresql $(OPENLDAP) $(SAMBA) libxml2-utils chromium gcc libc6-dev
 
 LINT_VERSION := v2.15.0
-LINT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/loopline/lint-$(LINT_VERSION)/golangci-lint
+GOLANGCI_LINT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/loopline/lint-$(LINT_VERSION)/golangci-lint
 
 FUZZTIME ?= 5m
 KILLS ?= 200
@@ -30,10 +30,10 @@ crash: ## Run the crash test with KILLS kills, 200 by default
 	@scripts/install-packages postgresql $(OPENLDAP)
 	LOOPLINE_CRASH_KILLS=$(KILLS) $(WITH_SERVERS) -only postgres,openldap go test -count=1 -v -timeout 1h ./internal/crashtest
 
-lint: $(LINT) ## Run golangci-lint on all code, tests included
-	for module in $(MODULES); do (cd $$module && $(LINT) run --allow-serial-runners ./...) || exit; done
+lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code, tests included
+	for module in $(MODULES); do (cd $$module && $(GOLANGCI_LINT) run --allow-serial-runners ./...) || exit; done
 
-$(LINT):
+$(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 vet: ## Compile every package without cgo, and run go vet
