@@ -119,12 +119,13 @@ func (r *reader) nextCandidate(c *reading) error {
 		}
 		return nil
 	}
-	if above == nil {
+	switch {
+	case above == nil:
 		c.padded = len(found.cells) > 1
-	} else if c.titles == 0 && start == c.end && table.IsIndexHeader(above, found.cells) {
+	case c.titles == 0 && start == c.end && table.IsIndexHeader(above, found.cells):
 		c.start, c.wide, c.done = aboveStart, true, true
 		return nil
-	} else {
+	default:
 		c.titles++
 		c.setOff = c.setOff || len(above) > 1 || start > c.end
 	}

@@ -136,11 +136,12 @@ func (r *rowReader) closeQuote(start, at int, delimiter []byte, found *row) (int
 		next := bytes.IndexByte(text[at:], '"')
 		if next < 0 {
 			end, err := r.text.LineEnd(start, found.end)
-			if errors.Is(err, io.EOF) {
+			switch {
+			case errors.Is(err, io.EOF):
 				return 0, errOpenQuote
-			} else if errors.Is(err, textio.ErrTooLarge) {
+			case errors.Is(err, textio.ErrTooLarge):
 				return 0, fmt.Errorf("%w, or %w", err, errOpenQuote)
-			} else if err != nil {
+			case err != nil:
 				return 0, err
 			}
 			at, found.end = found.end, end

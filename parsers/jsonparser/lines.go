@@ -52,6 +52,9 @@ func (r *linesReader) readLine() error {
 	}
 	r.raw = string(trimmed)
 	if _, err := syntaxFault(trimmed); err != nil {
+		if line == 1 && (r.raw == "[" || r.raw == "{") {
+			return errors.New("this is one JSON document over many lines; use the parser json")
+		}
 		if !bytes.HasSuffix(text, []byte{'\n'}) {
 			return fmt.Errorf("the last line is cut short: %w", err)
 		}

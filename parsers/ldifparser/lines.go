@@ -43,11 +43,14 @@ func appendLines(lines []line, raw string, number int) ([]line, error) {
 		text, raw = cutLine(raw)
 		if number++; strings.HasPrefix(raw, " ") {
 			joined := []byte(text)
+			filled := len(joined) // a last line of only spaces is untidiness, not data
 			for ; strings.HasPrefix(raw, " "); number++ {
 				text, raw = cutLine(raw[1:])
-				joined = append(joined, text...)
+				if joined = append(joined, text...); strings.TrimSpace(text) != "" {
+					filled = len(joined)
+				}
 			}
-			text = string(joined)
+			text = string(joined[:filled])
 		}
 		if strings.HasPrefix(text, "#") || strings.TrimSpace(text) == "" {
 			continue

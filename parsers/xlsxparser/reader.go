@@ -104,7 +104,23 @@ func (r *reader) open() error {
 		r.header = table.Numbered(0, r.config.Columns, r.config.Separator)
 		return nil
 	}
-	return r.readHeader()
+	if err := r.readHeader(); err != nil || !table.IsTitle(r.header.Names()) || r.header.Width() == 2 {
+		return err
+	}
+	return r.refuseCoverSheet()
+}
+
+// refuseCoverSheet keeps a first sheet of notes from being read as a table of one column.
+func (r *reader) refuseCoverSheet() error {
+	for _, other := range r.book.others {
+		sheet, err := r.book.part(other.part)
+		probe := reader{sheet: sheet, book: r.book}
+		if err == nil && probe.readHeader() == nil && !table.IsTitle(probe.header.Names()) {
+			r.number = 1
+			return fmt.Errorf("the first sheet has one column, and %q has a table; name the one to read in sheet", other.name)
+		}
+	}
+	return nil
 }
 
 // readHeader takes the first row with several filled cells. Without one near the top, the table has one column.

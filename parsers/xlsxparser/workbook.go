@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// maxOtherSheets bounds the search for a table behind a cover sheet.
+const maxOtherSheets = 16
+
 // workbook is what the cells of a sheet refer to.
 //
 // excelize's streaming reader is not used: it tells neither a cell's type nor its format, and takes a sheet
@@ -17,11 +20,15 @@ type workbook struct {
 	archive
 	date1904 bool
 	formats  []numberFormat // by style
+	// others are the visible sheets that were not chosen: a name, and the part once it is known.
+	others []otherSheet
 
 	// The shared strings lie end to end, as a slice of strings would take several times the memory.
 	strings    strings.Builder
 	stringEnds []int
 }
+
+type otherSheet struct{ id, name, part string }
 
 // relation is a link from one part to another.
 type relation struct{ id, kind, target string }
@@ -53,6 +60,12 @@ func (w *workbook) load(sheet string) (string, error) {
 			err, loaded[link.kind] = w.loadStrings(link.target), true
 		case link.kind == "worksheet" && link.id == id:
 			sheetPart = link.target
+		case link.kind == "worksheet":
+			for i := range w.others {
+				if w.others[i].id == link.id {
+					w.others[i].part = link.target
+				}
+			}
 		}
 	}
 	if err == nil && sheetPart == "" {
@@ -88,8 +101,11 @@ func (w *workbook) findSheet(main, wanted string) (id string, err error) {
 		case "sheet":
 			name, state := attribute(start, "name"), attribute(start, "state")
 			names = append(names, name)
-			if id == "" && (strings.EqualFold(name, wanted) || wanted == "" && (state == "" || state == "visible")) {
+			candidate := wanted == "" && (state == "" || state == "visible")
+			if id == "" && (candidate || strings.EqualFold(name, wanted)) {
 				id = attribute(start, "id")
+			} else if candidate && len(w.others) < maxOtherSheets {
+				w.others = append(w.others, otherSheet{id: attribute(start, "id"), name: name})
 			}
 		}
 		return nil

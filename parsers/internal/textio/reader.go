@@ -198,7 +198,8 @@ func (r *Reader) fill() {
 		if len(kept) > cap(r.buf)/2 || cap(r.buf) < fullBufferSize {
 			room = make([]byte, 0, 2*cap(r.buf))
 		}
-		r.buf, r.start, r.end = append(room, kept...), 0, r.end-r.start
+		room = append(room, kept...)
+		r.buf, r.start, r.end = room, 0, r.end-r.start
 	}
 	n, err := io.ReadAtLeast(r.source, r.buf[len(r.buf):min(cap(r.buf), len(r.buf)+fullBufferSize)], 1)
 	r.buf = r.buf[:len(r.buf)+n]
