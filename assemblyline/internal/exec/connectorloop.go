@@ -185,7 +185,7 @@ func (l *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 		return ready, nil
 	case it.isEnd() && isFailure(err):
 		return passed, broken{err, r.step}
-	case !it.isEnd() || err != nil:
+	case !it.isEnd() || err != nil && !jumps(err, plan.Continue, r.step):
 		return passed, err
 	}
 	l.sourceEnded = true

@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -206,7 +205,7 @@ func (f *fiber) present(ctx context.Context, it *item, bring func() (*entry.Entr
 	default:
 		if err := f.blame(s, f.hook(ctx, s, hooks.BeforeGetNext)); err != nil {
 			jump := jumpOf(err)
-			it.unread = jump != nil && (jump.Kind == plan.EndRun || s.Verb == plan.Loop && jump.Kind != plan.Ignore)
+			it.unread = jump != nil && (jump.Kind == plan.EndRun || s.Verb == plan.Loop && jump.Kind != plan.Ignore && !jumps(err, plan.Continue, s))
 			return false, err
 		}
 	}
@@ -214,10 +213,8 @@ func (f *fiber) present(ctx context.Context, it *item, bring func() (*entry.Entr
 	case it.isEnd():
 		f.scope.Conn, f.scope.Current = nil, nil
 		return false, f.hook(ctx, s, hooks.OnEndOfData)
-	case it.endsSource() && s.Verb == plan.Iterate:
-		return false, fatal{broken{it.err, s}}
 	case it.endsSource():
-		return false, broken{it.err, s}
+		return false, brokenSource(s, it.err)
 	case it.err != nil:
 		return false, it.err
 	}
@@ -243,6 +240,14 @@ func (f *fiber) present(ctx context.Context, it *item, bring func() (*entry.Entr
 	return err == nil, err
 }
 
+// brokenSource fails the run for a feed, and for a loop whatever encloses it.
+func brokenSource(s *plan.Step, cause error) error {
+	if s.Verb == plan.Iterate {
+		return fatal{broken{cause, s}}
+	}
+	return broken{cause, s}
+}
+
 // mustKeep reports whether the feed's entry may be needed as it came, after the cycle has changed it.
 func (f *fiber) mustKeep(it *item) bool {
 	return it.from.step.Verb == plan.Iterate && f.line.ChangesWork && (f.window.live || f.showsEntries())
@@ -262,7 +267,7 @@ func (f *fiber) readByOverride(ctx context.Context, it *item) error {
 		it.Entry = f.scope.Work
 	}
 	if err = f.blame(s, err); isFailure(err) {
-		it.err = fmt.Errorf("override: %w", err)
+		return brokenSource(s, err)
 	} else if err == nil && len(it.Entry.Names()) == 0 {
 		it.err = io.EOF
 	}
