@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -143,3 +144,8 @@ func (*conn) Close() error { return nil }
 
 // identity tells a program's readers, writers and file systems apart, though not all can be compared.
 func identity(object any) string { return fmt.Sprintf("%T %p", object, object) }
+
+// sameParser also compares the printed settings, since DeepEqual holds a function to differ from itself.
+func sameParser(a, b parsers.Parser) bool {
+	return reflect.DeepEqual(a, b) || fmt.Sprintf("%#v", a) == fmt.Sprintf("%#v", b)
+}

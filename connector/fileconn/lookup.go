@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -42,7 +41,7 @@ func (x *indexes) get(wanted *index) *index {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	at := slices.IndexFunc(x.kept, func(kept *index) bool {
-		return kept.source == wanted.source && reflect.DeepEqual(kept.parser, wanted.parser)
+		return kept.source == wanted.source && sameParser(kept.parser, wanted.parser)
 	})
 	if at >= 0 {
 		if kept := x.kept[at]; kept.size == wanted.size && kept.modified.Equal(wanted.modified) {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"sync"
 
 	"github.com/loopline/loopline/connector"
@@ -58,7 +57,7 @@ func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
 	if file.how != direct && appends != (file.how == appended) {
 		return nil, fmt.Errorf("append: one step appends to %s and another replaces it", config.FilePath)
 	}
-	if file.path != os.DevNull && !reflect.DeepEqual(file.parser, config.Parser) {
+	if file.path != os.DevNull && !sameParser(file.parser, config.Parser) {
 		return nil, fmt.Errorf("parser: steps that write to %s must have the same parser settings", config.FilePath)
 	}
 	file.columns.add(env.Attributes)

@@ -1,0 +1,119 @@
+package dirconn_test
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/connectortest"
+	"github.com/loopline/loopline/connector/dirconn"
+	"github.com/loopline/loopline/connector/internal/try"
+	"github.com/loopline/loopline/entry"
+)
+
+func Example() {
+	ctx := context.Background()
+	inbox := dirconn.Config{Path: "inbox", Pattern: "*.csv", FS: fstest.MapFS{"inbox/ORDERS.CSV": {Data: []byte("id\n")}}}
+	conn, err := inbox.Open(ctx, connector.Env{Mode: connector.Iterate})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer conn.Close()
+	it, err := conn.(connector.Iterable).Iterate(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer it.Close()
+	record, err := it.Next(ctx)
+	fmt.Println(record.Entry.String("path"), record.Entry.String("size"), err)
+	// Output: inbox/ORDERS.CSV 3 <nil>
+}
+
+func folder(t *testing.T, names ...string) string {
+	dir := t.TempDir()
+	for _, name := range names {
+		try.Write(t, dir, name, name)
+	}
+	return dir
+}
+
+func TestConformance(t *testing.T) {
+	connectortest.Run(t, connectortest.Subject{Key: "name", New: func(t *testing.T, entries []*entry.Entry) connector.Connector {
+		dir := t.TempDir()
+		for _, e := range entries {
+			try.Write(t, dir, e.String("name"), "")
+		}
+		return dirconn.Config{Path: dir}
+	}})
+}
+
+func TestPatterns(t *testing.T) {
+	t.Chdir(folder(t, "B.CSV", "a.csv", "~$a.csv", ".a.csv", ".loopline-1.tmp", "s/c.csv", "s/t/d.txt", ".git/e.csv", "done/f.csv"))
+	for pattern, want := range map[string]string{
+		"": "B.CSV a.csv", "./*.csv": "B.CSV a.csv", "**/*.csv": "B.CSV a.csv s/c.csv", "*/*": "s/c.csv", ".*": ".a.csv",
+		"{s/t,x}/*": "s/t/d.txt", "s/**": "s/c.csv s/t/d.txt",
+	} {
+		got := try.Read(t, dirconn.Config{Path: ".", Pattern: pattern, MoveTo: "done"})
+		try.Must(t, got.Err)
+		try.Equal(t, filepath.ToSlash(got.Values("path")), want)
+	}
+	try.Equal(t, try.Read(t, dirconn.Config{Path: ".", Pattern: "*.csv", CaseSensitive: true}).Values("name"), "a.csv")
+	try.Fails(t, dirconn.Config{Path: "in", Pattern: "[", MoveTo: "in/"}.Check(), "pattern:", "moveTo:")
+}
+
+type lockedFolder struct{ fstest.MapFS }
+
+func (l lockedFolder) ReadDir(name string) ([]fs.DirEntry, error) {
+	if name == "locked" {
+		return nil, fs.ErrPermission
+	}
+	return l.MapFS.ReadDir(name)
+}
+
+func TestUnreadableFolderIsNotEmpty(t *testing.T) {
+	try.Fails(t, try.Read(t, dirconn.Config{Path: filepath.Join(t.TempDir(), "missing")}).Err, "missing")
+	files := lockedFolder{fstest.MapFS{"a": {}, "locked/b": {}}}
+	try.Fails(t, try.Read(t, dirconn.Config{FS: files, Pattern: "**"}).Err, "permission")
+	try.Equal(t, try.Read(t, dirconn.Config{FS: files}).Values("path"), "a")
+}
+
+func TestMoves(t *testing.T) {
+	t.Chdir(folder(t, "in/a.csv", "in/b.csv", "in/c.csv", "done/a.csv"))
+	got := try.Read(t, dirconn.Config{Path: "in", MoveTo: "done", MoveFailedTo: "failed"})
+	try.Write(t, "in", "c.csv", "uploaded again meanwhile")
+	for i, committed := range []bool{true, false, true} {
+		try.Must(t, got.Records[i].Progress.Settle(committed))
+	}
+	try.Equal(t, try.Text(t, "done/a.csv")+" "+try.Text(t, "done/a-1.csv"), "done/a.csv in/a.csv")
+	try.Equal(t, try.Names(t, "failed")+" "+try.Names(t, "in"), "b.csv c.csv")
+}
+
+func TestResume(t *testing.T) {
+	dir, marks := folder(t, "a", "b", "c"), map[string][]byte{}
+	config := dirconn.Config{Path: dir}
+	try.Equal(t, try.Resume(t, config, marks).Values("name"), "a b c")
+	try.Write(t, dir, "b", "changed")
+	try.Must(t, os.Remove(filepath.Join(dir, "c")))
+	try.Equal(t, try.Resume(t, config, marks).Values("name"), "! b")
+	try.Equal(t, len(marks), 2)
+
+	// A file that was committed but not moved is moved without being offered.
+	config.MoveTo = t.TempDir()
+	got := try.Resume(t, config, marks)
+	try.Equal(t, got.Values("name"), "! !")
+	try.Must(t, got.Records[0].Progress.Settle(true))
+	try.Equal(t, try.Names(t, config.MoveTo), "a")
+}
+
+func TestMarkFormat1(t *testing.T) {
+	config := dirconn.Config{FS: fstest.MapFS{"a": {Data: []byte("abc"), ModTime: time.Unix(1600000000, 5)}, "b": {}}}
+	try.Equal(t, try.Resume(t, config, map[string][]byte{"a": []byte("1 3 1600000000.000000005")}).Values("name"), "b")
+	try.Fails(t, try.Resume(t, config, map[string][]byte{"a": []byte("2 ?")}).Err, "format")
+}

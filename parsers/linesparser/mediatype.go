@@ -1,0 +1,4 @@
+package linesparser
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "text/plain" }
