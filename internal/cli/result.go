@@ -54,16 +54,20 @@ func roughly(d time.Duration) time.Duration {
 }
 
 // countRows returns a header and a row for each step that counted something, less the columns that are all zero.
-func countRows(steps []report.Step) [][]string {
+func countRows(all []report.Step) [][]string {
 	names := []string{"read", "found", "iterations", "added", "modified", "unchanged", "deleted", "errors"}
 	counts := func(s report.Step) []int {
 		return []int{s.Read, s.Found, s.Iterations, s.Added, s.Modified, s.Unchanged, s.Deleted, s.Errors}
 	}
-	steps = slices.DeleteFunc(slices.Clone(steps), func(s report.Step) bool { return s.Counts == report.Counts{} })
 	rows := [][]string{{"step"}}
+	var steps []report.Step
 	var enclosing []int
-	for _, step := range steps {
+	for _, step := range all {
 		enclosing = slices.DeleteFunc(enclosing, func(depth int) bool { return depth >= step.Depth })
+		if step.Counts == (report.Counts{}) {
+			continue
+		}
+		steps = append(steps, step)
 		rows = append(rows, []string{strings.Repeat("  ", len(enclosing)) + printable(step.Name)})
 		enclosing = append(enclosing, step.Depth)
 	}
