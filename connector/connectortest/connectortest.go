@@ -139,7 +139,7 @@ func (s *system) drain(it connector.Iterator, err error) (records []connector.Re
 	defer func() { s.must(it.Close()) }()
 	for {
 		record, err := it.Next(s.Context())
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
 			return records
 		}
 		s.must(err)

@@ -17,7 +17,7 @@ func ExampleHost() {
 	people := memconn.Config{Entries: []*entry.Entry{entry.New().Set("uid", entry.Text("al"))}}
 	conn, err := people.Open(ctx, host.Env(connector.Pages))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close()
 	page, err := conn.(connector.Pager).Page(ctx, connector.Page{Limit: 10})

@@ -23,12 +23,12 @@ func Example() {
 	inbox := dirconn.Config{Path: "inbox", Pattern: "*.csv", FS: fstest.MapFS{"inbox/ORDERS.CSV": {Data: []byte("id\n")}}}
 	conn, err := inbox.Open(ctx, connector.Env{Mode: connector.Iterate})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close()
 	it, err := conn.(connector.Iterable).Iterate(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer it.Close()
 	record, err := it.Next(ctx)

@@ -116,7 +116,7 @@ func (x *index) load(ctx context.Context, from connector.Iterable) error {
 	for {
 		record, err := it.Next(ctx)
 		switch {
-		case err == io.EOF:
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a fault, not the end
 			x.table, x.lines, x.columns = &table, lines, rows.Columns(it)
 			return nil
 		case ctx.Err() != nil:

@@ -126,7 +126,7 @@ func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 	}
 	it.source.ctx = ctx
 	e, line, err := it.reader.Read()
-	if err == io.EOF && it.unpacker != nil {
+	if err == io.EOF && it.unpacker != nil { //nolint:errorlint // a wrapped EOF is a fault, not the end
 		// The checksum comes last, and a format that shows its own end may not read so far.
 		if _, restErr := io.Copy(io.Discard, it.unpacker); restErr != nil {
 			err = restErr

@@ -33,12 +33,12 @@ func Example() {
 	defer host.Close()
 	conn, err := upload.Open(ctx, host.Env(connector.Iterate))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close()
 	it, err := conn.(connector.Iterable).Iterate(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer it.Close()
 	record, err := it.Next(ctx)

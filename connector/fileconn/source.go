@@ -39,7 +39,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 		n, err = s.data.Read(p[:min(int64(len(p)), s.size-s.done)])
 	}
 	s.done += int64(n)
-	if err == io.EOF && s.done < s.size || errors.Is(err, io.ErrUnexpectedEOF) {
+	if err == io.EOF && s.done < s.size || errors.Is(err, io.ErrUnexpectedEOF) { //nolint:errorlint // a wrapped EOF is a fault, not the end
 		err = fmt.Errorf("the data was cut short after %d bytes, while it was being read", s.done)
 	}
 	s.err = err
@@ -83,7 +83,7 @@ type unpacker struct {
 func (u *unpacker) Read(p []byte) (int, error) {
 	if u.reader == nil && u.err == nil {
 		var err error
-		if u.reader, err = gzip.NewReader(u.packed); err == io.EOF {
+		if u.reader, err = gzip.NewReader(u.packed); err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
 			err = io.ErrUnexpectedEOF
 		}
 		u.err = explainGzip(err)

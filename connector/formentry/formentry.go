@@ -57,7 +57,7 @@ func (c *conn) Find(ctx context.Context, link connector.Link) ([]connector.Recor
 	for {
 		record, err := it.Next(ctx)
 		switch {
-		case err == io.EOF:
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a fault, not the end
 			c.columns = it.Columns()
 			return found, nil
 		case err != nil && record.Place.Line > 0:
@@ -99,7 +99,7 @@ func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 		if closeErr := it.Close(); closeErr != nil {
 			return record, closeErr
 		}
-		if err != io.EOF {
+		if err != io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
 			// The value is all there, so it is wrong and not cut off by a fault that may pass.
 			return record, &parsers.BadRecord{Raw: it.config.EntryRawData.At(it.next - 1).String(), Err: err}
 		}

@@ -20,12 +20,12 @@ func Example() {
 	items := formentry.Config{EntryRawData: entry.Text(`<items><item sku="A1"/></items>`), Parser: xmlparser.Config{}}
 	conn, err := items.Open(ctx, connector.Env{Mode: connector.Iterate})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close()
 	it, err := conn.(connector.Iterable).Iterate(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer it.Close()
 	record, err := it.Next(ctx)

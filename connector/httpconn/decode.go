@@ -40,7 +40,7 @@ func (c *conn) parse(r *request, got *answer) (document, error) {
 	}
 	for {
 		e, line, err := reader.Read()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
 			break
 		}
 		if _, bad := errors.AsType[*parsers.BadRecord](err); err != nil && !bad {

@@ -50,6 +50,9 @@ func withoutURL(err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
+	if errors.Is(err, io.EOF) { // which must not pass for the end of the data
+		return errors.New("the server closed the connection without an answer")
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%w; caFile names the authorities to trust", err)
 	}

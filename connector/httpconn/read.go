@@ -66,9 +66,9 @@ func (it *streamIterator) Next(ctx context.Context) (record connector.Record, er
 	_, bad := errors.AsType[*parsers.BadRecord](err)
 	switch {
 	case err == nil || bad:
-	case stream.err != nil && stream.err != io.EOF:
+	case stream.err != nil && stream.err != io.EOF: //nolint:errorlint // a wrapped EOF is a fault, not the end
 		err = stream.err
-	case err != io.EOF:
+	case err != io.EOF: //nolint:errorlint // a wrapped EOF is a fault, not the end
 		err = fmt.Errorf("the answer (%d, %q) does not suit the parser: %s",
 			it.answer.status, it.answer.header.Get("Content-Type"), it.conn.hide(err.Error(), it.request.token))
 	}
@@ -118,7 +118,7 @@ func (c *conn) findOne(ctx context.Context, query url.Values) (found []connector
 		switch {
 		case err == nil:
 			found = append(found, record)
-		case err == io.EOF || pages.count == 0 && c.meansEmpty(err):
+		case err == io.EOF || pages.count == 0 && c.meansEmpty(err): //nolint:errorlint // a wrapped EOF is a fault, not the end
 			return found, nil
 		case bad: // it might have been the match
 			return nil, fmt.Errorf("%s: %s", record.Place, err.Error())

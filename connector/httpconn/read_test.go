@@ -32,7 +32,7 @@ func Example() {
 	defer host.Close()
 	conn, err := httpconn.Config{URL: api.URL, Method: http.MethodGet, Parser: jsonparser.Config{}}.Open(ctx, host.Env(connector.Call))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close()
 	answer, err := conn.(connector.Caller).Call(ctx, entry.New().Set("name", entry.Text("Al")))

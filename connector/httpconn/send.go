@@ -147,9 +147,7 @@ func explain(r *request, err error) error {
 	failed, _ := errors.AsType[*url.Error](err)
 	redirected := failed != nil && failed.URL != r.address.String()
 	lost, unsent := isLostConnection(err), wasNeverSent(err) && !redirected
-	if err = withoutURL(err); errors.Is(err, io.EOF) {
-		err = errors.New("the server closed the connection without an answer")
-	}
+	err = withoutURL(err)
 	switch {
 	case unsent || lost && isSafe(r.method):
 		return &passingError{error: err}

@@ -178,3 +178,12 @@ func TestCheck(t *testing.T) {
 	try.Fails(t, wrong.Check(), "url:", "method:", "rate:", "auth:", "paging:")
 	try.Must(t, httpconn.Config{}.Check())
 }
+
+func TestDroppedConnectionIsNoEOF(t *testing.T) {
+	config, _ := serve(t, func(int, http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	for _, config.Auth = range []httpconn.Auth{{}, {TokenURL: config.URL, ClientID: "app"}} {
+		err := try.Read(t, config).Err
+		try.Fails(t, err, "closed the connection")
+		try.Equal(t, errors.Is(err, io.EOF), false)
+	}
+}

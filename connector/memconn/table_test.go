@@ -24,7 +24,7 @@ func Example() {
 	defer host.Close()
 	conn, err := memconn.Config{Table: &results}.Open(ctx, host.Env(connector.Add))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer conn.Close()
 	_, err = conn.(connector.Applier).Apply(ctx, connector.Change{Operation: entry.Add, Entry: entry.New().Set("uid", entry.Text("al"))})

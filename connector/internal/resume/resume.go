@@ -66,7 +66,7 @@ func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 func (it *iterator) catchUp(ctx context.Context) (connector.Place, error) {
 	for it.now.records < it.stored.records {
 		record, err := it.Iterator.Next(ctx)
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
 			break
 		}
 		if !it.count(record, err) {
@@ -78,7 +78,7 @@ func (it *iterator) catchUp(ctx context.Context) (connector.Place, error) {
 		if err != nil {
 			return connector.Place{}, err
 		}
-		it.Iterator.Close()
+		it.Close()
 		it.Iterator, it.now = again, position{}
 	}
 	it.stored = position{}

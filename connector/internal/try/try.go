@@ -124,7 +124,7 @@ func Drain(t testing.TB, it connector.Iterator, err error) (reading Reading) {
 	for {
 		record, err := it.Next(t.Context())
 		if _, bad := errors.AsType[*parsers.BadRecord](err); err != nil && !bad {
-			if err != io.EOF {
+			if err != io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
 				reading.Err = err
 			}
 			return reading
