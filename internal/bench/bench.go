@@ -1,0 +1,202 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopline/loopline/internal/testservers"
+)
+
+// row is a workload and its targets. A target that is zero is not set.
+type row struct {
+	id string
+	// title has a %s for the size.
+	title string
+	size  int
+	setUp func(*site) contest
+	// beside names the peer.
+	beside string
+	// atMost is the most that Loopline may take, in times of the peer. speedUp is how many times faster it must be.
+	atMost, speedUp float64
+	// entriesATrip is the number of entries for each round trip that must be passed.
+	entriesATrip float64
+	memoryMiB    int
+	// tenth also runs Loopline at a tenth of the size.
+	tenth growth
+}
+
+// growth says what may grow in proportion to the size.
+type growth int
+
+const (
+	timeGrows growth = iota + 1
+	timeAndMemoryGrow
+)
+
+// contest is a row made ready to run.
+type contest struct {
+	loopline, peer side
+	// check looks at what the last run of loopline left, and checkPeer at what the peer's left.
+	check, checkPeer func()
+	// rounds replaces the number of runs.
+	rounds int
+}
+
+type side struct {
+	// before is not timed.
+	before func()
+	run    func() usage
+	// once is for a slow run that only waits.
+	once bool
+}
+
+// usage is what a run took.
+type usage struct {
+	wall, cpu  time.Duration
+	peak       int
+	roundTrips int
+}
+
+// bench holds what the rows share.
+type bench struct {
+	options
+	ctx           context.Context
+	log           io.Writer
+	module, dir   string
+	postgres      *testservers.PostgresServer
+	directories   map[int]*testservers.OpenLDAPServer
+	peopleWritten map[int]bool
+}
+
+func newBench(ctx context.Context, o options, log io.Writer) (*bench, error) {
+	b := &bench{options: o, ctx: ctx, log: log, directories: map[int]*testservers.OpenLDAPServer{}, peopleWritten: map[int]bool{}}
+	goMod, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
+	if err != nil {
+		return nil, fmt.Errorf("go env: %w", err)
+	}
+	b.module = filepath.Dir(strings.TrimSpace(string(goMod)))
+	if o.keep == "" {
+		b.dir, err = os.MkdirTemp("", "loopline-bench-")
+	} else {
+		b.dir, err = filepath.Abs(o.keep)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := b.build(); err != nil {
+		return nil, errors.Join(err, b.close())
+	}
+	return b, nil
+}
+
+func (b *bench) build() (err error) {
+	build := exec.CommandContext(b.ctx, "go", "build", "-o", b.program("")+string(filepath.Separator), "./internal/bench/meter", "./internal/bench/peers")
+	if b.loopline == "" {
+		b.loopline, build.Args = b.program("loopline"), append(build.Args, "./cmd/loopline")
+	}
+	build.Dir = b.module
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	b.loopline, err = filepath.Abs(b.loopline)
+	return err
+}
+
+func (b *bench) program(name string) string { return filepath.Join(b.dir, "bin", name) }
+
+func (b *bench) close() (err error) {
+	if b.postgres != nil {
+		err = b.postgres.Close()
+	}
+	for _, server := range b.directories {
+		err = errors.Join(err, server.Close())
+	}
+	if b.keep == "" {
+		err = errors.Join(err, os.RemoveAll(b.dir))
+	}
+	return err
+}
+
+// measure gives a row's lines of the table.
+func (b *bench) measure(r row) ([]tableLine, error) {
+	const smallest = 20
+	size := max(smallest, int(float64(r.size)*b.scale))
+	loopline, peer, err := b.race(r, size, r.beside != "")
+	if err != nil {
+		return nil, err
+	}
+	lines := []tableLine{r.judge(size, loopline, peer)}
+	if r.tenth == 0 {
+		return lines, nil
+	}
+	tenth, _, err := b.race(r, size/10, false)
+	if err != nil {
+		return nil, err
+	}
+	lines[0].growth = r.judgeGrowth(size, loopline, tenth)
+	return lines, nil
+}
+
+// race runs the two sides turn and turn about, and gives their medians.
+func (b *bench) race(r row, size int, withPeer bool) (loopline, peer usage, err error) {
+	s := b.newSite(r.id, size)
+	c := r.setUp(s)
+	var ours, theirs []usage
+	for range cmp.Or(c.rounds, b.runs) {
+		ours = s.turn(c.loopline, ours)
+		if withPeer {
+			theirs = s.turn(c.peer, theirs)
+		}
+	}
+	s.do(c.check)
+	if withPeer {
+		s.do(c.checkPeer)
+	}
+	if err := s.close(); err != nil {
+		fmt.Fprintf(b.log, "%-16s %5s  failed\n", r.id, count(size))
+		return usage{}, usage{}, err
+	}
+	loopline, peer = median(ours), median(theirs)
+	progress := loopline.String()
+	if withPeer {
+		progress += "; beside " + peer.String()
+	}
+	fmt.Fprintf(b.log, "%-16s %5s  %s\n", r.id, count(size), progress)
+	return loopline, peer, nil
+}
+
+func (s *site) turn(of side, earlier []usage) []usage {
+	if of.once && len(earlier) > 0 {
+		return earlier
+	}
+	s.do(of.before)
+	s.do(func() { earlier = append(earlier, of.run()) })
+	return earlier
+}
+
+func median(runs []usage) usage {
+	if len(runs) == 0 {
+		return usage{}
+	}
+	middle := func(figure func(usage) int64) usage {
+		slices.SortFunc(runs, func(a, b usage) int { return cmp.Compare(figure(a), figure(b)) })
+		return runs[len(runs)/2]
+	}
+	m := middle(func(u usage) int64 { return int64(u.wall) })
+	m.cpu = middle(func(u usage) int64 { return int64(u.cpu) }).cpu
+	m.peak = middle(func(u usage) int64 { return int64(u.peak) }).peak
+	return m
+}
+
+func (u usage) String() string {
+	return fmt.Sprintf("%s, processor %s, %s", seconds(u.wall), seconds(u.cpu), mebibytes(u.peak))
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// Ten times the size may take this many times as long.
+	mostTimeGrowth = 12
+	// Memory counts as flat if ten times the size takes at most this many times as much.
+	mostMemoryGrowth = 1.25
+
+	tableStart = "<!-- benchmark -->"
+	tableEnd   = "<!-- end of benchmark -->"
+)
+
+// tableLine is a row's cells in the main table and, if it also ran at a tenth of its size, in the table of growth.
+type tableLine struct{ main, growth []string }
+
+func (r row) judge(size int, loopline, peer usage) tableLine {
+	var beside, figure, target, limit string
+	var missed verdict
+	if r.beside != "" {
+		beside = r.beside + ", " + seconds(peer.wall)
+	}
+	ratio := loopline.wall.Seconds() / peer.wall.Seconds()
+	switch {
+	case r.atMost > 0:
+		figure, target = fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("≤ %g×", r.atMost)
+		missed.unless(ratio <= r.atMost, "time")
+	case r.speedUp > 0:
+		figure, target = fmt.Sprintf("%.1f× as fast", 1/ratio), fmt.Sprintf("≥ %g×", r.speedUp)
+		missed.unless(1/ratio >= r.speedUp, "time")
+	case r.entriesATrip > 0:
+		entries := float64(size) / float64(loopline.roundTrips)
+		figure, target = fmt.Sprintf("%.0f entries a round trip", entries), fmt.Sprintf("> %g", r.entriesATrip)
+		missed.unless(loopline.roundTrips > 0 && entries > r.entriesATrip, "round trips")
+	default:
+		figure = count(int(float64(size)/loopline.wall.Seconds())) + " a second"
+	}
+	if r.memoryMiB > 0 {
+		limit = fmt.Sprintf("≤ %d", r.memoryMiB)
+		missed.unless(loopline.peak > 0 && loopline.peak <= r.memoryMiB<<20, "memory")
+	}
+	holds := missed.String()
+	if target == "" && limit == "" {
+		holds = ""
+	}
+	title := strings.Replace(r.title, "%s", count(size), 1)
+	return tableLine{main: []string{"`" + r.id + "`", title, seconds(loopline.wall), beside, figure, target, mebibytes(loopline.peak), limit, holds}}
+}
+
+func (r row) judgeGrowth(size int, whole, tenth usage) []string {
+	var missed verdict
+	timeRatio, memoryRatio := whole.wall.Seconds()/tenth.wall.Seconds(), float64(whole.peak)/float64(tenth.peak)
+	memoryTarget := mostMemoryGrowth
+	if r.tenth == timeAndMemoryGrow {
+		memoryTarget = mostTimeGrowth
+	}
+	missed.unless(timeRatio <= mostTimeGrowth, "time")
+	missed.unless(memoryRatio <= memoryTarget, "memory")
+	return []string{
+		"`" + r.id + "`", count(size/10) + ", " + count(size),
+		seconds(tenth.wall) + ", " + seconds(whole.wall), fmt.Sprintf("%.1f×", timeRatio), fmt.Sprintf("≤ %d×", mostTimeGrowth),
+		mebibytes(tenth.peak) + ", " + mebibytes(whole.peak), fmt.Sprintf("%.2f×", memoryRatio), fmt.Sprintf("≤ %g×", memoryTarget),
+		missed.String(),
+	}
+}
+
+// verdict lists the targets that were missed.
+type verdict []string
+
+func (v *verdict) unless(holds bool, target string) {
+	if !holds {
+		*v = append(*v, target)
+	}
+}
+
+func (v verdict) String() string {
+	if len(v) == 0 {
+		return "yes"
+	}
+	return "**no: " + strings.Join(v, ", ") + "**"
+}
+
+func markdown(lines []tableLine) string {
+	cells := func(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+	header := func(names ...string) string { return cells(names...) + strings.Repeat("|---", len(names)) + "|\n" }
+	table, growth := header("Id", "Workload", "Time", "Beside", "Result", "Target", "Memory", "Target", "Holds"), ""
+	for _, line := range lines {
+		table += cells(line.main...)
+		if line.growth != nil {
+			growth += cells(line.growth...)
+		}
+	}
+	if growth != "" {
+		table += "\nFrom a tenth of the size to the whole:\n\n" +
+			header("Id", "Sizes", "Time", "Ratio", "Target", "Memory", "Ratio", "Target", "Holds") + growth
+	}
+	return table
+}
+
+func seconds(d time.Duration) string {
+	if d < 100*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
+}
+
+func mebibytes(bytes int) string { return fmt.Sprintf("%.0f MiB", float64(bytes)/(1<<20)) }
+
+func count(n int) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.3gM", float64(n)/1e6)
+	case n >= 1e3:
+		return fmt.Sprintf("%.3gk", float64(n)/1e3)
+	}
+	return strconv.Itoa(n)
+}
+
+// aroundTable gives a page's text up to and from the markers.
+func aroundTable(page string) (before, after string, err error) {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		return "", "", err
+	}
+	before, rest, _ := strings.Cut(string(text), tableStart)
+	_, after, found := strings.Cut(rest, tableEnd)
+	if !found {
+		return "", "", fmt.Errorf("%s lacks the lines %s and %s", page, tableStart, tableEnd)
+	}
+	return before + tableStart, tableEnd + after, nil
+}
+
+func replaceTable(page, table string) error {
+	before, after, err := aroundTable(page)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(page, []byte(before+"\n"+table+after), 0o644)
+}
+
+func describeMachine(runs int) string {
+	parts := []string{fmt.Sprintf("%d cores", runtime.NumCPU())}
+	if model := systemFact("/proc/cpuinfo", `model name\s*: (.+)`); model != "" {
+		parts[0] += " of " + model
+	}
+	if kibibytes, err := strconv.Atoi(systemFact("/proc/meminfo", `MemTotal:\s*(\d+)`)); err == nil {
+		parts = append(parts, fmt.Sprintf("%.0f GiB of memory", float64(kibibytes)/(1<<20)))
+	}
+	if system := systemFact("/etc/os-release", `PRETTY_NAME="(.+)"`); system != "" {
+		parts = append(parts, system)
+	}
+	parts = append(parts, runtime.Version()+" for "+runtime.GOOS+"/"+runtime.GOARCH)
+	return fmt.Sprintf("Measured on %s: %s. Medians of %d runs.", time.Now().Format(time.DateOnly), strings.Join(parts, ", "), runs)
+}
+
+// systemFact is empty where the system has no such file.
+func systemFact(file, pattern string) string {
+	text, _ := os.ReadFile(file)
+	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
