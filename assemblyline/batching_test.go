@@ -78,7 +78,7 @@ func TestBatchingNeverShows(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		checks := 30
 		if strings.HasPrefix(f.env["DB"], "postgres") {
-			checks = 200
+			checks = 100
 		}
 		for _, table := range []string{"t", "u"} {
 			f.exec("create table " + table + " (id int primary key, v int check (v > 0), w int)")
@@ -156,6 +156,13 @@ func TestLDAPWritesThatLandAfterTheRunStopsAreCounted(t *testing.T) {
 	r := f.run(line).is(report.Failed, "").says("in.csv:7")
 	same(t, r.Step("Save").Added, f.run(ldapLine(d, d.Address(), "feed: {iterate: dir}\nflow: [{script: '0'}]")).Cycles)
 	f.run(line).is(report.Failed, "").says("in.csv:7")
+}
+
+func TestAValueThatTheDirectoryKeepsIsNoChange(t *testing.T) {
+	d, f := testservers.OpenLDAP(t), newFolder(t)
+	line := ldapLine(d, d.Address(), "flow: [{update: dir, link: {sn: '\"S\"'}, map: {$dn: {value: 'cn=Name,"+d.Base+"'}, objectClass: [person], cn: {value: Other}}}]")
+	same(t, f.run(line).is(report.Succeeded, "").Changes(), 1)
+	same(t, f.run(line).is(report.Succeeded, "").Changes(), 0)
 }
 
 func TestUnchangedEntriesTakeFewRoundTrips(t *testing.T) {

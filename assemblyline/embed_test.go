@@ -120,7 +120,8 @@ hooks: {epilog: 'console.log(vars.sum, vars.seen.length, summary.steps.Save.adde
 func TestAServiceAnswersAfterItsCommit(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		f.exec("create table t (n int primary key)")
-		line, err := f.load(database + "vars: {calls: 0}\nflow: [{respond: {body: ++vars.calls + work.n}}, {add: db}]")
+		line, err := f.load(database + "vars: {calls: 0}\nfeed: {request: {path: /n}}\n" +
+			"flow: [{respond: {body: ++vars.calls + work.n}}, {add: db}, {if: work.n == 3, then: [skipEntry]}]")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -131,7 +132,7 @@ func TestAServiceAnswersAfterItsCommit(t *testing.T) {
 		for _, request := range []struct {
 			n            int64
 			answer, rows string
-		}{{1, "2", "1"}, {1, "", "1"}, {5, "6", "1 5"}} {
+		}{{1, "2", "1"}, {1, "", "1"}, {3, "4", "1"}, {5, "6", "1 5"}} {
 			answer, _, err := service.Handle(context.Background(), entry.New().Set("n", entry.Int(request.n)))
 			same(t, answer.String("body"), request.answer)
 			same(t, err != nil, request.answer == "")

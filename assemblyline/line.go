@@ -24,7 +24,9 @@ type Line struct {
 	Vars map[string]entry.Value
 	// Feed lists the iterators, which are read one after another. With none, the Flow runs once.
 	Feed []Iterator
-	Flow []Step
+	// Requests says that the line's entries come from [Service.Handle] in place of a Feed, so that one may be skipped.
+	Requests bool
+	Flow     []Step
 	// Hooks are the line's own, such as [hooks.Prolog].
 	Hooks  hooks.Set
 	Commit Commits

@@ -119,7 +119,7 @@ flow:
 func TestPruneSparesWhatAnotherStepAdded(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		f.exec("create table t (n int primary key); insert into t values (9)")
-		f.run(database + three + "flow: [{add: db, map: {n: work.n + 10}}, {update: db, link: {n: work.n}, prune: true}]").is(report.Succeeded, "")
+		f.run(database+three+"flow: [{add: db, map: {n: work.n + 10}}, {update: db, link: {n: work.n}, prune: true}]").is(report.Succeeded, "")
 		same(t, f.column("select n from t order by n"), "1 2 3 11 12 13")
 	})
 }
@@ -192,6 +192,41 @@ flow:
 	f.run(line).is(report.Partial, "5")
 	f.run(line).is(report.Succeeded, "")
 	same(t, strings.Count(f.read("rejects.jsonl"), "\n"), 3)
+}
+
+func TestALoopSavesItsPositionOnlyAtACommit(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", people(1, 3))
+	line := "flow: [{name: Rows, loop: {type: file, filePath: in.csv}, resume: true, do: [{script: console.log(work.id)}, {if: work.id == %d, then: [commit]}]}]"
+	f.run(fmt.Sprintf(line, 0)).is(report.Succeeded, "1|2|3")
+	f.run(fmt.Sprintf(line, 2)).is(report.Succeeded, "1|2|3")
+	f.run(fmt.Sprintf(line, 0)).is(report.Succeeded, "3")
+}
+
+func TestAPreviewIsSmallAndChangesNothing(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", people(1, 9))
+	var traced int
+	r := f.runWith(context.Background(), database+deltaFeed+`
+flow:
+  - flowControl: {threads: 4}
+  - {name: Each, forEach: "[1]", debugValues: [1, 2, 3, 4, 5, 6], do: [{name: Save, add: {use: db, create: true}}]}`,
+		assemblyline.Options{Preview: true, Watch: report.Watch{Trace: func(event report.Trace) {
+			if event.Step == "Save" && event.Note == "1 added" && event.Fiber == 0 {
+				traced++
+			}
+		}}}).is(report.Succeeded, "")
+	same(t, [3]int{r.Cycles, r.Step("Each").Iterations, traced}, [3]int{5, 25, 25})
+	same(t, f.read("t.db")+f.read(".loopline/state.db"), "missingmissing")
+}
+
+func TestAMoveWaitsForItsCycle(t *testing.T) {
+	f := newFolder(t)
+	f.write("1.txt", "one")
+	f.write("2.txt", "two")
+	f.run("feed: {iterate: {type: memory, entries: [{n: 1}, {n: 2}]}}\n"+
+		`flow: [{move: {from: work.n + ".txt", to: '"done/" + work.n'}}, {if: work.n == 2, then: [skipEntry]}]`).is(report.Succeeded, "")
+	same(t, f.read("done/1")+f.read("2.txt")+f.read("done/2"), "onetwomissing")
 }
 
 func TestFilesAreMovedByTheirOutcome(t *testing.T) {

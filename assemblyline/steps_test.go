@@ -59,6 +59,16 @@ flow:
     link: {id: work.id}
   - script: console.log(work.force, work.keep, work.getValues("merge").join(), work.create)`,
 			report.Succeeded, "null old a,b old|null new b new", nil},
+		{"a change record adds and removes single values", `
+connectors: {m: {type: memory, entries: [{$dn: cn=a, member: [x, y], kept: k}]}}
+feed:
+  iterate:
+    type: formEntry
+    parser: ldif
+    entryRawData: "dn: cn=a\nchangetype: modify\nadd: member\nmember: z\n-\ndelete: member\nmember: x\n-\n\ndn: cn=a\nchangetype: modrdn\nnewrdn: cn=b\ndeleteoldrdn: 1\n"
+flow: [{delta: m, link: {$dn: work.$dn}}]
+hooks: {epilog: [{loop: m, do: [{script: console.log(JSON.stringify(work))}]}]}`,
+			report.Succeeded, `{"$dn":"cn=b","member":["y","z"],"kept":"k","cn":["b"]}`, nil},
 		{"a misspelt column fails whatever is tolerated", `
 errors: {max: -1}
 feed: {iterate: {type: file, filePath: people.csv}}
@@ -238,6 +248,27 @@ flow:
 			report.Failed, "0|1", []string{"limit of 2"}},
 		{"an error names its element", `flow: [{parallelForEach: '["a", "b"]', do: [{script: if (item == "b") throw new Error("no")}]}]`,
 			report.Failed, "", []string{"item 2 (b)"}},
+		{"locals hide variables, and end with the loop", `
+vars: {n: 9}
+flow:
+  - {doWhile: vars.n < 2, locals: {n: 0, own: 1}, do: [{script: 'console.log(vars.n++)'}]}
+  - script: console.log(vars.n, vars.own ?? "none")`, report.Succeeded, "0|1|9 none", nil},
+		{"batches, lists in step and stopAtNull", `
+flow:
+  - {forEach: "[1, 2, 3]", batchSize: 2, as: some, do: [{script: console.log(some.join())}]}
+  - {forEach: {a: "[1, 2, 3]", b: "[4, null, 6]"}, stopAtNull: true, do: [{script: 'console.log(item.a, item.b)'}]}`, report.Succeeded, "1,2|3|1 4", nil},
+		{"an attribute of an item is a list", `flow: [{forEach: "[{m: 1}, {m: [2, 3]}]", as: p, do: [{forEach: p.m, do: [{script: console.log(item)}]}]}]`,
+			report.Succeeded, "1|2|3", nil},
+		{"results keep the order of the elements, which share nothing", `
+vars: {n: 0}
+flow:
+  - {parallelForEach: "[3, 2, 1]", result: item * 10 + vars.n, do: [{script: 'vars.n++; work.x = 1; system.sleep(item / 50)'}]}
+  - script: console.log(work.getValues("results").join(), vars.n, work.x)`, report.Succeeded, "31,21,11 0 null", nil},
+		{"an element's timeout", "flow: [{parallelForEach: '[1]', timeout: 20ms, do: [{script: 'for (;;) {}'}]}]", report.Failed, "", []string{"timeout of 20ms"}},
+		{"each writes its items", `flow: [{add: {type: file, filePath: "-", parser: jsonl}, each: "[{a: 1}, {a: 2}]"}]`, report.Succeeded, `{"a":1}|{"a":2}`, nil},
+		{"params pick the parser", `flow: [{loop: {type: formEntry, entryRawData: "a!b\n1!2"}, params: {parser.delimiter: '"!"', parser: '"csv"'}, do: [{script: console.log(work.b)}]}]`,
+			report.Succeeded, "2", nil},
+		{"a disabled step does not run", "flow: [{script: console.log(1), enabled: false}, {script: console.log(2)}]", report.Succeeded, "2", nil},
 		{"pages", `
 flow:
   - pages: {type: memory, entries: [{n: 1}, {n: 2}, {n: 3}, {n: 4}]}
@@ -251,8 +282,11 @@ flow:
 func TestFaults(t *testing.T) {
 	const table, source = "{type: sql, url: 'sqlite:t.db', table: t}", "iterate: {type: file, filePath: in.csv}"
 	for yaml, want := range map[string]string{
-		"flow: [{name: Loop, script: '0'}]":                                                                         "reserved",
-		"flow: [{name: a, script: '0'}, {name: A, script: '0'}]":                                                    "unique",
+		"flow: [{name: Loop, script: '0'}]":                                                                          "reserved",
+		"flow: [{name: a, script: '0'}, {name: A, script: '0'}]":                                                     "unique",
+		"feed: {name: F, iterate: " + table + ", resume: true}\nflow: [commit]":                                      "needs cursor",
+		"feed: {name: F, iterate: {type: ldap, url: 'ldap://127.0.0.1:1', base: o=x}, resume: true}\nflow: [commit]": "needs changes",
+		"feed: {iterate: {type: ldap, url: 'ldap://127.0.0.1:1', base: o=x, changes: syncrepl}}\nflow: [commit]":     "resume: true",
 		"flow: [continueLoop]":                                                                                      "no such step",
 		"flow: [{add: " + table + ", hooks: {beforeAd: '0'}}]":                                                      `"beforeAdd"`,
 		"flow: [{add: " + table + ", params: {tabel: '1'}}]":                                                        `"table"`,

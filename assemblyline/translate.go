@@ -40,7 +40,7 @@ type translator struct {
 func (l *Line) compile() (*plan.Line, error) {
 	t := &translator{Faults: &plan.Faults{}, home: l.home(), callers: []*Line{l}}
 	compiled := &plan.Line{
-		Name: cmp.Or(l.Name, "line"), State: l.State, MaxErrors: l.Errors.Max, Rejects: l.Errors.Rejects,
+		Name: cmp.Or(l.Name, "line"), State: l.State, Requests: l.Requests, MaxErrors: l.Errors.Max, Rejects: l.Errors.Rejects,
 		CommitEvery: cmp.Or(l.Commit.Every, defaultCommitEvery), CommitAfter: cmp.Or(l.Commit.Within, defaultCommitAfter),
 		Root: &plan.Step{Verb: plan.Root, Home: t.home, Body: t.steps(l.Flow, "flow"), Hooks: t.hooks(l.Hooks)},
 	}

@@ -88,6 +88,12 @@ type Checker interface {
 	Check() error
 }
 
+// ModeChecker is a [Connector] whose modes need settings of their own.
+type ModeChecker interface {
+	// CheckMode reports the setting that is missing or in the way for a step that needs those modes.
+	CheckMode(needed Mode) error
+}
+
 // ParserChooser is a [Connector] that picks a parser when its settings name none.
 type ParserChooser interface {
 	// DefaultParser returns that parser, so that params can change its settings.

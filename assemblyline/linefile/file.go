@@ -55,6 +55,7 @@ func (l *loader) feedKey() key {
 		read: func(n *node) {
 			if n.get("request") != nil {
 				l.readKeys(n, "a feed of requests", request)
+				l.file.Line.Requests = true
 				return
 			}
 			for _, item := range n.oneOrMore() {

@@ -55,6 +55,18 @@ func (c Config) Modes() connector.Mode {
 	return connector.Iterate | connector.Lookup | connector.Add | connector.Update | connector.Delete
 }
 
+// CheckMode implements [connector.ModeChecker].
+func (c Config) CheckMode(needed connector.Mode) error {
+	switch resumes := needed.Has(connector.Resume); {
+	case resumes && c.Changes == "":
+		return errors.New("resume on a directory needs changes: syncrepl, dirsync or timestamp")
+	case !resumes && c.Changes != "":
+		return errors.New("changes goes with an iterator that has resume: true, which keeps its cookie")
+	default:
+		return nil
+	}
+}
+
 // Traits implements [connector.Describer].
 func (c Config) Traits() connector.Traits { return connector.Traits{Follows: c.Follow} }
 

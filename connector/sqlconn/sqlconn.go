@@ -52,6 +52,14 @@ func (c Config) Modes() connector.Mode {
 	return modes
 }
 
+// CheckMode reports a resume that has no cursor.
+func (c Config) CheckMode(needed connector.Mode) error {
+	if needed.Has(connector.Resume) && c.Cursor == "" {
+		return errors.New("resume on a database needs cursor: a column that grows in the order of commits")
+	}
+	return nil
+}
+
 // Traits says whether a call is read-only, and that SQLite is local.
 func (c Config) Traits() connector.Traits {
 	local := scheme(c.URL) == "sqlite"

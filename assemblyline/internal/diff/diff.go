@@ -44,12 +44,24 @@ func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy f
 		if values, err = hold(rule, name, values); err != nil {
 			return nil, err
 		}
+		if rule.Keeps != nil {
+			values = withKept(rule, old, values, func(value entry.Value) bool { return rule.Keeps(current, wanted, value) })
+		}
 		if edit, differs := compare(rule, old, values, how == Merge || rule.Additive); differs {
 			edit.Name = name
 			edits = append(edits, edit)
 		}
 	}
 	return edits, nil
+}
+
+// withKept adds to values those of the old ones that the target holds on to.
+func withKept(rule connector.Rule, old, values entry.Value, keeps func(entry.Value) bool) entry.Value {
+	kept := slices.DeleteFunc(without(rule, old, values), func(value entry.Value) bool { return !keeps(value) })
+	if len(kept) == 0 {
+		return values
+	}
+	return entry.List(append(slices.Collect(values.Values()), kept...)...)
 }
 
 func compare(rule connector.Rule, old, values entry.Value, merge bool) (connector.Edit, bool) {

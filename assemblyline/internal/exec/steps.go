@@ -192,7 +192,8 @@ func (f *fiber) respond(ctx context.Context, s *plan.Step) error {
 		return err
 	}
 	answer := f.scope.Conn
-	f.journal = append(f.journal, effect{done: func() error {
+	// A skipped request is answered too; a failed one is not.
+	f.journal = append(f.journal, effect{lasting: true, done: func() error {
 		f.watcher.mu.Lock()
 		defer f.watcher.mu.Unlock()
 		f.answer = answer

@@ -18,6 +18,7 @@ func (l *Line) analyse() {
 	// within holds the usage of each step together with all inside it.
 	within := make([]code.Usage, len(l.Steps))
 	var set []string
+	deletes := slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Mode.Has(connector.Delete) })
 	for _, s := range l.Steps {
 		own := s.usage()
 		for outer := s; outer != nil; outer = outer.Parent {
@@ -35,7 +36,7 @@ func (l *Line) analyse() {
 		l.LooksUp = l.LooksUp || s.Link != nil
 		l.NeedsLock = l.NeedsLock || s.Resume != nil || s.Snapshot != nil || s.Prune != nil || consumes
 		l.PassesFailures = l.PassesFailures || s.Resume != nil || consumes
-		l.TracksLinks = l.TracksLinks || s.Prune != nil || s.Snapshot != nil
+		l.TracksLinks = l.TracksLinks || s.Prune != nil || s.Snapshot != nil && deletes
 		if s.Connector != nil {
 			l.Secrets = append(l.Secrets, settings.Secrets(s.Connector)...)
 		}

@@ -72,8 +72,8 @@ func (c *compiler) checkConnector(s *Step) {
 			needed |= connector.Delete
 		}
 	}
-	if modes := s.Connector.Modes(); !modes.Has(needed) {
-		c.Add(path, "%v", LacksMode(s.Connector, needed))
+	if err := checkMode(s.Connector, needed, s.Params == nil); err != nil {
+		c.Add(path, "%v", err)
 		return
 	}
 	byParams := s.Params.Targets()

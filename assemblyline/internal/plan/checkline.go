@@ -11,8 +11,17 @@ import (
 // ErrCommitInParallel is found by the check for a step, and by the run for a script.
 var ErrCommitInParallel = errors.New("commit cannot stand inside parallelForEach, whose elements share the cycle's transaction")
 
-// LacksMode returns the error for a connector that cannot do what a step needs.
-func LacksMode(c connector.Connector, needed connector.Mode) error {
+// checkMode reports a connector that cannot do what a step needs. With settled unset, params may yet change its settings.
+func checkMode(c connector.Connector, needed connector.Mode, settled bool) error {
+	able := c.Modes().Has(needed)
+	if checker, ok := c.(connector.ModeChecker); ok && (settled || !able) {
+		if err := checker.CheckMode(needed); err != nil {
+			return err
+		}
+	}
+	if able {
+		return nil
+	}
 	return fmt.Errorf("this connector cannot %s; it can %s", needed&^c.Modes(), c.Modes())
 }
 
@@ -67,5 +76,8 @@ func (c *compiler) checkFibers(s *Step) {
 		c.Add(At(s.Path, string(s.Verb)), "%s changes something that is local to one machine, so it cannot run on flowControl's processes: use threads, or a shared target", s.Label)
 	case s.Snapshot != nil || s.Resume != nil || s.Loop.Init == None:
 		c.Add(s.Path, "%s remembers its earlier visits, which separate processes cannot share: use threads, or make it the feed", s.Label)
+	case s.Prune != nil && s.hasSecretParams():
+		c.Add(At(s.Path, "params"), "the run prunes with the params that its workers used, and those of %s may hold a secret, "+
+			"which must not enter the queue: use threads, or write that setting in the connector", s.Label)
 	}
 }

@@ -37,6 +37,13 @@ func (s *Step) describeParams() {
 	slices.SortStableFunc(s.params, func(a, b param) int { return rank(a) - rank(b) })
 }
 
+// hasSecretParams may be called before the step is analysed.
+func (s Step) hasSecretParams() bool {
+	s.params = nil
+	s.describeParams()
+	return slices.ContainsFunc(s.params, func(p param) bool { return p.secrecy })
+}
+
 func rank(p param) int {
 	if strings.HasPrefix(strings.ToLower(p.name), parserSetting+".") {
 		return 1
@@ -67,8 +74,8 @@ func (s *Step) Settings(values []entry.Value) (connector.Connector, error) {
 	for _, problem := range settings.Check(c, nil) {
 		errs = append(errs, errors.New(problem.Message))
 	}
-	if errs == nil && !c.Modes().Has(s.Mode) {
-		return nil, LacksMode(c, s.Mode)
+	if errs == nil {
+		return c, checkMode(c, s.Mode, true)
 	}
 	return c, errors.Join(errs...)
 }

@@ -50,6 +50,7 @@ type Line struct {
 	Name        string
 	Root        *Step
 	Feed        []*Step
+	Requests    bool
 	CommitEvery int
 	CommitAfter time.Duration
 	MaxErrors   int
