@@ -1,0 +1,164 @@
+package samples_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-ldap/ldap/v3"
+
+	"github.com/loopline/loopline/internal/testservers"
+)
+
+// openLDAP points the LDAP_ variables at an empty branch.
+func openLDAP(t *testing.T) testservers.Directory {
+	d := testservers.OpenLDAP(t)
+	t.Setenv("LDAP_URL", d.URL)
+	t.Setenv("LDAP_BIND", d.BindDN)
+	t.Setenv("LDAP_PASSWORD", d.Password)
+	t.Setenv("LDAP_BASE", d.Base)
+	return d
+}
+
+// add adds an entry, whose attributes are given as name=value.
+func add(t *testing.T, admin *ldap.Conn, dn string, attributes ...string) {
+	t.Helper()
+	request := ldap.NewAddRequest(dn, nil)
+	for _, attribute := range attributes {
+		name, value, _ := strings.Cut(attribute, "=")
+		request.Attribute(name, []string{value})
+	}
+	must(t, admin.Add(request))
+}
+
+// listing returns a sorted line for each entry: its DN and the named attributes, with the base left out.
+func listing(t *testing.T, admin *ldap.Conn, base, filter string, attributes ...string) (lines []string) {
+	t.Helper()
+	found, err := admin.Search(&ldap.SearchRequest{BaseDN: base, Scope: ldap.ScopeWholeSubtree, Filter: filter, Attributes: attributes})
+	must(t, err)
+	for _, e := range found.Entries {
+		line := e.DN
+		for _, name := range attributes {
+			line += "|" + strings.Join(slices.Sorted(slices.Values(e.GetAttributeValues(name))), " & ")
+		}
+		lines = append(lines, strings.ReplaceAll(line, ","+base, ""))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func TestHRToLDAP(t *testing.T) {
+	enter(t, "hr-to-ldap")
+	d := openLDAP(t)
+	admin := d.Admin(t)
+	add(t, admin, "uid=backup,"+d.Base, "objectClass=inetOrgPerson", "cn=Backup", "sn=Backup")
+	people := func() []string {
+		return listing(t, admin, d.Base, "(objectClass=inetOrgPerson)", "employeeNumber", "cn", "title", "telephoneNumber", "mail")
+	}
+	identities := func() []string {
+		lines := listing(t, admin, d.Base, "(|(employeeNumber=00102)(employeeNumber=00103))", "entryUUID")
+		return []string{strings.Split(lines[0], "|")[1], strings.Split(lines[1], "|")[1]}
+	}
+
+	sync(t, writes{3 + 6, 0, 0}, "line.yaml")
+	monday, movers := people(), identities()
+	tuesday := []string{"line.yaml", "--set", "export=exports/tuesday.csv"}
+	equal(t, run(t, succeeded, append(tuesday, "--dry-run")...).writes(), writes{2, 3, 1})
+	equal(t, people(), monday)
+
+	sync(t, writes{2, 3, 1}, tuesday...)
+	want := []string{
+		"uid=aexample,ou=Engineering|00101|Ada Example|Head of Engineering|+1 555 0101|aexample@example.com",
+		"uid=backup||Backup|||",
+		`uid=bsample,ou=Research\2C Applied|00102|Ben Sample|Researcher|+1 555 0102|bsample@example.com`,
+		"uid=cbeispiel,ou=Sales|00103|Cléo Beispiel|Account Manager|+1 555 0103|cbeispiel@example.com & cmuster@example.com",
+		"uid=dplaceholder,ou=Sales|00104|Dev Placeholder|Sales Assistant||dplaceholder@example.com",
+		"uid=eotest,ou=Finance|00105|Eve O'Test|Controller||eotest@example.com",
+		"uid=gdummy,ou=Finance|00107|Gus Dummy|Bookkeeper|+1 555 0107|gdummy@example.com",
+	}
+	equal(t, people(), want)
+	equal(t, identities(), movers)
+
+	export := read(t, "exports/tuesday.csv")
+	write(t, "exports/tuesday.csv", export[:strings.Index(export, "\n")+1])
+	contains(t, run(t, failed, tuesday...).stderr, "--allow-deletes")
+	write(t, "exports/tuesday.csv", export[:strings.Index(export, "Placeholder,Sales")])
+	run(t, failed, tuesday...)
+	equal(t, people(), want)
+}
+
+func TestGroupMembership(t *testing.T) {
+	d := openLDAP(t)
+	admin := d.Admin(t)
+	people, groups := "ou=people,"+d.Base, "ou=groups,"+d.Base
+	add(t, admin, people, "objectClass=organizationalUnit")
+	add(t, admin, groups, "objectClass=organizationalUnit")
+	t.Setenv("LDAP_BASE", people)
+	t.Setenv("LDAP_PEOPLE", people)
+	t.Setenv("LDAP_GROUPS", groups)
+	hire := func(day string) {
+		t.Run(day, func(t *testing.T) {
+			enter(t, "hr-to-ldap")
+			run(t, succeeded, "line.yaml", "--set", "export=exports/"+day+".csv")
+		})
+	}
+	members := func() []string { return listing(t, admin, d.Base, "(objectClass=groupOfNames)", "member") }
+
+	enter(t, "group-membership")
+	db := postgres(t)
+	execute(t, db, read(t, "teams.sql"))
+	hire("monday")
+	contains(t, sync(t, writes{3, 0, 0}, "line.yaml").stderr, "payroll: employee 00107 has no account yet")
+	equal(t, members(), []string{
+		"cn=auditors,ou=groups|cn=nobody",
+		"cn=first-aid,ou=groups|uid=aexample,ou=Engineering,ou=people & uid=bsample,ou=Engineering,ou=people & uid=dplaceholder,ou=Sales,ou=people",
+		"cn=payroll,ou=groups|uid=eotest,ou=Finance,ou=people",
+	})
+
+	hire("tuesday")
+	execute(t, db, `delete from teams where name = 'auditors'; delete from team_members where employee_no = '00104'`)
+	sync(t, writes{0, 2, 1}, "line.yaml")
+	equal(t, members(), []string{
+		`cn=first-aid,ou=groups|uid=aexample,ou=Engineering,ou=people & uid=bsample,ou=Research\2C Applied,ou=people`,
+		"cn=payroll,ou=groups|uid=eotest,ou=Finance,ou=people & uid=gdummy,ou=Finance,ou=people",
+	})
+}
+
+func TestADToPostgres(t *testing.T) {
+	enter(t, "ad-to-postgres")
+	d, db := testservers.ActiveDirectory(t), postgres(t)
+	for name, value := range map[string]string{"URL": d.URL, "CA": d.CAFile, "BIND": d.BindDN, "PASSWORD": d.Password, "BASE": d.Base} {
+		t.Setenv("AD_"+name, value)
+	}
+	execute(t, db, read(t, "accounts.sql"))
+	admin := d.Admin(t)
+	// Logins are unique across the domain, which other tests share.
+	suffix := fmt.Sprint(time.Now().UnixMilli() % 1e9)
+	user := func(name string, attributes ...string) string {
+		dn := "CN=" + name + "," + d.Base
+		add(t, admin, dn, append(attributes, "objectClass=user", "sAMAccountName="+name+suffix, "displayName="+name)...)
+		return dn
+	}
+	const enabled, disabled = "userAccountControl=544", "userAccountControl=546"
+	const query = `select split_part(dn, ',', 1), rtrim(login, '0123456789'), name, mail, enabled, expires at time zone 'UTC' from accounts order by login`
+
+	ada := user("Ada", enabled, "mail=ada@corp.test")
+	ben := user("Ben", enabled, "accountExpires=132223104000000000")
+	cleo := user("Cleo", disabled)
+	add(t, admin, "CN=Printer,"+d.Base, "objectClass=computer", "sAMAccountName=Printer"+suffix+"$")
+	sync(t, writes{3, 0, 0}, "line.yaml")
+	holds(t, db, query, "CN=Ada|Ada|Ada|ada@corp.test|true|", "CN=Ben|Ben|Ben||true|2020-01-01T00:00:00Z", "CN=Cleo|Cleo|Cleo||false|")
+
+	change := ldap.NewModifyRequest(ada, nil)
+	change.Replace("userAccountControl", []string{"546"})
+	change.Replace("mail", nil)
+	must(t, admin.Modify(change))
+	must(t, admin.ModifyDN(ldap.NewModifyDNRequest(ben, "CN=Benjamin", true, "")))
+	must(t, admin.Del(ldap.NewDelRequest(cleo, nil)))
+	user("Dev", enabled)
+	sync(t, writes{1, 2, 1}, "line.yaml")
+	holds(t, db, query, "CN=Ada|Ada|Ada||false|", "CN=Benjamin|Ben|Ben||true|2020-01-01T00:00:00Z", "CN=Dev|Dev|Dev||true|")
+	equal(t, run(t, succeeded, "line.yaml").Steps["Accounts"].Read, 0)
+}
