@@ -33,6 +33,8 @@ type Options struct {
 	// Stop, once it is closed, lets the cycle in hand finish and commit, and ends the run as interrupted. Cancelling
 	// the context undoes that cycle instead.
 	Stop <-chan struct{}
+	// Workers run the batches of a [FlowControl] with Processes. Without them it uses threads.
+	Workers Workers
 
 	// Logger, Stdin and Stdout are empty or discard by default.
 	Logger *slog.Logger
@@ -90,5 +92,7 @@ func (o Options) settle(line *plan.Line) (exec.Options, error) {
 	if o.Stdout == nil {
 		settled.Stdout = io.Discard
 	}
-	return settled, nil
+	var err error
+	settled.Workers, err = o.settleWorkers(line)
+	return settled, err
 }

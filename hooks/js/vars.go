@@ -38,6 +38,8 @@ func (o varsObject) Get(name string) goja.Value {
 		value = o.r.thaw(name, object.freeze())
 	case *frozenObject:
 		value = o.r.thaw(name, object)
+	case packer:
+		value = o.r.thaw(name, unpack(object))
 	default:
 		value = o.r.toPlain(object.Value())
 	}

@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/loopline/loopline/connector"
@@ -44,6 +45,17 @@ func (t *Transactions) Join(key string, open func() (connector.Transaction, erro
 
 // Any reports whether anything has joined.
 func (t *Transactions) Any() bool { return len(t.all) > 0 }
+
+// All yields the transactions.
+func (t *Transactions) All() iter.Seq[connector.Transaction] {
+	return func(yield func(connector.Transaction) bool) {
+		for _, tx := range t.all {
+			if !yield(tx.Transaction) {
+				return
+			}
+		}
+	}
+}
 
 // Reach gives the transaction a savepoint for each part down to depth.
 func (tx *Tx) Reach(ctx context.Context, depth int) error {

@@ -17,6 +17,11 @@ func FingerprintOf(system, id string) Fingerprint {
 	return Fingerprint(xxhash.Sum64String(system)*oddMultiplier ^ xxhash.Sum64String(id))
 }
 
+// With turns the fingerprint of a system's empty ID into that of another ID.
+func (f Fingerprint) With(id string) Fingerprint {
+	return f ^ FingerprintOf("", "") ^ FingerprintOf("", id)
+}
+
 // Links is the set of entries that a run has linked or written, and which no inferred delete may touch. It only grows,
 // whatever is undone. The zero Links is empty, and safe for concurrent use.
 type Links struct {

@@ -52,6 +52,9 @@ func (f *fiber) commitNow(ctx context.Context) error {
 	for _, loop := range f.this.resuming {
 		loop.savePosition(f, loop.frame == f.scope.Loop)
 	}
+	if f.outbox != nil {
+		return f.putOffCommit()
+	}
 	return f.commit()
 }
 

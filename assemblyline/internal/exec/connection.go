@@ -68,6 +68,9 @@ func (f *fiber) env(s *plan.Step, h connector.Host) connector.Env {
 		Mode: s.Mode, Attributes: s.Narrowed, Feed: s.Verb == plan.Iterate, DryRun: f.DryRun, Dir: s.Home.Dir,
 		Stdin: f.Stdin, Stdout: f.out, Logger: f.Logger, Host: h,
 	}
+	if s.Mode == connector.Add && f.line.TracksLinks && s.Connector.Modes().Has(connector.Update) {
+		env.Mode |= connector.Update // for the IDs of what it adds, which a prune must spare
+	}
 	if f.showsEntries() || f.Watch.Trace != nil {
 		env.Attributes = s.Attributes
 	}
@@ -168,6 +171,7 @@ func (f *fiber) dial(ctx context.Context, s *plan.Step, settings connector.Conne
 	}
 	c.rules.Comparer, _ = c.conn.(connector.Comparer)
 	f.noteBatching(c)
+	f.noteSystem(c)
 	return c, nil
 }
 

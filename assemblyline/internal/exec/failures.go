@@ -34,13 +34,20 @@ func (f *fiber) recordFailure(cause error, isCycle bool) error {
 			record = entry.New().Set("item", f.trail[last].frame.Item)
 		}
 	}
-	if err := f.reject(failure, fed, record); err != nil {
+	if f.outbox != nil {
+		f.postFailure(failure, record, isCycle)
+	} else if err := f.reject(failure, fed, record); err != nil {
 		return fatal{errors.Join(cause, err)}
 	}
 	f.showFailure(failure, fed)
 	if is[fatal](cause) {
 		return cause
 	}
+	return f.tolerate(cause, isCycle)
+}
+
+// tolerate logs a failure, unless it is one more than the line allows. Its error ends the run.
+func (f *fiber) tolerate(cause error, isCycle bool) error {
 	if isCycle {
 		if failed := f.failures.count(); f.line.MaxErrors == 0 {
 			return cause

@@ -23,6 +23,8 @@ type fiber struct {
 	steps     []stepState
 	tally     tally
 	shown     progressCounts
+	// shownSteps is how much of the tally the watcher has; nil stands for none of it.
+	shownSteps []shownStep
 
 	// at is the step in hand, and trail the entry of the feed and of each loop around it.
 	at    *plan.Step
@@ -118,7 +120,7 @@ func (f *fiber) closeRuntime() {
 // splits reports whether the steps after flowControl run in other fibers.
 func (r *run) splits() bool {
 	split := r.line.Split
-	return split != nil && !r.Preview && max(split.Fibers.Threads, split.Fibers.Processes) > 1
+	return split != nil && !r.Preview && (split.Fibers.Threads > 1 || split.Fibers.Processes > 0)
 }
 
 // lineHook runs one of the line's own hooks outside any cycle, and commits what its steps wrote.

@@ -20,10 +20,10 @@ const maxRedos = 10
 type threadLane struct{ *fiber }
 
 func (f *fiber) newLanes() []lane {
-	fibers := f.line.Split.Fibers
-	if fibers.Processes > 0 {
-		f.Logger.Warn("flowControl's processes need a line file whose state is in PostgreSQL, so this run uses threads")
+	if lanes := f.remoteLanes(); lanes != nil {
+		return lanes
 	}
+	fibers := f.line.Split.Fibers
 	lanes := make([]lane, max(fibers.Threads, fibers.Processes))
 	for i := range lanes {
 		lanes[i] = threadLane{f.newLaneFiber(i)}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/plan"
 	"github.com/loopline/loopline/connector"
@@ -301,7 +300,7 @@ func (f *fiber) delete(ctx context.Context, c *connection) error {
 	if err != nil {
 		return err
 	}
-	if f.isInferred() && f.links.Has(delta.FingerprintOf(c.system, match.ID)) {
+	if f.isInferred() && f.isLinked(c, match.ID) {
 		f.tally.steps[s.ID].Unchanged++
 		f.scope.Logger.Info(fmt.Sprintf("%s: %s stays, because another entry of the source links to it", s.Label, link))
 		return errStepOver

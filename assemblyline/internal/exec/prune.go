@@ -155,7 +155,7 @@ func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step) ([]leftover, er
 		err = f.scan(ctx, c, func(record connector.Record) error {
 			entries++
 			id := delta.FingerprintOf(c.system, record.ID)
-			if f.links.Has(id) || seen[id] || scope.wasSought(ctx, c, record.Entry) {
+			if f.isLinked(c, record.ID) || seen[id] || scope.wasSought(ctx, c, record.Entry) {
 				return nil
 			}
 			seen[id] = true

@@ -43,6 +43,8 @@ type Options struct {
 	Input *entry.Entry
 	// Kept, if set, has the connections that outlive the run.
 	Kept *Kept
+	// Workers, if set, run the batches of a flowControl with processes.
+	Workers *Workers
 }
 
 // run is what all the fibers of one run share.
@@ -61,6 +63,8 @@ type run struct {
 	state     sharedState
 	links     delta.Links
 	scopes    pruneScopes
+	systems   systemNames
+	outbox    *outbox // of a worker
 	simulated dryrun.Writes
 	warned    sync.Map
 	answer    *entry.Entry
