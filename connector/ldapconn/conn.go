@@ -25,7 +25,11 @@ type conn struct {
 	system   string
 	baseID   string
 	view     *view
+	rules    map[string]connector.Rule
 }
+
+// maxRules bounds the rules kept for a source whose entries all bring other names.
+const maxRules = 1024
 
 func open(ctx context.Context, config Config, env connector.Env) (connector.Conn, error) {
 	p, err := sharePool(config, env)
@@ -82,10 +86,21 @@ func (c *conn) explainSearch(err error) error {
 }
 
 func (c *conn) Rule(_ context.Context, name string) (connector.Rule, error) {
+	if rule, known := c.rules[name]; known {
+		return rule, nil
+	}
 	a, err := c.schema.Attribute(name)
 	if err != nil {
 		return connector.Rule{}, err
 	}
+	if c.rules == nil || len(c.rules) >= maxRules {
+		c.rules = map[string]connector.Rule{}
+	}
+	c.rules[name] = c.newRule(a)
+	return c.rules[name], nil
+}
+
+func (c *conn) newRule(a schema.Attribute) connector.Rule {
 	rule := connector.Rule{
 		Hold: func(value entry.Value) (entry.Value, error) {
 			raw, err := a.Encode(value)
@@ -108,5 +123,5 @@ func (c *conn) Rule(_ context.Context, name string) (connector.Rule, error) {
 			return err == nil && name.uses(a, schema.Raw(value))
 		}
 	}
-	return rule, nil
+	return rule
 }

@@ -22,6 +22,9 @@ type conn struct {
 	resolved   *source
 	generation int64
 	call       *call
+	// rules has the rule of each column of ruled that was asked for.
+	rules []connector.Rule
+	ruled *source
 	// spellings caches how the server spells values of types that only it can read.
 	spellings map[[2]string]entry.Value
 }
@@ -156,19 +159,30 @@ func (c *conn) Columns() []string {
 	return s.layout.Names()
 }
 
-// Rule looks its column up at each use, because the table may be created, or its creation undone, while the rule
-// is kept.
 func (c *conn) Rule(ctx context.Context, attribute string) (connector.Rule, error) {
 	s, err := c.source(ctx)
 	if err != nil {
 		return connector.Rule{}, err
 	}
-	var col *column
-	if !s.missing {
-		if col, err = s.column(attribute); err != nil {
-			return connector.Rule{}, err
-		}
+	if s.missing {
+		return c.newRule(ctx, s, nil, attribute), nil
 	}
+	col, err := s.column(attribute)
+	if err != nil {
+		return connector.Rule{}, err
+	}
+	if c.ruled != s {
+		c.ruled, c.rules = s, make([]connector.Rule, len(s.columns))
+	}
+	if c.rules[col.index].Key == nil {
+		c.rules[col.index] = c.newRule(ctx, s, col, attribute)
+	}
+	return c.rules[col.index], nil
+}
+
+// newRule looks its column up at each use, because the table may be created, or its creation undone, while the rule
+// is kept.
+func (c *conn) newRule(ctx context.Context, s *source, col *column, attribute string) connector.Rule {
 	ctx = context.WithoutCancel(ctx)
 	current := func() *column {
 		if now, err := c.lastSource(ctx); err == nil && now != s {
@@ -192,7 +206,7 @@ func (c *conn) Rule(ctx context.Context, attribute string) (connector.Rule, erro
 			}
 			return col.key(v)
 		},
-	}, nil
+	}
 }
 
 // holdExactly is [column.hold], but asks the server about the types that only it can read, such as interval.

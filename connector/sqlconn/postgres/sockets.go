@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bufio"
 	"context"
 	"net"
 	"sync"
@@ -14,7 +15,11 @@ type sockets struct{ open sync.Map }
 type socket struct {
 	net.Conn
 	owner *sockets
+	// in spares most system calls of the driver, which reads a result 4 KiB at a time.
+	in *bufio.Reader
 }
+
+func (s *socket) Read(p []byte) (int, error) { return s.in.Read(p) }
 
 func (s *socket) Close() error {
 	s.owner.open.Delete(s)
@@ -26,7 +31,7 @@ func (s *sockets) DialContext(ctx context.Context, network, address string) (net
 	if err != nil {
 		return nil, err
 	}
-	tracked := &socket{conn, s}
+	tracked := &socket{Conn: conn, owner: s, in: bufio.NewReaderSize(conn, 64<<10)}
 	s.open.Store(tracked, nil)
 	return tracked, nil
 }

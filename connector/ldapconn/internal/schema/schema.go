@@ -26,6 +26,8 @@ const (
 type Schema struct {
 	Vendor Vendor
 	types  map[string]*Type // by each lower-case name, and by OID
+	// plain has the attributes without options, as published and in lower case. Each value of each entry asks for one.
+	plain map[string]Attribute
 }
 
 // Type is an attribute type.
@@ -116,7 +118,21 @@ func New(vendor Vendor, attributeTypes []string) *Schema {
 		t.Substrings = t.Substrings || assumed && t.matching == caseIgnore
 		t.Ordering = (assumed || inherited("ORDERING") != "") && (t.matching == integer || t.matching == instant)
 	}
+	s.plain = s.plainAttributes()
 	return s
+}
+
+func (s *Schema) plainAttributes() map[string]Attribute {
+	plain := map[string]Attribute{DN: {Type: &Type{Names: []string{DN}, Single: true, schema: s, matching: distinguished}, ID: DN, Wire: DN}}
+	for _, t := range s.types {
+		for _, name := range t.Names {
+			if _, known := plain[name]; !known && description.MatchString(name) {
+				a := s.Given(name)
+				plain[name], plain[strings.ToLower(name)] = a, a
+			}
+		}
+	}
+	return plain
 }
 
 // Attribute is a type with options, such as cn;lang-fr.
@@ -130,8 +146,11 @@ type Attribute struct {
 
 // Attribute resolves a name, or says why the directory has no such attribute.
 func (s *Schema) Attribute(name string) (Attribute, error) {
-	if strings.EqualFold(name, DN) {
-		return Attribute{Type: &Type{Names: []string{DN}, Single: true, schema: s, matching: distinguished}, ID: DN, Wire: DN}, nil
+	if a, known := s.plain[name]; known {
+		return a, nil
+	}
+	if a, known := s.plain[strings.ToLower(name)]; known {
+		return a, nil
 	}
 	if !description.MatchString(name) {
 		return Attribute{}, fmt.Errorf("%q cannot be the name of an LDAP attribute", name)
