@@ -88,6 +88,15 @@ func Date(t time.Time) Value {
 // Bytes returns a binary value that holds a copy of b.
 func Bytes(b []byte) Value { return stringValue(KindBytes, string(b)) }
 
+// Texts returns a list of texts.
+func Texts(texts ...string) Value {
+	values := make([]Value, len(texts))
+	for i, text := range texts {
+		values[i] = Text(text)
+	}
+	return List(values...)
+}
+
 // Nested returns e as a value, or null if e is nil. The entry is not copied.
 func Nested(e *Entry) Value {
 	if e == nil {
@@ -228,8 +237,15 @@ func (v Value) Entry() *Entry {
 // String returns any value as text: null is empty, a time is in RFC 3339, a date is 2006-01-02,
 // bytes are in base64, and a nested entry or a list is JSON.
 func (v Value) String() string {
+	if v.kind == KindText {
+		return v.text() // kept apart from the rest so that it is inlined
+	}
+	return v.format()
+}
+
+func (v Value) format() string {
 	switch v.kind {
-	case KindText, KindDecimal:
+	case KindDecimal:
 		return v.text()
 	case KindInt:
 		return strconv.FormatInt(v.Int(), 10)
@@ -279,6 +295,13 @@ func (v Value) Equal(other Value) bool {
 
 // Clone returns v with copies of its nested entries, which are all that can change in a Value.
 func (v Value) Clone() Value {
+	if v.kind < KindNested {
+		return v
+	}
+	return v.cloneParts()
+}
+
+func (v Value) cloneParts() Value {
 	switch {
 	case v.kind == KindNested:
 		return Nested(v.Entry().Clone())
@@ -305,8 +328,12 @@ func (v Value) Size() int {
 	case KindList:
 		parts = v.list()
 	}
-	for _, part := range parts {
-		size += part.Size()
+	for i := range parts {
+		if part := &parts[i]; part.kind == KindText {
+			size += int(unsafe.Sizeof(v)) + int(part.num)
+		} else {
+			size += part.Size()
+		}
 	}
 	return size
 }

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,7 +34,9 @@ type pump struct {
 
 	mu       sync.Mutex
 	arrivals []arrival
-	bytes    int
+	// handed is the list that the Flow was last given, and that is filled again once the Flow has emptied it.
+	handed []arrival
+	bytes  int
 	// wanted is the number of arrivals that the Flow waits for, or 0.
 	wanted int
 	done   bool
@@ -144,12 +147,12 @@ func (p *pump) collect(ctx context.Context, patience time.Duration) bool {
 	if len(arrivals) >= pumpEntries || p.bytes >= pumpBytes {
 		wake(p.room)
 	}
-	p.arrivals, p.bytes = make([]arrival, 0, min(2*len(arrivals), pumpEntries)), 0
 	if len(p.reading.queue) == 0 {
-		p.reading.queue = arrivals
+		p.reading.queue, p.arrivals, p.handed = arrivals, p.handed[:0], arrivals
 	} else {
-		p.reading.queue = append(p.reading.queue, arrivals...)
+		p.reading.queue, p.arrivals = append(slices.Clip(p.reading.queue), arrivals...), arrivals[:0]
 	}
+	p.bytes = 0
 	return true
 }
 
