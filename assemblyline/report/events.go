@@ -25,6 +25,8 @@ type Progress struct {
 	Iterations int
 	// Fraction is the part of the feed that has been read, from 0 to 1, or negative if that is unknown.
 	Fraction float64
+	// Steps has the counts so far, as of the latest cycle or iteration to end.
+	Steps []Step
 }
 
 // Change is one write.

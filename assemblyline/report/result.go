@@ -43,6 +43,9 @@ type Step struct {
 	Verb string
 	// Depth counts the steps that enclose it.
 	Depth int
+	// Branch says in which part of the enclosing step it stands: "then", "else", "case x", "default" or a hook's name. It is
+	// empty in the Flow and in a loop's body.
+	Branch string
 	Counts
 	// Last holds a loop's last five iterations, and is nil for any other step.
 	Last []Iteration

@@ -84,7 +84,9 @@ func (s *stepTally) latest() []iterationRecord {
 // absorb moves another fiber's counts into this one's.
 func (f *fiber) absorb(other *fiber) {
 	other.showProgress()
+	f.showProgress()
 	f.tally.add(&other.tally)
+	f.takeStepsAsShown(other)
 	f.shown.add(other.shown)
 	other.tally, other.shown = newTally(f.line), progressCounts{}
 }
@@ -133,7 +135,7 @@ func (f *fiber) result(err error) *report.Result {
 			partial = partial || !counted.deliberately
 		}
 		if !s.Hidden {
-			result.Steps = append(result.Steps, f.stepResult(s))
+			result.Steps = append(result.Steps, f.stepResult(s, counted))
 		}
 	}
 	switch {
@@ -147,16 +149,15 @@ func (f *fiber) result(err error) *report.Result {
 	return result
 }
 
-func (f *fiber) stepResult(s *plan.Step) report.Step {
-	counted := &f.tally.steps[s.ID]
-	step := report.Step{Name: s.Label, Verb: s.Word(), Depth: s.Depth, Counts: counted.Counts}
+func (r *run) stepResult(s *plan.Step, counted *stepTally) report.Step {
+	step := report.Step{Name: s.Label, Verb: s.Word(), Depth: s.Depth, Branch: branchOf(s), Counts: counted.Counts}
 	if s.IsLoop() {
 		step.Last = []report.Iteration{}
 	}
 	for _, record := range counted.latest() {
-		iteration := report.Iteration{Index: record.index, Source: f.secrets.Text(record.place.String())}
+		iteration := report.Iteration{Index: record.index, Source: r.secrets.Text(record.place.String())}
 		if record.failure != nil {
-			iteration.Error = f.secrets.Text(record.failure.Error())
+			iteration.Error = r.secrets.Text(record.failure.Error())
 		}
 		step.Last = append(step.Last, iteration)
 	}

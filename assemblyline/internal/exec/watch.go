@@ -27,6 +27,7 @@ type watcher struct {
 	cycles, skipped, failed, iterations atomic.Int64
 	// fraction has the bits of the fraction plus one, so that its zero means unknown.
 	fraction atomic.Uint64
+	steps    liveSteps
 }
 
 func (w *watcher) setFraction(fraction float64) {
@@ -48,10 +49,11 @@ func (r *run) reportProgress() (stop func()) {
 		return func() {}
 	}
 	w := &r.watcher
+	w.steps.sum = make([]stepTally, len(r.line.Steps))
 	show := func() {
 		_ = tell(r, r.Watch.Progress, report.Progress{ // the error stays for the next commit
 			Cycles: int(w.cycles.Load()), Skipped: int(w.skipped.Load()), Failed: int(w.failed.Load()),
-			Iterations: int(w.iterations.Load()), Fraction: math.Float64frombits(w.fraction.Load()) - 1,
+			Iterations: int(w.iterations.Load()), Fraction: math.Float64frombits(w.fraction.Load()) - 1, Steps: r.stepsSoFar(),
 		})
 	}
 	done := make(chan struct{})
@@ -83,6 +85,7 @@ func (f *fiber) showProgress() {
 		w.failed.Add(int64(now.failed - f.shown.failed))
 		w.iterations.Add(int64(now.iterations - f.shown.iterations))
 		f.shown = now
+		f.showSteps()
 	}
 }
 
