@@ -12,13 +12,15 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-type lock interface {
-	// held reports a lock that has been lost.
-	held(ctx context.Context) error
+// Lock is held until it is closed.
+type Lock interface {
+	// Held reports a lock that has been lost.
+	Held(ctx context.Context) error
 	Close() error
 }
 
-var errLocked = errors.New("locked")
+// ErrLocked means that another holds the lock.
+var ErrLocked = errors.New("locked")
 
 // Lock keeps other runs of the line out until Close. A dry run saves nothing, so it takes no lock.
 func (s *Store) Lock(ctx context.Context) error {
@@ -26,21 +28,25 @@ func (s *Store) Lock(ctx context.Context) error {
 		return nil
 	}
 	var err error
-	switch pool := s.tx.Pool(); {
-	case s.postgres:
-		s.lock, err = lockSession(ctx, pool, number("lock", s.line))
-	case pool.Path == "":
-		s.lock, err = lockFile(filepath.Join(os.TempDir(), fmt.Sprintf("loopline-%x.lock", number(pool.Identity, s.line))))
-	default:
-		s.lock, err = lockFile(fmt.Sprintf("%s-%x.lock", pool.Path, number("lock", s.line)))
-	}
-	switch {
-	case errors.Is(err, errLocked):
+	switch s.lock, err = TakeLock(ctx, s.tx.Pool(), "lock", s.line); {
+	case errors.Is(err, ErrLocked):
 		return fmt.Errorf("another run of the line %q is still running, and holds the lock on its state", s.line)
 	case err != nil:
 		return fmt.Errorf("state: cannot take the lock: %w", err)
 	}
 	return nil
+}
+
+// TakeLock takes a line's lock of one kind, or returns [ErrLocked]. A killed process leaves none behind.
+func TakeLock(ctx context.Context, pool *sqltx.Pool, kind, line string) (Lock, error) {
+	switch key := number(kind, line); {
+	case pool.Postgres():
+		return lockSession(ctx, pool, key)
+	case pool.Path == "":
+		return lockFile(filepath.Join(os.TempDir(), fmt.Sprintf("loopline-%x.lock", number(pool.Identity, kind, line))))
+	default:
+		return lockFile(fmt.Sprintf("%s-%x.lock", pool.Path, key))
+	}
 }
 
 // sessionLock is a PostgreSQL advisory lock, on a connection of its own.
@@ -53,7 +59,7 @@ type sessionLock struct {
 // inSchema mixes the schema into the key, as each schema may hold a store.
 const inSchema = "(hashtextextended(coalesce(current_schema(), ''), $1))"
 
-func lockSession(ctx context.Context, pool *sqltx.Pool, key int64) (lock, error) {
+func lockSession(ctx context.Context, pool *sqltx.Pool, key int64) (Lock, error) {
 	if pool.DB.Stats().MaxOpenConnections == 1 {
 		return nil, errors.New("it needs a connection of its own, and the *sql.DB allows only one; raise its SetMaxOpenConns")
 	}
@@ -70,7 +76,7 @@ func lockSession(ctx context.Context, pool *sqltx.Pool, key int64) (lock, error)
 		} else if err != nil {
 			break
 		}
-		err = errLocked
+		err = ErrLocked
 		time.Sleep(40 * time.Millisecond)
 	}
 	sqltx.Discard(conn)
@@ -84,7 +90,7 @@ func (l *sessionLock) ask(ctx context.Context, query string, args ...any) (answe
 	return answer, l.pool.Explain(ctx, err)
 }
 
-func (l *sessionLock) held(ctx context.Context) error {
+func (l *sessionLock) Held(ctx context.Context) error {
 	if _, err := l.ask(ctx, "SELECT true"); err != nil {
 		return fmt.Errorf("state: the line's lock may be lost, so nothing more is saved: %w", err)
 	}
@@ -104,4 +110,4 @@ func (l *sessionLock) Close() error {
 // fileLock is a lock that the operating system ties to an open file.
 type fileLock struct{ file *os.File }
 
-func (fileLock) held(context.Context) error { return nil }
+func (fileLock) Held(context.Context) error { return nil }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-func lockFile(path string) (lock, error) {
+func lockFile(path string) (Lock, error) {
 	for {
 		file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o666)
 		if err != nil {
@@ -17,7 +17,7 @@ func lockFile(path string) (lock, error) {
 		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 			_ = file.Close()
 			if errors.Is(err, syscall.EWOULDBLOCK) {
-				err = errLocked
+				err = ErrLocked
 			}
 			return nil, err
 		}

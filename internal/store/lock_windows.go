@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func lockFile(path string) (lock, error) {
+func lockFile(path string) (Lock, error) {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
 		return nil, err
@@ -15,7 +15,7 @@ func lockFile(path string) (lock, error) {
 	const shareNothing = 0
 	handle, err := windows.CreateFile(name, windows.GENERIC_WRITE, shareNothing, nil, windows.OPEN_ALWAYS, windows.FILE_FLAG_DELETE_ON_CLOSE, 0)
 	if errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
-		return nil, errLocked
+		return nil, ErrLocked
 	}
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}

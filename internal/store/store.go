@@ -41,7 +41,7 @@ type Store struct {
 	absent bool
 	// private means that tx and its pool belong to no run.
 	private bool
-	lock    lock
+	lock    Lock
 }
 
 // Open joins the run's transaction for db, and creates the store unless the run is dry.
@@ -153,7 +153,7 @@ func (s *Store) touch(ctx context.Context, kind, step, name string) (int64, erro
 		return 0, fmt.Errorf("state: step %q cannot be saved in a dry run", step)
 	}
 	if s.lock != nil {
-		if err := s.lock.held(ctx); err != nil {
+		if err := s.lock.Held(ctx); err != nil {
 			return 0, err
 		}
 	}
