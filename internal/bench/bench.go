@@ -61,9 +61,9 @@ type side struct {
 
 // usage is what a run took.
 type usage struct {
-	wall, cpu  time.Duration
-	peak       int
-	roundTrips int
+	wall, cpu          time.Duration
+	peak               int
+	roundTrips, cycles int
 }
 
 // bench holds what the rows share.

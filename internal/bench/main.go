@@ -23,7 +23,7 @@ type options struct {
 }
 
 func allRows() []row {
-	return slices.Concat(fileRows(), postgresRows(), orderRows(), ldapRows(), formatRows(), loopRows(), commandRows())
+	return slices.Concat(fileRows(), postgresRows(), orderRows(), ldapRows(), formatRows(), loopRows(), requestRows(), workerRows(), commandRows())
 }
 
 func main() {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -17,40 +17,54 @@ import (
 
 // process is a program that runs under the meter.
 type process struct {
-	site      *site
-	name      string
-	command   *exec.Cmd
-	usageFile string
-	stderr    bytes.Buffer
+	site    *site
+	name    string
+	command *exec.Cmd
+	// log and usage name files.
+	log, usage string
 }
 
 // start runs a program in the site's folder, with its standard output in the file that stdout names, if any.
 func (s *site) start(stdout, program string, args ...string) *process {
-	p := &process{site: s, name: filepath.Base(program)}
+	s.processes++
+	p := &process{site: s, name: filepath.Base(program), log: fmt.Sprint(s.processes, ".log"), usage: fmt.Sprint(s.processes, ".usage")}
 	program, err := testservers.Find(program)
 	if !s.ok(err) {
 		return p
 	}
-	usageFile, err := os.CreateTemp(s.dir, "usage-")
-	if !s.ok(err) || !s.ok(usageFile.Close()) {
-		return p
-	}
-	p.usageFile = usageFile.Name()
-	command := exec.CommandContext(s.bench.ctx, s.bench.program("meter"), append([]string{p.usageFile, program}, args...)...)
-	command.Dir, command.Env, command.Stderr = s.dir, append(os.Environ(), s.env...), &p.stderr
+	command := exec.CommandContext(s.bench.ctx, s.bench.program("meter"), append([]string{p.usage, program}, args...)...)
+	command.Dir, command.Env = s.dir, append(os.Environ(), s.env...)
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-	if stdout != "" {
-		file, err := os.Create(s.path(stdout))
+	for stream, name := range map[*io.Writer]string{&command.Stdout: stdout, &command.Stderr: p.log} {
+		if name == "" {
+			continue
+		}
+		file, err := os.Create(s.path(name))
 		if !s.ok(err) {
 			return p
 		}
 		defer file.Close()
-		command.Stdout = file
+		*stream = file
 	}
 	if s.ok(command.Start()) {
 		p.command = command
 	}
 	return p
+}
+
+// said returns the standard error so far.
+func (p *process) said() string {
+	text, _ := os.ReadFile(p.site.path(p.log))
+	return strings.TrimSpace(string(text))
+}
+
+// await waits until a server is ready.
+func (p *process) await(ready func() bool) {
+	for began := time.Now(); p.site.ok(p.site.bench.ctx.Err()) && !ready(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			p.site.ok(fmt.Errorf("%s did not get ready", p.name))
+		}
+	}
 }
 
 func (p *process) wait() (u usage) {
@@ -59,13 +73,13 @@ func (p *process) wait() (u usage) {
 	}
 	if err := p.command.Wait(); err != nil {
 		// What a program says of its own failure explains whatever failed for want of it.
-		p.site.err = errors.Join(p.site.err, fmt.Errorf("%s failed: %s", p.name, bytes.TrimSpace(p.stderr.Bytes())))
+		p.site.err = errors.Join(p.site.err, fmt.Errorf("%s failed: %s", p.name, p.said()))
 	}
-	p.site.read(filepath.Base(p.usageFile), func(r io.Reader) error {
+	p.site.read(p.usage, func(r io.Reader) error {
 		_, err := fmt.Fscan(r, &u.wall, &u.cpu, &u.peak)
 		return err
 	})
-	p.site.ok(os.Remove(p.usageFile))
+	p.site.remove(p.usage, p.log)()
 	return u
 }
 
@@ -94,8 +108,12 @@ func (s *site) line(name, text string, want counts) func() usage {
 	s.write(name, text)
 	return func() usage {
 		u := s.start("", s.bench.loopline, "run", name, "--summary", "summary.json").wait()
-		var summary struct{ Steps map[string]counts }
+		var summary struct {
+			Cycles int
+			Steps  map[string]counts
+		}
 		s.read("summary.json", func(r io.Reader) error { return json.NewDecoder(r).Decode(&summary) })
+		u.cycles = summary.Cycles
 		var got counts
 		for _, step := range summary.Steps {
 			got = counts{got.Added + step.Added, got.Modified + step.Modified, got.Unchanged + step.Unchanged, got.Deleted + step.Deleted}

@@ -13,12 +13,13 @@ import (
 // site is the folder and the environment of one row at one size. It keeps its first error, after which it does
 // nothing, so a workload reads as a plain list of actions.
 type site struct {
-	bench    *bench
-	dir      string
-	size     int
-	env      []string
-	cleanUps []func() error
-	err      error
+	bench     *bench
+	dir       string
+	size      int
+	env       []string
+	processes int
+	cleanUps  []func() error
+	err       error
 }
 
 func (b *bench) newSite(id string, size int) *site {
