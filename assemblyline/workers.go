@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"slices"
 
 	"github.com/loopline/loopline/assemblyline/internal/exec"
 	"github.com/loopline/loopline/assemblyline/internal/plan"
@@ -79,7 +78,7 @@ func (o Options) settleWorkers(line *plan.Line) (*exec.Workers, error) {
 	}
 	var faults plan.Faults
 	for _, s := range line.Steps {
-		if s.InFiber && s.Connector != nil && (s.ID >= len(theirs.Steps) || !sameSettings(s, theirs.Steps[s.ID])) {
+		if s.InFiber && s.Connector != nil && (s.ID >= len(theirs.Steps) || !settings.Equal(s.Connector, theirs.Steps[s.ID].Connector)) {
 			faults.Add(nil, "a value that was set for this run changes the connector of %s, which runs on workers, and connector settings "+
 				"never enter the queue: take the variable through params, or give the value to the run and the workers in their environment", s.Label)
 		}
@@ -88,9 +87,4 @@ func (o Options) settleWorkers(line *plan.Line) (*exec.Workers, error) {
 		return nil, faults.List
 	}
 	return &exec.Workers{Run: o.Workers.Run, Vars: theirs.Root.Home.Vars}, nil
-}
-
-func sameSettings(a, b *plan.Step) bool {
-	return b.Connector != nil && settings.Identity(a.Connector) == settings.Identity(b.Connector) &&
-		slices.Equal(slices.Sorted(slices.Values(settings.Secrets(a.Connector))), slices.Sorted(slices.Values(settings.Secrets(b.Connector))))
 }

@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/internal/workers"
 )
 
 type runFlags struct {
@@ -20,6 +22,7 @@ type runFlags struct {
 	set             overrides
 	summary         string
 	exitCode, trace bool
+	workerWait      time.Duration
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -47,6 +50,8 @@ Exit codes:
 			switch {
 			case command.Flags().Changed("limit") && f.options.Limit < 1:
 				return errors.New("--limit must be 1 or more")
+			case f.workerWait <= 0:
+				return errors.New("--worker-wait must be more than 0s")
 			case f.exitCode && !f.options.DryRun && !f.options.Preview:
 				return errors.New("--exit-code needs --dry-run")
 			}
@@ -62,6 +67,7 @@ Exit codes:
 	flags.BoolVar(&f.trace, "trace", false, "show each step and hook as it runs, with what it changed in work")
 	flags.StringVar(&f.summary, "summary", "", "write the outcome and the counts to `FILE` as JSON; - is standard output")
 	flags.BoolVar(&f.options.AllowDeletes, "allow-deletes", false, "lift the delete guard for this run")
+	flags.DurationVar(&f.workerWait, "worker-wait", workers.DefaultWait, "how long flowControl's processes wait while there is no worker, or no database")
 	return command
 }
 
@@ -77,6 +83,9 @@ func (a *app) run(ctx context.Context, path string, f runFlags) error {
 	}
 	var result *report.Result
 	if err == nil {
+		var release func()
+		f.options.Workers, release = a.workersFor(file, f)
+		defer release()
 		result, err = a.runLine(ctx, file.Line, f)
 	}
 	if result == nil {

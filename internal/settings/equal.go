@@ -1,0 +1,18 @@
+package settings
+
+import (
+	"reflect"
+	"slices"
+)
+
+// Equal reports whether two configs are of one type and have the same settings, credentials and tuning included.
+func Equal(a, b any) bool {
+	if reflect.TypeOf(a) != reflect.TypeOf(b) || Identity(a) != Identity(b) {
+		return false
+	}
+	first, s := structOf(reflect.ValueOf(a))
+	second, _ := structOf(reflect.ValueOf(b))
+	return !slices.ContainsFunc(s.fields, func(f Field) bool {
+		return (f.Secret || f.Tuning) && !reflect.DeepEqual(first.FieldByIndex(f.index).Interface(), second.FieldByIndex(f.index).Interface())
+	}) && slices.Equal(slices.Sorted(slices.Values(Secrets(a))), slices.Sorted(slices.Values(Secrets(b))))
+}

@@ -1,0 +1,108 @@
+package workers
+
+import (
+	"context"
+	"database/sql"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+)
+
+var (
+	errSuperseded = errors.New("the batch was taken over by another worker, or withdrawn")
+	errRunGone    = errors.New("the batch's run has ended")
+)
+
+// ownJob picks the job $1 so long as the attempt $2 has it.
+const ownJob = "id = $1 AND attempt = $2 AND state = 'running'"
+
+// attempt is one try at a job, and an [assemblyline.Attempt].
+type attempt struct {
+	*station
+	job *river.Job[batchArgs]
+	// riverCtx has River's client, and never ends.
+	riverCtx  context.Context
+	cancelled atomic.Bool
+	stopBeats func()
+}
+
+// startBeats keeps the job from being rescued, and cuts the attempt off once it has no more claim to the job.
+func (a *attempt) startBeats(cutOff context.CancelCauseFunc) {
+	stopping, stop := context.WithCancel(context.Background())
+	var beating sync.WaitGroup
+	a.stopBeats = func() {
+		stop()
+		beating.Wait()
+	}
+	beating.Go(func() {
+		for heard := time.Now(); pause(stopping, beat); {
+			var cancelled, gone bool
+			err := a.db.query(a.riverCtx, `UPDATE river_job SET attempted_at = now(), metadata = metadata || jsonb_build_object('beating', attempt)
+				WHERE `+ownJob+` RETURNING metadata ? 'cancel_attempted_at', `+runIsGone("$3"), a.job.ID, a.job.Attempt, a.job.Args.Run)(&cancelled, &gone)
+			switch {
+			case isNoRow(err):
+				cutOff(errSuperseded)
+			case gone:
+				cutOff(errRunGone)
+			case err == nil:
+				heard = time.Now()
+				a.cancelled.Store(cancelled)
+			case time.Since(heard) > a.Takeover:
+				cutOff(err)
+			}
+		}
+	})
+}
+
+func (a *attempt) Halted() bool { return a.cancelled.Load() || a.stopping.Err() != nil }
+
+// Begin names the transaction, so that a later attempt can end it, and ends those of earlier ones.
+func (a *attempt) Begin(ctx context.Context, tx *sql.Tx) error {
+	if a.job.Attempt > 1 {
+		if err := evict(ctx, tx, a.job.Args.Run, a.job.ID, a.job.Attempt-1); err != nil {
+			return err
+		}
+	}
+	_, err := tx.ExecContext(ctx, "SELECT set_config('application_name', $1, true)", sessionName(a.job.Args.Run, a.job.ID)+strconv.Itoa(a.job.Attempt))
+	return err
+}
+
+// Complete stores the outcome only if the job is still this attempt's, and so locks its row. A rescue waits for that lock,
+// so from here on the server ends the transaction if the worker is silent.
+func (a *attempt) Complete(ctx context.Context, tx *sql.Tx, outcome []byte) error {
+	a.stopBeats()
+	var gone bool
+	err := tx.QueryRowContext(ctx, `UPDATE river_job SET args = args - 'batch', metadata = metadata || jsonb_build_object('output', $3::text)
+		WHERE `+ownJob+` RETURNING `+runIsGone("$4")+`, set_config('idle_in_transaction_session_timeout', $5, true)`,
+		a.job.ID, a.job.Attempt, base64.StdEncoding.EncodeToString(outcome), a.job.Args.Run, fmt.Sprint(a.Takeover.Milliseconds()),
+	).Scan(&gone, new(string))
+	switch {
+	case isNoRow(err):
+		return errSuperseded
+	case err != nil:
+		return err
+	case gone:
+		return errRunGone
+	}
+	_, err = river.JobCompleteTx[*riverdatabasesql.Driver](a.riverCtx, tx, a.job)
+	return err
+}
+
+// standAside waits until the database answers and no later attempt has the job. River applies what Work returns to
+// whichever attempt is running, and drops it if the database is away for long.
+func (a *attempt) standAside() {
+	for {
+		var taken bool
+		err := a.db.query(a.stopping, "SELECT EXISTS (SELECT FROM river_job WHERE id = $1 AND attempt <> $2 AND state = 'running')", a.job.ID, a.job.Attempt)(&taken)
+		if err == nil && !taken || !pause(a.stopping, beat) {
+			return
+		}
+	}
+}
