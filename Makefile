@@ -14,7 +14,7 @@ GOLANGCI_LINT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/loopline/lint-$(LINT_VER
 FUZZTIME ?= 5m
 KILLS ?= 200
 
-.PHONY: help build test crash lint vet bench fuzz try-directory
+.PHONY: help build test crash lint vet bench fuzz try-directory try-workers
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -49,3 +49,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, 5m by default
 try-directory: build ## Sync two days of HR exports into a throw-away OpenLDAP
 	@scripts/install-packages $(OPENLDAP)
 	@PATH="$(CURDIR)/bin:$$PATH" $(WITH_SERVERS) -only openldap samples/hr-to-ldap/try.sh
+
+try-workers: build ## Spread a run over two workers, beside a throw-away PostgreSQL
+	@scripts/install-packages postgresql
+	@PATH="$(CURDIR)/bin:$$PATH" $(WITH_SERVERS) -only postgres samples/workers/try.sh

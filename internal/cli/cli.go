@@ -72,6 +72,7 @@ func Main(registry linefile.Registry, args []string, stdin io.Reader, stdout, st
 		return 0
 	case !ok:
 		message := strings.TrimSuffix(strings.Join(strings.Fields(err.Error()), " "), ".")
+		message = strings.Replace(message, " Did you mean this?", "; try", 1)
 		outcome = exit{exitUsage, fmt.Errorf("%s; see %s --help", message, command.CommandPath())}
 	}
 	if outcome.cause != nil {
@@ -87,7 +88,8 @@ func (a *app) root() *cobra.Command {
 		Long: `Loopline moves and synchronises entries between directories, databases, files and APIs.
 
 A line file describes a job: a Feed gives entries, and each goes through a Flow of steps.`,
-		Example: `  loopline check sync.yaml            find the faults in a line file
+		Example: `  loopline init                       write a first line file
+  loopline check sync.yaml            find the faults in a line file
   loopline run sync.yaml --dry-run    show what it would change
   loopline run sync.yaml              run it`,
 		Version:       version(),
@@ -100,6 +102,12 @@ A line file describes a job: a Feed gives entries, and each goes through a Flow 
 	root.AddCommand(
 		a.runCommand(),
 		a.checkCommand(),
+		a.initCommand(),
+		a.discoverCommand(),
+		a.testCommand(),
+		a.graphCommand(),
+		a.serveCommand(),
+		a.workerCommand(),
 		a.stateCommand(),
 		a.schemaCommand(),
 		a.versionCommand(),

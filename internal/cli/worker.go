@@ -36,8 +36,8 @@ An interrupt commits the cycles done so far and leaves the rest to other workers
 			if server.Takeover < time.Second || server.Takeover > 24*time.Hour {
 				return errors.New("--takeover must be from 1s to 24h")
 			}
-			server.Logger = a.logger
-			files, err := server.Find(args[0])
+			server.Dir, server.Logger = args[0], a.logger
+			files, err := server.Find()
 			if err != nil {
 				return exit{exitUsage, err}
 			}

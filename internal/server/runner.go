@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/linefile"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/internal/history"
 	"github.com/loopline/loopline/internal/suggest"
+	"github.com/loopline/loopline/internal/workers"
 )
 
 // savingAttempts is how often the end of a run is offered to a history that is down, a beat apart.
@@ -61,7 +63,7 @@ func (s *server) lineNamed(name string) (*line, error) {
 }
 
 // prepare reads a line's file anew, so that the caller's inputs reach the settings that use them.
-func (s *server) prepare(name string, inputs map[string]string) (*assemblyline.Line, error) {
+func (s *server) prepare(name string, inputs map[string]string) (*linefile.File, error) {
 	l, err := s.lineNamed(name)
 	if err != nil {
 		return nil, err
@@ -81,7 +83,7 @@ func (s *server) prepare(name string, inputs map[string]string) (*assemblyline.L
 	case file.Line.Name != name:
 		return nil, refuse(http.StatusNotFound, "the line has just been renamed %q", file.Line.Name)
 	case len(inputs) == 0:
-		return file.Line, nil
+		return file, nil
 	}
 	for _, input := range slices.Sorted(maps.Keys(inputs)) {
 		if !slices.Contains(file.Inputs, input) {
@@ -92,12 +94,12 @@ func (s *server) prepare(name string, inputs map[string]string) (*assemblyline.L
 	if file, err = s.load(l.path, inputs); err != nil {
 		return nil, refuse(http.StatusBadRequest, "%s", strings.Join(s.faultsOf(err), "\n"))
 	}
-	return file.Line, nil
+	return file, nil
 }
 
 // start begins a run, which goes on by itself.
 func (s *server) start(name string, o order) (*activeRun, error) {
-	line, err := s.prepare(name, o.inputs)
+	file, err := s.prepare(name, o.inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -129,11 +131,16 @@ func (s *server) start(name string, o order) (*activeRun, error) {
 	if o.dryRun {
 		options.Watch.Change = a.change
 	}
+	var release func()
+	options.Workers, release = workers.For(file, workers.Options{
+		Logger: options.Logger, Reload: func() (*linefile.File, error) { return s.load(file.Paths[0], nil) },
+	})
 	logger.Info("run started", "trigger", o.trigger, "dryRun", o.dryRun)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		a.finish(line.Run(ctx, options))
+		defer release()
+		a.finish(file.Line.Run(ctx, options))
 	}()
 	go func() {
 		defer s.inHand.Done()

@@ -20,7 +20,7 @@ import (
 
 // Options are the choices for one run on workers.
 type Options struct {
-	// Reload loads the line file with no values set, as the workers do. It is nil if the run has none set either.
+	// Reload loads the line file with no values set, as the workers do. It may be nil if the run has none set either.
 	Reload func() (*linefile.File, error)
 	// Wait is [DefaultWait] if it is zero.
 	Wait   time.Duration

@@ -17,14 +17,15 @@ import (
 
 // Server is a worker process.
 type Server struct {
+	Dir      string
 	Load     func(path string) (*linefile.File, error)
 	Takeover time.Duration
 	Logger   *slog.Logger
 }
 
-// Find returns the line files in a folder whose runs go to workers. It logs the faults of the others.
-func (s *Server) Find(dir string) ([]*linefile.File, error) {
-	listed, err := os.ReadDir(dir)
+// Find returns the line files in the folder whose runs go to workers. It logs the faults of the others.
+func (s *Server) Find() ([]*linefile.File, error) {
+	listed, err := os.ReadDir(s.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -33,14 +34,14 @@ func (s *Server) Find(dir string) ([]*linefile.File, error) {
 		if extension := filepath.Ext(item.Name()); item.IsDir() || strings.HasPrefix(item.Name(), ".") || extension != ".yaml" && extension != ".yml" {
 			continue
 		}
-		if file, err := s.Load(filepath.Join(dir, item.Name())); err != nil {
+		if file, err := s.Load(filepath.Join(s.Dir, item.Name())); err != nil {
 			s.Logger.Warn(fmt.Sprintf("%s is left out:\n%v", item.Name(), err))
 		} else if usesWorkers(file) {
 			files = append(files, file)
 		}
 	}
 	if files == nil {
-		return nil, fmt.Errorf("no line file in %s has both a flowControl with processes and a state in PostgreSQL", dir)
+		return nil, fmt.Errorf("no line file in %s has both a flowControl with processes and a state in PostgreSQL", s.Dir)
 	}
 	return files, nil
 }
@@ -100,8 +101,10 @@ func (s *Server) assign(file *linefile.File, stations map[string]*station, fresh
 	}
 	lines, name := stations[key].lines, queueOf(file.Line)
 	if other := lines[name]; other != nil {
-		return fmt.Errorf("%s is named %q too, and has the same state", filepath.Base(other.file.Paths[0]), file.Line.Name)
+		return fmt.Errorf("%s is named %q too, and has the same state", other.path, file.Line.Name)
 	}
-	lines[name] = &servedLine{logger: s.Logger.With("line", file.Line.Name), file: file, runs: map[int64]*assemblyline.Worker{}}
+	lines[name] = &servedLine{
+		path: filepath.Join(s.Dir, filepath.Base(file.Paths[0])), logger: s.Logger.With("line", file.Line.Name), runs: map[int64]*assemblyline.Worker{},
+	}
 	return nil
 }

@@ -40,12 +40,12 @@ type station struct {
 
 // servedLine is a line file, and the connections that it has open for each run.
 type servedLine struct {
+	path   string
 	logger *slog.Logger
 	// lastBusy is when its queue last had a job. It is zero while the queue is not being polled.
 	lastBusy time.Time
 
 	mu   sync.Mutex
-	file *linefile.File
 	runs map[int64]*assemblyline.Worker
 	// refused is the run that was last told so in the log.
 	refused int64
@@ -214,7 +214,7 @@ func (l *servedLine) workerFor(batch batchArgs, load func(path string) (*linefil
 	if worker := l.runs[batch.Run]; worker != nil {
 		return worker, nil
 	}
-	file, err := load(l.file.Paths[0])
+	file, err := load(l.path)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errOtherCopy, err)
 	}
