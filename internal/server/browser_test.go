@@ -136,7 +136,7 @@ func TestThePage(t *testing.T) {
 	b.look("ask")
 	b.do(chromedp.KeyEvent("tuesday.csv" + kb.Enter))
 	b.await("#status", "partial", "dry run")
-	b.await("#changes", "Research→Design")
+	b.await("#changes", "Research→Design", "Cleo Test")
 	b.await("#failures", "tuesday.csv:5", "hours", "Dana Dummy")
 	b.await("#log", "1003 has left")
 	b.await(`[data-step="Each group"] [data-step="Membership"]`, "6 unchanged")

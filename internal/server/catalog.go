@@ -119,7 +119,7 @@ func (s *server) read(path string, old *line) *line {
 	before := stampOf(paths)
 	file, err := s.load(path, nil)
 	if err == nil {
-		err = servable(path, file)
+		err = servable(base, file)
 	}
 	if err != nil {
 		l.faults = s.faultsOf(err)
@@ -142,6 +142,9 @@ func (s *server) faultsOf(err error) (shown []string) {
 		return []string{s.secrets.Text(err.Error())}
 	}
 	for _, fault := range faults {
+		if inFolder, err := filepath.Rel(s.Dir, fault.File); err == nil && filepath.IsLocal(inFolder) {
+			fault.File = inFolder
+		}
 		shown = append(shown, s.secrets.Text(fault.String()))
 	}
 	return shown
@@ -168,7 +171,7 @@ func servable(at string, file *linefile.File) error {
 func (c *catalog) enter(l *line) {
 	c.lines = append(c.lines, l)
 	if holder := c.byName[l.name]; holder != nil {
-		l.faults = append(l.faults, fmt.Sprintf("%s: the name %q is taken by %s; set another with name", l.path, l.name, filepath.Base(holder.path)))
+		l.faults = append(l.faults, fmt.Sprintf("%s: the name %q is taken by %s; set another with name", filepath.Base(l.path), l.name, filepath.Base(holder.path)))
 		return
 	}
 	c.byName[l.name] = l
@@ -178,7 +181,7 @@ func (c *catalog) enter(l *line) {
 	}
 	for _, holder := range c.byPath[request.Path] {
 		if holder.request().Method == request.Method {
-			l.faults = append(l.faults, fmt.Sprintf("%s: %s %s is taken by %s", l.path, request.Method, request.Path, filepath.Base(holder.path)))
+			l.faults = append(l.faults, fmt.Sprintf("%s: %s %s is taken by %s", filepath.Base(l.path), request.Method, request.Path, filepath.Base(holder.path)))
 			return
 		}
 	}

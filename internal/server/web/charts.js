@@ -1,8 +1,8 @@
 // Bar charts of a line's recent runs, the oldest first.
 import { h, svg } from "./dom.js";
-import { changesOf, counted, duration, moment, number, runLink } from "./parts.js";
+import { changeKinds, changesOf, counted, duration, moment, number, runLink } from "./parts.js";
 
-const slots = 30;
+const fewestSlots = 15;
 
 const describe = (run) =>
   `Run ${run.id}, ${moment(run.started)}: ${run.status}${run.dryRun ? " dry run" : ""}, ${duration(run.seconds)}, ${counted(changesOf(run), "change")}`;
@@ -10,8 +10,9 @@ const describe = (run) =>
 // bars draws each run as a stack of [class, size]. The table of runs has the same links for the keyboard.
 function bars(runs, stackOf, label, look) {
   const top = Math.max(...runs.map((run) => stackOf(run).reduce((sum, [, size]) => sum + size, 0))) || 1;
+  const slots = Math.max(fewestSlots, runs.length);
   const columns = runs.map((run, i) => {
-    const x = (slots - 1 - i) * 10;
+    const x = (runs.length - 1 - i) * 10;
     const stack = stackOf(run).filter(([, size]) => size > 0);
     let y = 100;
     const blocks = (stack.length ? stack : [["nothing", 0]]).map(([kind, size]) => {
@@ -33,9 +34,8 @@ export function charts(recent) {
     h("figure", "card", h("figcaption", "", h("h2", "", title), h("span", "muted", most)),
       bars(runs, stackOf, `${title} of the last ${counted(runs.length, "run")}; ${most}`, "chart"),
       h("p", "legend", legend.map((kind) => h("span", kind, kind))));
-  const kinds = ["added", "modified", "deleted"];
   return h("div", { id: "charts" },
     figure("Duration", "longest " + duration(Math.max(...runs.map((run) => run.seconds))), (run) => [[run.status, run.seconds || 0.001]],
       [...new Set(runs.map((run) => run.status))].sort()),
-    figure("Changes", "most " + number(Math.max(...runs.map(changesOf))), (run) => kinds.map((kind) => [kind, run[kind]]), kinds));
+    figure("Changes", "most " + number(Math.max(...runs.map(changesOf))), (run) => changeKinds.map((kind) => [kind, run[kind]]), changeKinds));
 }

@@ -25,8 +25,8 @@ function last(line) {
       line.lastSuccess && h("div", "muted", "last success ", ago(line.lastSuccess))];
   }
   if (!run) return h("span", "muted", "Not run yet");
-  return h("a", { class: "last", href: runLink(run) }, h("div", "", runBadge(run)),
-    h("div", "muted", ago(run.started), " · ", changes(run), run.failed > 0 && [" · ", h("span", "error", number(run.failed) + " failed")]));
+  return h("a", { class: "last", href: runLink(run) }, h("div", "", runBadge(run), " ", h("span", "muted", ago(run.started))),
+    h("div", "muted", run.failed > 0 && [h("span", "error", number(run.failed) + " failed"), " · "], changes(run)));
 }
 
 function next(line) {

@@ -15,7 +15,7 @@ export function duration(seconds) {
   return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
 }
 
-const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const dates = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 const relative = new Intl.RelativeTimeFormat("en");
 
 export const moment = (time) => dates.format(new Date(time));
@@ -41,10 +41,12 @@ export function badge(status, word = status) {
 
 export const runBadge = (run) => [badge(run.status, run.stopping ? "stopping" : run.status), run.dryRun && [" ", h("span", "tag", "dry run")]];
 
+export const changeKinds = ["added", "modified", "deleted"];
+
 export function changes(run) {
-  const parts = [["added", "+"], ["modified", "~"], ["deleted", "−"]].filter(([kind]) => run[kind] > 0);
-  if (parts.length === 0) return h("span", "muted", "no changes");
-  return h("span", "changes", parts.map(([kind, sign]) => h("span", { class: kind, title: `${number(run[kind])} ${kind}` }, sign + number(run[kind]))));
+  const kinds = changeKinds.filter((kind) => run[kind] > 0);
+  if (kinds.length === 0) return h("span", "muted", "no changes");
+  return h("span", "changes", kinds.map((kind) => h("span", kind, `${number(run[kind])} ${kind}`)));
 }
 
 export function stopButton(run) {

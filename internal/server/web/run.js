@@ -1,7 +1,7 @@
 // One run: its steps, its failures, its changes and its log.
 import { h } from "./dom.js";
 import {
-  badge, changes, counted, crumbs, duration, fact, lineButtons, lineLink, moment, number, runBadge, section, stopButton, triggers,
+  badge, changeKinds, counted, crumbs, duration, fact, lineButtons, lineLink, moment, number, runBadge, section, stopButton, triggers,
 } from "./parts.js";
 
 const kinds = ["read", "found", "iterations", "added", "modified", "unchanged", "deleted", "errors"];
@@ -24,7 +24,7 @@ const count = (kind, n) => h("span", "count " + kind, h("b", "", number(n)), " "
 const iterations = (last) =>
   h("details", { class: "iterations", open: true }, h("summary", "", last.length === 1 ? "Last iteration" : `Last ${last.length} iterations`),
     h("ol", "", last.map((pass) =>
-      h("li", "", badge(pass.status, "#" + pass.index), h("span", "unseen", pass.status), pass.source && h("code", "", pass.source), pass.error && h("span", "error", pass.error)))));
+      h("li", pass.source || pass.error ? "told" : "", badge(pass.status, "#" + pass.index), h("span", "unseen", pass.status), pass.source && h("code", "", pass.source), pass.error && h("span", "error", pass.error)))));
 
 function steps(nodes, run) {
   return h("ol", "steps", nodes.map((node, i) => {
@@ -70,6 +70,8 @@ function list(id, title, items = [], omitted = 0, end, show) {
   return section(id, title, aside, items.length ? h("ol", { class: "items", tabindex: 0, "aria-label": title }, items.map(show)) : h("p", "empty", "None."));
 }
 
+const total = (name, kind, run) => fact(name, h("span", run[kind] ? "some " + kind : "", number(run[kind])));
+
 export function runView(run, line, readOnly) {
   const running = run.status === "running";
   const omitted = run.omitted ?? {};
@@ -82,12 +84,13 @@ export function runView(run, line, readOnly) {
       run.error && h("pre", "notice " + run.status, run.error), run.withheld?.map((reason) => h("pre", "notice partial", reason))),
     run.outline && [
       h("dl", "card facts totals", fact("Duration", duration(run.seconds)), fact("Cycles", number(run.cycles)), fact("Skipped", number(run.skipped)),
-        fact("Failed", h("span", run.failed ? "error" : "", number(run.failed))), fact(run.dryRun ? "Would change" : "Changes", changes(run))),
+        total("Failed", "failed", run),
+        changeKinds.map((kind, i) => total((run.dryRun ? ["To add", "To modify", "To delete"] : ["Added", "Modified", "Deleted"])[i], kind, run))),
       h("div", "columns",
         section("diagram", "Steps", null, steps(nest(run.outline), run)),
-        h("div", "",
+        h("div", "lists",
           run.failures && list("failures", "Failed entries", run.failures, omitted.failures, "first", failure),
-          run.dryRun && list("changes", "Changes that a real run would make", run.changes, omitted.changes, "first", change),
+          run.dryRun && list("changes", "What would change", run.changes, omitted.changes, "first", change),
           run.trigger !== "request" && list("log", "Log", run.log, omitted.log, "last", logLine))),
     ],
   ];
