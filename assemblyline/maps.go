@@ -23,6 +23,10 @@ type Item struct {
 	// As converts to "text", "int", "decimal", "float", "bool", "date" or "timestamp". Format is a strftime pattern or
 	// a sample number, and Zone the time zone of a time that names none.
 	As, Format, Zone string
+	// Convert changes or refuses each value, after As; blank text becomes null without a call. It may be called
+	// again for the same value, and from several goroutines, so it must have no effect. Unlike a function as From, it
+	// leaves a misspelt reference to be caught.
+	Convert func(entry.Value) (entry.Value, error)
 	// Policy says what a modify does with the attribute.
 	Policy Policy
 
@@ -38,14 +42,14 @@ type Policy string
 
 // The policies.
 const (
-	// Force makes the target's values equal, and clears them for a null. It is the default.
-	Force Policy = "force"
-	// Keep writes only if the target has no value.
-	Keep Policy = "keep"
-	// Merge adds values, and removes none.
-	Merge Policy = "merge"
-	// Create is evaluated and written only by an add.
-	Create Policy = "create"
+	// PolicyForce makes the target's values equal, and clears them for a null. It is the default.
+	PolicyForce Policy = "force"
+	// PolicyKeep writes only if the target has no value.
+	PolicyKeep Policy = "keep"
+	// PolicyMerge adds values, and removes none.
+	PolicyMerge Policy = "merge"
+	// PolicyCreate is evaluated and written only by an add.
+	PolicyCreate Policy = "create"
 )
 
 // Link finds the entries that meet all the criteria of any one of its groups.

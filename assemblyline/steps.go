@@ -106,8 +106,14 @@ type Script struct {
 	Hook hooks.Hook
 }
 
-// Func returns the step that calls f.
+// Func returns the step that calls f, which may do anything. Prefer [PureFunc] where it fits.
 func Func(name string, f hooks.Func) Step { return &Script{Name: name, Hook: f} }
+
+// PureFunc is [Func] for a function that keeps the promise of [hooks.Pure], so that the line still batches its writes and
+// catches a misspelt column. Sets names the attributes that f may bring into work.
+func PureFunc(name string, f hooks.Func, sets ...string) Step {
+	return &Script{Name: name, Hook: hooks.Pure(f, sets...)}
+}
 
 // If is a branch. Null, false, zero and empty text are false.
 type If struct {

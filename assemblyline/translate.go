@@ -196,9 +196,12 @@ func (t *translator) mapping(items Map, root hooks.Root, keys ...string) *mappin
 func (t *translator) item(item Item, root hooks.Root) *mapping.Item {
 	translated := &mapping.Item{
 		To: item.To, Except: item.Except, Default: item.Default, Required: item.Required,
-		Policy: diff.Policy(oneOf(t, "policy", item.Policy, Force, Keep, Merge, Create)),
+		Policy: diff.Policy(oneOf(t, "policy", item.Policy, PolicyForce, PolicyKeep, PolicyMerge, PolicyCreate)),
 	}
 	if item.To == mapping.All {
+		if item.Convert != nil {
+			t.fault(`Convert does not go with the item "*"`)
+		}
 		return translated
 	}
 	if item.Except != nil {
@@ -217,6 +220,9 @@ func (t *translator) item(item Item, root hooks.Root) *mapping.Item {
 			key, _, _ := strings.Cut(err.Error(), ":")
 			t.fault(err.Error(), key)
 		}
+	}
+	if item.Convert != nil {
+		translated.Convert = convert.Then(translated.Convert, item.Convert)
 	}
 	return translated
 }

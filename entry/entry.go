@@ -30,6 +30,8 @@ type Entry struct {
 
 	// Operation says which change the entry stands for, if any.
 	Operation Operation
+	// Partial marks a modify that names only the attributes that change, so that one it lacks is unknown, not empty.
+	Partial bool
 }
 
 // New returns an empty entry.
@@ -85,6 +87,9 @@ func (e *Entry) Set(name string, value Value) *Entry {
 
 func isNullKind(v Value) bool { return v.kind == KindNull }
 
+// SetString is [Entry.Set] with one text.
+func (e *Entry) SetString(name, text string) *Entry { return e.Set(name, Text(text)) }
+
 // Append adds values after those that the attribute has, which it copies: to gather many, build a [List].
 func (e *Entry) Append(name string, value Value) *Entry {
 	old := e.Get(name)
@@ -130,7 +135,7 @@ func (e *Entry) Clone() *Entry {
 	if e == nil {
 		return nil
 	}
-	clone := &Entry{layout: e.layout, values: slices.Clone(e.values), Operation: e.Operation}
+	clone := &Entry{layout: e.layout, values: slices.Clone(e.values), Operation: e.Operation, Partial: e.Partial}
 	if e.layout != nil && !e.layout.isShared() {
 		clone.layout = e.layout.private()
 	}
@@ -162,4 +167,13 @@ func (e *Entry) Equal(other *Entry) bool {
 		}
 	}
 	return true
+}
+
+// Texts returns a list of texts.
+func Texts(texts ...string) Value {
+	values := make([]Value, len(texts))
+	for i, text := range texts {
+		values[i] = Text(text)
+	}
+	return List(values...)
 }

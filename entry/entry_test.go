@@ -16,7 +16,7 @@ import (
 )
 
 func Example() {
-	e := entry.New().Set("uid", entry.Text("test1")).Set("mail", entry.Text("a@example.com"))
+	e := entry.New().SetString("uid", "test1").Set("mail", entry.Texts("a@example.com"))
 	e.Append("MAIL", entry.Text("b@example.com"))
 	fmt.Println(e.String("Mail"), e.Get("mail").Len())
 	fmt.Println(entry.Nested(e))

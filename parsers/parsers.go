@@ -30,6 +30,17 @@ type Reader interface {
 	Read() (e *entry.Entry, line int, err error)
 }
 
+// MediaTyper is a [Parser] whose format has a name in HTTP, for the headers Content-Type and Accept.
+type MediaTyper interface {
+	MediaType() string
+}
+
+// Lister is a [Reader] whose format tells a list of one entry from an entry by itself, as JSON does.
+type Lister interface {
+	// IsList is called after the last read.
+	IsList() bool
+}
+
 // Columned is a [Reader], or a connector's iterator or connection, whose entries have a fixed set of
 // attributes: a header, or a table's columns. The engine uses it to catch a misspelt name.
 type Columned interface {

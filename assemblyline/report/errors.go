@@ -26,6 +26,14 @@ func (e *StepError) Error() string {
 // Unwrap returns the cause.
 func (e *StepError) Unwrap() error { return e.Err }
 
+// Place returns the innermost of the places, or the zero Place.
+func (e *StepError) Place() connector.Place {
+	if len(e.Places) == 0 {
+		return connector.Place{}
+	}
+	return e.Places[len(e.Places)-1]
+}
+
 // Source returns the places as text, less those that the next one repeats: "inbox/a.csv:3, line 2".
 func (e *StepError) Source() string {
 	var parts []string

@@ -29,7 +29,7 @@ type Config struct {
 	MaxGzipRatio int            `setting:"maxGzipRatio,tuning" default:"300" doc:"How many times its packed size a .gz file may unpack to, beyond the first 32 MiB; -1 for no limit."`
 
 	// Reader is read instead of a file, once, and is not closed. FilePath, if set, names it in messages, and gives
-	// its extension.
+	// its extension. If it is an [io.Seeker], progress has a fraction.
 	Reader io.Reader `setting:"-,need=source"`
 	// Writer is written instead of a file, and is not closed. FilePath is as for Reader.
 	Writer io.Writer `setting:"-,need=source"`

@@ -110,7 +110,24 @@ func (c *conn) openStream(s *source) error {
 	if err == nil && use.taken.Swap(true) {
 		return errors.New(c.config.sourceName() + " was read before in this run, and a stream can be read only once")
 	}
+	if seeker, ok := c.config.Reader.(io.Seeker); ok && err == nil {
+		s.size, err = remaining(seeker)
+	}
 	return err
+}
+
+// remaining returns how many bytes are left to read, or -1 if the stream cannot tell.
+func remaining(stream io.Seeker) (int64, error) {
+	at, err := stream.Seek(0, io.SeekCurrent)
+	var end int64
+	if err == nil {
+		end, err = stream.Seek(0, io.SeekEnd)
+	}
+	if err != nil {
+		return -1, nil //nolint:nilerr // a pipe is a Seeker that cannot seek
+	}
+	_, err = stream.Seek(at, io.SeekStart)
+	return end - at, err
 }
 
 type iterator struct {
@@ -141,7 +158,7 @@ func (it *iterator) Fraction() float64 {
 	if it.source.size <= 0 {
 		return -1
 	}
-	return float64(it.source.done) / float64(it.source.size)
+	return min(1, float64(it.source.done)/float64(it.source.size))
 }
 
 func (it *iterator) Close() error {

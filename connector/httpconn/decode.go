@@ -48,7 +48,7 @@ func (c *conn) parse(r *request, got *answer) (document, error) {
 		}
 		doc.items = append(doc.items, item{e, line, err})
 	}
-	listed, ok := reader.(interface{ IsList() bool })
+	listed, ok := reader.(parsers.Lister)
 	doc.columns, doc.isList = rows.Columns(reader), len(doc.items) != 1 || ok && listed.IsList()
 	return doc, nil
 }

@@ -17,22 +17,22 @@ import (
 
 // Config is the settings of an http connector.
 type Config struct {
-	URL           string            `setting:"url,required,url,select" doc:"The address, which starts with http:// or https://."`
-	Method        string            `setting:"method" doc:"The request method; by default GET to read, and POST to add or call."`
-	Query         map[string]string `setting:"query,select" doc:"Query parameters, which are escaped and replace those of the same name in the URL."`
-	Headers       map[string]string `setting:"headers,secret" doc:"Request headers, which are sent to the URL's own host only."`
-	Auth          Auth              `setting:"auth" doc:"How to sign in: with a user and a password, a token, or OAuth 2 client credentials."`
-	Parser        parsers.Parser    `setting:"parser" default:"json" doc:"The format of requests and answers."`
-	Paging        Paging            `setting:"paging" doc:"How an iterator or a lookup gets the next page."`
-	Timeout       time.Duration     `setting:"timeout,tuning" default:"30s" doc:"How long to wait for an answer to begin, and for each further part of it."`
-	Retry         Retry             `setting:"retry,tuning" doc:"How often a request is tried, where that is safe."`
-	Rate          float64           `setting:"rate,tuning" doc:"The most requests a second to this host, over all threads; by default there is no limit."`
-	ReadOnly      bool              `setting:"readOnly,tuning" doc:"A call changes nothing, so a dry run sends it."`
-	NotFoundEmpty bool              `setting:"notFoundIsEmpty" doc:"The status 404 means no match in a lookup, and an empty answer to a call."`
-	MaxBodySize   int64             `setting:"maxBodySize,tuning" default:"67108864" doc:"The largest page or answer, in bytes; an iterator without paging streams, and has no limit."`
-	CAFile        string            `setting:"caFile,tuning" doc:"A PEM file of the authorities to trust, instead of the system's."`
-	CertFile      string            `setting:"certFile,tuning" doc:"A PEM file with a client certificate."`
-	KeyFile       string            `setting:"keyFile,tuning" doc:"A PEM file with that certificate's key, if certFile lacks it."`
+	URL             string            `setting:"url,required,url,select" doc:"The address, which starts with http:// or https://."`
+	Method          string            `setting:"method" doc:"The request method; by default GET to read, and POST to add or call."`
+	Query           map[string]string `setting:"query,url,select" doc:"Query parameters, which are escaped and replace those of the same name in the URL."`
+	Headers         map[string]string `setting:"headers,secret" doc:"Request headers, which are sent to the URL's own host only."`
+	Auth            Auth              `setting:"auth" doc:"How to sign in: with a user and a password, a token, or OAuth 2 client credentials."`
+	Parser          parsers.Parser    `setting:"parser" default:"json" doc:"The format of requests and answers."`
+	Paging          Paging            `setting:"paging" doc:"How an iterator or a lookup gets the next page."`
+	Timeout         time.Duration     `setting:"timeout,tuning" default:"30s" doc:"How long to wait for an answer to begin, and for each further part of it."`
+	Retry           Retry             `setting:"retry,tuning" doc:"How often a request is tried, where that is safe."`
+	Rate            float64           `setting:"rate,tuning" doc:"The most requests a second to this host, over all threads; by default there is no limit."`
+	ReadOnly        bool              `setting:"readOnly,tuning" doc:"A call changes nothing, so a dry run sends it."`
+	NotFoundIsEmpty bool              `setting:"notFoundIsEmpty" doc:"The status 404 means no match in a lookup, and an empty answer to a call."`
+	MaxBodySize     int64             `setting:"maxBodySize,tuning" default:"67108864" doc:"The largest page or answer, in bytes; an iterator without paging streams, and has no limit."`
+	CAFile          string            `setting:"caFile,tuning" doc:"A PEM file of the authorities to trust, instead of the system's."`
+	CertFile        string            `setting:"certFile,tuning" doc:"A PEM file with a client certificate."`
+	KeyFile         string            `setting:"keyFile,tuning" doc:"A PEM file with that certificate's key, if certFile lacks it."`
 
 	// Client sends the requests, instead of a client of the run's own. It is neither changed nor closed.
 	Client *http.Client

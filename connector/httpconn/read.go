@@ -130,7 +130,7 @@ func (c *conn) findOne(ctx context.Context, query url.Values) (found []connector
 
 func (c *conn) meansEmpty(err error) bool {
 	status, ok := errors.AsType[*StatusError](err)
-	return ok && status.Code == http.StatusNotFound && c.config.NotFoundEmpty
+	return ok && status.Code == http.StatusNotFound && c.config.NotFoundIsEmpty
 }
 
 func alternatives(link connector.Link) (all []url.Values, err error) {

@@ -184,7 +184,7 @@ func TestNotFound(t *testing.T) {
 	env := try.Host(t).Env(connector.Lookup)
 	_, err := try.Open[connector.Finder](t, config, env).Find(t.Context(), try.Link("id", "1"))
 	try.Fails(t, err, "404")
-	config.NotFoundEmpty = true
+	config.NotFoundIsEmpty = true
 	found, err := try.Open[connector.Finder](t, config, env).Find(t.Context(), try.Link("id", "1"))
 	try.Equal(t, fmt.Sprint(found, err), "[] <nil>")
 	try.Fails(t, try.Read(t, config).Err, "404")

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/loopline/loopline/parsers"
 )
 
 const errorBodySize = 16 << 10
@@ -129,7 +131,7 @@ func (c *conn) build(ctx context.Context, r *request) (*http.Request, error) {
 		return nil, withoutURL(err)
 	}
 	out.Header.Set("User-Agent", "loopline")
-	if typed, ok := c.config.Parser.(interface{ MediaType() string }); ok {
+	if typed, ok := c.config.Parser.(parsers.MediaTyper); ok {
 		out.Header.Set("Accept", typed.MediaType()+", */*;q=0.1")
 		if r.body != nil {
 			out.Header.Set("Content-Type", typed.MediaType())

@@ -25,6 +25,18 @@ func New(as, format, zone string) (func(entry.Value) (entry.Value, error), error
 	return func(v entry.Value) (entry.Value, error) { return each(one, v) }, nil
 }
 
+// Then returns the conversion that applies first, which may be nil, and then one to each value that is not blank.
+func Then(first, one func(entry.Value) (entry.Value, error)) func(entry.Value) (entry.Value, error) {
+	return func(v entry.Value) (_ entry.Value, err error) {
+		if first != nil {
+			if v, err = first(v); err != nil {
+				return v, err
+			}
+		}
+		return each(one, v)
+	}
+}
+
 func choose(as, format, zone string) (converter, error) {
 	switch as {
 	case "":

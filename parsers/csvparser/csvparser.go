@@ -65,3 +65,6 @@ func parseDelimiter(text string) (rune, error) {
 	}
 	return char, nil
 }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "text/csv" }

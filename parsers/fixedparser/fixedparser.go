@@ -98,3 +98,6 @@ func cut(text string, width int) (cell, rest string, lacking int) {
 	}
 	return text, "", width
 }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "text/plain" }

@@ -153,3 +153,6 @@ func (r *documentReader) finish() error {
 	}
 	return errors.New("more follows the end of the JSON document; for one object on each line, use the parser jsonl")
 }
+
+// IsList tells an array of one entry from an entry by itself, for the answer to a call.
+func (r *documentReader) IsList() bool { return r.inArray }

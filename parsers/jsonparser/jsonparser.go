@@ -96,3 +96,9 @@ func step(path, key string) (rest string, ok bool) {
 	}
 	return strings.CutPrefix(path[len(key):], ".")
 }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "application/json" }
+
+// MediaType returns the name of the format in HTTP.
+func (Lines) MediaType() string { return "application/x-ndjson" }

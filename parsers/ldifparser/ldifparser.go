@@ -62,3 +62,6 @@ func isAttributeName(name string) bool {
 	}
 	return name != ""
 }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "text/plain" }

@@ -98,3 +98,6 @@ func (w *writer) Write(e *entry.Entry) error {
 func (w *writer) Flush() error { return w.out.Flush() }
 
 func (w *writer) Close() error { return w.out.Close() }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "text/plain" }

@@ -12,8 +12,8 @@ import (
 	"github.com/loopline/loopline/parsers"
 )
 
-// Format is a parser, and what its documents can show.
-type Format struct {
+// Subject is a parser, and what its documents can show.
+type Subject struct {
 	Parser parsers.Parser
 	// Entries must read back as they are written.
 	Entries []*entry.Entry
@@ -24,47 +24,47 @@ type Format struct {
 }
 
 // Run checks a round trip, reading a byte at a time, empty input, and a cut or a failure at every byte.
-func Run(t *testing.T, format Format) {
+func Run(t *testing.T, subject Subject) {
 	t.Helper()
-	document := format.write(t)
+	document := subject.write(t)
 	for name, source := range map[string]io.Reader{
 		"at once": bytes.NewReader(document), "bytewise": iotest.OneByteReader(bytes.NewReader(document)),
 	} {
-		got, err := format.read(source)
-		if err != nil || !entry.List(got...).Equal(format.want()) {
-			t.Errorf("read %s: got %v, %v; want %v", name, entry.List(got...), err, format.want())
+		got, err := subject.read(source)
+		if err != nil || !entry.List(got...).Equal(subject.want()) {
+			t.Errorf("read %s: got %v, %v; want %v", name, entry.List(got...), err, subject.want())
 		}
 	}
-	if got, err := format.read(bytes.NewReader(nil)); len(got) > 0 || (err != nil) != format.RefusesEmpty {
+	if got, err := subject.read(bytes.NewReader(nil)); len(got) > 0 || (err != nil) != subject.RefusesEmpty {
 		t.Errorf("empty input: got %d entries and the error %v", len(got), err)
 	}
 	for size := range len(bytes.TrimRight(document, "\r\n")) {
-		if _, err := format.read(bytes.NewReader(document[:size])); err == nil && format.ShowsCuts {
+		if _, err := subject.read(bytes.NewReader(document[:size])); err == nil && subject.ShowsCuts {
 			t.Errorf("the first %d bytes read as a whole document", size)
 		}
 		failing := io.MultiReader(bytes.NewReader(document[:size]), iotest.ErrReader(io.ErrUnexpectedEOF))
-		if _, err := format.read(failing); err == nil {
+		if _, err := subject.read(failing); err == nil {
 			t.Errorf("a source that fails after %d bytes read as a whole document", size)
 		}
 	}
 }
 
-func (f Format) want() entry.Value {
+func (s Subject) want() entry.Value {
 	var values []entry.Value
-	for _, e := range f.Entries {
+	for _, e := range s.Entries {
 		values = append(values, entry.Nested(e))
 	}
 	return entry.List(values...)
 }
 
-func (f Format) write(t *testing.T) []byte {
+func (s Subject) write(t *testing.T) []byte {
 	t.Helper()
 	var document bytes.Buffer
-	writer, err := f.Parser.NewWriter(&document, parsers.WriteOptions{})
+	writer, err := s.Parser.NewWriter(&document, parsers.WriteOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, e := range f.Entries {
+	for _, e := range s.Entries {
 		err = errors.Join(err, writer.Write(e), writer.Flush())
 	}
 	if err := errors.Join(err, writer.Close()); err != nil {
@@ -74,8 +74,8 @@ func (f Format) write(t *testing.T) []byte {
 }
 
 // read passes over bad records, and returns an error only for a broken source.
-func (f Format) read(source io.Reader) (entries []entry.Value, err error) {
-	reader, err := f.Parser.NewReader(source)
+func (s Subject) read(source io.Reader) (entries []entry.Value, err error) {
+	reader, err := s.Parser.NewReader(source)
 	if closer, ok := reader.(io.Closer); ok {
 		defer closer.Close()
 	}

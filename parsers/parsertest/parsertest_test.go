@@ -30,7 +30,7 @@ func TestFormats(t *testing.T) {
 	day := entry.Date(time.Date(2021, 3, 25, 0, 0, 0, 0, time.UTC))
 	typed := person("=1+1 _x0041_").Set("n", entry.Int(-5)).Set("ok", entry.Bool(true)).Set("day", day).
 		Set("at", entry.Time(day.Time().Add(time.Hour+time.Second)))
-	for name, format := range map[string]parsertest.Format{
+	for name, subject := range map[string]parsertest.Subject{
 		"csv":    {Parser: csvparser.Config{}, Entries: rich, RefusesEmpty: true},
 		"utf-16": {Parser: csvparser.Config{Encoding: "utf-16"}, Entries: rich, RefusesEmpty: true},
 		"xml":    {Parser: xmlparser.Config{}, Entries: rich, RefusesEmpty: true, ShowsCuts: true},
@@ -41,7 +41,7 @@ func TestFormats(t *testing.T) {
 		"fixed":  {Parser: fixedparser.Config{Columns: []string{"id:4", "name:12"}}, Entries: plain},
 		"lines":  {Parser: linesparser.Config{}, Entries: []*entry.Entry{entry.New().Set("line", entry.Text("Zoë"))}},
 	} {
-		t.Run(name, func(t *testing.T) { parsertest.Run(t, format) })
+		t.Run(name, func(t *testing.T) { parsertest.Run(t, subject) })
 	}
 }
 

@@ -52,3 +52,8 @@ func (c Config) NewWriter(w io.Writer, options parsers.WriteOptions) (parsers.Wr
 	}
 	return newWriter(c, w, options.Columns)
 }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string {
+	return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+}

@@ -57,3 +57,6 @@ func (c Config) NewWriter(w io.Writer, options parsers.WriteOptions) (parsers.Wr
 	}
 	return newWriter(c, w, options.Single)
 }
+
+// MediaType returns the name of the format in HTTP.
+func (Config) MediaType() string { return "application/xml" }

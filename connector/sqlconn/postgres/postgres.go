@@ -12,13 +12,14 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/loopline/loopline/connector/sqlconn"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
 const connectTimeout = 30 * time.Second
 
 // From names the database behind a lib/pq pool. A run borrows connections from it, and never closes it.
-func From(db *sql.DB) sqltx.Database {
+func From(db *sql.DB) sqlconn.Database {
 	d := sqltx.Driver{Postgres: true, Borrowed: db, Explain: explain}
 	if db == nil {
 		d.Err = errors.New("postgres.From was given a nil *sql.DB")
@@ -30,7 +31,7 @@ func From(db *sql.DB) sqltx.Database {
 
 // URL names a database as postgres://user:password@host:port/name?sslmode=verify-full. What it leaves out comes
 // from the PG environment variables and the password file. A fault in it is reported when it is opened.
-func URL(url string) sqltx.Database {
+func URL(url string) sqlconn.Database {
 	return sqltx.New(sqltx.Driver{Postgres: true, Address: url, Secrets: passwords(url), Open: open, Explain: explain, Copy: copyIn})
 }
 

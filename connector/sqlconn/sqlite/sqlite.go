@@ -14,11 +14,12 @@ import (
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/loopline/loopline/connector/sqlconn"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
 // From names the database behind a modernc.org/sqlite pool. A run borrows connections from it, and never closes it.
-func From(db *sql.DB) sqltx.Database {
+func From(db *sql.DB) sqlconn.Database {
 	if db == nil {
 		return sqltx.New(sqltx.Driver{Err: errors.New("sqlite.From was given a nil *sql.DB")})
 	}
@@ -26,7 +27,7 @@ func From(db *sql.DB) sqltx.Database {
 }
 
 // File names a database file. A relative path starts at the line's folder.
-func File(path string) sqltx.Database {
+func File(path string) sqlconn.Database {
 	d := sqltx.Driver{Address: path, Open: open, Explain: explainIn(path), Verify: verify}
 	if path == "" || path == ":memory:" {
 		d.Err = errors.New("an SQLite database needs a file, as in sqlite:people.db")
@@ -35,7 +36,7 @@ func File(path string) sqltx.Database {
 }
 
 // URL names a database file as sqlite:PATH. A fault in it is reported when it is opened.
-func URL(url string) sqltx.Database {
+func URL(url string) sqlconn.Database {
 	scheme, path, _ := strings.Cut(url, ":")
 	if !strings.EqualFold(scheme, "sqlite") || strings.Contains(path, "?") {
 		return sqltx.New(sqltx.Driver{Err: errors.New("an SQLite URL is sqlite:PATH, with no options")})
