@@ -1,8 +1,10 @@
 package linefile
 
 import (
+	"fmt"
 	"strings"
 
+	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/internal/settings"
@@ -52,8 +54,37 @@ func (l *loader) checkUnusedConnectors() {
 	}
 }
 
-func (l *loader) connector() form[connector.Connector] {
-	return form[connector.Connector]{shape{label: "connector", schema: ref("connector")}, l.readConnector}
+// site is a step's connector.
+type site struct {
+	node   *node
+	value  *connector.Connector
+	params *assemblyline.Map
+}
+
+// connector is the form of the connector that is read into a step's field.
+func (l *loader) connector(field *connector.Connector, params *assemblyline.Map) form[connector.Connector] {
+	return form[connector.Connector]{shape{label: "connector", schema: ref("connector")}, func(n *node) connector.Connector {
+		l.sites = append(l.sites, site{n, field, params})
+		return l.readConnector(n)
+	}}
+}
+
+// nameConnectors notes the names that steps use. A table that starts empty has nothing but a name to tell it from
+// another, so one that is written in its step gets a name of its own.
+func (l *loader) nameConnectors() {
+	l.file.Connectors = map[string]connector.Connector{}
+	for name, named := range l.connectors {
+		l.file.Connectors[name] = named.value
+	}
+	for _, s := range l.sites {
+		switch entries := s.node.child("entries"); {
+		case s.node.base != nil:
+			l.uses[s.value] = s.node.base.name()
+		case *s.value != nil && len(*s.params) == 0 && (entries == nil || len(entries.items) == 0):
+			l.unnamed++
+			*s.value = settings.WithName(*s.value, fmt.Sprintf("%s #%d", s.node.connectorType, l.unnamed))
+		}
+	}
 }
 
 func (l *loader) readConnector(n *node) connector.Connector {

@@ -58,10 +58,9 @@ func (l *loader) feedKey() key {
 				l.file.Line.Requests = true
 				return
 			}
-			for _, item := range n.oneOrMore() {
-				var iterator assemblyline.Iterator
-				l.readKeys(item, "the feed", l.iteratorKeys(&iterator))
-				l.file.Line.Feed = append(l.file.Line.Feed, iterator)
+			l.file.Line.Feed = make([]assemblyline.Iterator, len(n.oneOrMore()))
+			for i, item := range n.oneOrMore() {
+				l.readKeys(item, "the feed", l.iteratorKeys(&l.file.Line.Feed[i]))
 			}
 		},
 	}
@@ -69,7 +68,7 @@ func (l *loader) feedKey() key {
 
 func (l *loader) iteratorKeys(iterator *assemblyline.Iterator) []key {
 	return []key{
-		required(bind("iterate", &iterator.Connector, l.connector(), "The source.")),
+		required(bind("iterate", &iterator.Connector, l.connector(&iterator.Connector, new(assemblyline.Map)), "The source.")),
 		bind("name", &iterator.Name, l.text(), "The iterator's name, which `resume` and `delta` need."),
 		l.inputMapKey(&iterator.Map),
 		l.hooksKey(&iterator.Hooks),
@@ -135,7 +134,12 @@ func (l *loader) checkInputs(n *node, names []string) []string {
 }
 
 func (l *loader) openState(n *node, url string) state.Database {
-	if n.rejected || l.registry.State == nil {
+	if n.rejected && l.placeholders {
+		url = defaultState
+	} else if n.rejected {
+		return state.Database{}
+	}
+	if l.registry.State == nil {
 		return state.Database{}
 	}
 	database, err := l.registry.State(url, l.file.Line.Dir)

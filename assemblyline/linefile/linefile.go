@@ -37,6 +37,9 @@ type Options struct {
 	Set map[string]string
 	// LookupEnv answers ${NAME} where NAME is no variable. By default it is [os.LookupEnv].
 	LookupEnv func(name string) (string, bool)
+	// Placeholders loads a line without its secrets, to look at it or to replace its connectors. An unset ${NAME} is
+	// then no fault, and no ${file:PATH} is read: each stays as it is written, and a setting that has one is left out.
+	Placeholders bool
 }
 
 // File is a line file that has no faults.
@@ -49,6 +52,11 @@ type File struct {
 	Inputs []string
 	// Request is set if HTTP requests feed the line, which then has no Feed.
 	Request *Request
+	// Connectors holds the file's named connectors.
+	Connectors map[string]connector.Connector
+	// Uses gives, by the address of a step's Connector field, the name of the connector that the step uses. It covers
+	// the lines that this one calls, and leaves out a step that has a type of its own.
+	Uses map[*connector.Connector]string
 	// Paths lists the file itself, and then the script files and line files that it names, by their absolute paths.
 	Paths []string
 	// Digest changes when the text of any of those files does.
@@ -70,7 +78,10 @@ func (r Registry) Load(path string, options Options) (*File, error) {
 	if options.LookupEnv == nil {
 		options.LookupEnv = os.LookupEnv
 	}
-	all := &load{registry: r, firstName: path, lookupEnv: options.LookupEnv, budget: maxNodes, digest: sha256.New()}
+	all := &load{
+		registry: r, firstName: path, lookupEnv: options.LookupEnv, placeholders: options.Placeholders,
+		budget: maxNodes, digest: sha256.New(), uses: map[*connector.Connector]string{},
+	}
 	l, err := all.open(path, nil)
 	if err != nil {
 		return nil, err
@@ -82,6 +93,7 @@ func (r Registry) Load(path string, options Options) (*File, error) {
 	if len(all.faults) > 0 {
 		return nil, all.sortedFaults()
 	}
+	l.file.Uses = all.uses
 	l.file.Paths, l.file.Digest = all.paths, hex.EncodeToString(all.digest.Sum(nil))
 	return &l.file, nil
 }

@@ -1,12 +1,8 @@
 package linefile
 
 import (
-	"encoding/base64"
-	"strconv"
-	"strings"
-	"time"
-
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/yamlvalue"
 )
 
 func (l *loader) literal() form[entry.Value] {
@@ -40,41 +36,10 @@ func (l *loader) valueOf(n *node, leaf func(*node) entry.Value) entry.Value {
 	}
 }
 
-// exact returns a single value as the type that YAML gives it, if that type spells it the same way. So 007 stays text.
 func (l *loader) exact(n *node) entry.Value {
-	switch n.tag {
-	case "!!bool":
-		return entry.Bool(strings.EqualFold(n.text, "true"))
-	case "!!int", "!!float":
-		if value, ok := number(n.text); ok {
-			return value
-		}
-	case "!!timestamp":
-		if value, ok := moment(n.text); ok && value.String() == n.text {
-			return value
-		}
-	case "!!binary":
-		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(n.text), ""))
-		if err != nil {
-			l.reject(n, "a !!binary value must be base64")
-		}
-		return entry.Bytes(data)
+	value, err := yamlvalue.Scalar(n.tag, n.text)
+	if err != nil {
+		l.reject(n, "%v", err)
 	}
-	return entry.Text(n.text)
-}
-
-func number(text string) (entry.Value, bool) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
-		return entry.Int(n), true
-	}
-	value, err := entry.Decimal(text)
-	return value, err == nil
-}
-
-func moment(text string) (entry.Value, bool) {
-	if day, err := time.Parse(time.DateOnly, text); err == nil {
-		return entry.Date(day), true
-	}
-	instant, err := time.Parse(time.RFC3339Nano, text)
-	return entry.Time(instant), err == nil
+	return value
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks/js"
 )
 
@@ -39,6 +40,11 @@ type load struct {
 	faults    report.Faults
 	paths     []string
 	digest    hash.Hash
+
+	placeholders bool
+	uses         map[*connector.Connector]string
+	// unnamed counts the connectors that were given a name of their own.
+	unnamed int
 }
 
 // loader reads one file.
@@ -54,6 +60,7 @@ type loader struct {
 	overrides  map[string]string
 	variables  map[string]*variable
 	connectors map[string]*namedConnector
+	sites      []site
 	engine     *js.Engine
 	// loadsScripts is set if the file names script files.
 	loadsScripts bool
@@ -138,6 +145,7 @@ func (l *loader) readFile() bool {
 	l.readKeys(l.root, "a line file", l.fileKeys())
 	l.checkOverrides()
 	l.checkUnusedConnectors()
+	l.nameConnectors()
 	l.loadScriptsFirst()
 	if l.root.get("state") == nil {
 		l.file.Line.State = l.openState(l.root, defaultState)

@@ -8,6 +8,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/suggest"
+	"github.com/loopline/loopline/internal/yamlvalue"
 )
 
 // variable is an item of "vars". It is worked out when it is first needed, so that one can use another in any order.
@@ -79,7 +80,7 @@ func (l *loader) readAs(kind entry.Kind, text string) (entry.Value, error) {
 	case kind == entry.KindDecimal:
 		return entry.Decimal(trimmed)
 	}
-	value, ok := moment(trimmed)
+	value, ok := yamlvalue.Moment(trimmed)
 	switch {
 	case ok && kind == entry.KindTime:
 		return entry.Time(value.Time()), nil
@@ -189,6 +190,9 @@ func closingBrace(text string) int {
 // substitute returns the value of what stands between ${ and }.
 func (l *loader) substitute(n *node, reference string) string {
 	if path, ok := strings.CutPrefix(reference, "file:"); ok && !strings.HasPrefix(path, "-") {
+		if l.placeholders {
+			return placeholder(n, reference)
+		}
 		path = l.expand(n, path)
 		if n.rejected {
 			return ""
@@ -208,11 +212,19 @@ func (l *loader) substitute(n *node, reference string) string {
 	switch {
 	case hasFallback && (!set || value == ""):
 		return l.expand(n, fallback)
+	case !set && l.placeholders:
+		return placeholder(n, reference)
 	case !set:
 		n.rejected = true
 		l.fault(n, "${%s} is not set; %s", name, l.unsetHint(name))
 	}
 	return value
+}
+
+// placeholder leaves a reference as it is written. Its node gives no setting, and no fault follows from that.
+func placeholder(n *node, reference string) string {
+	n.rejected = true
+	return "${" + reference + "}"
 }
 
 func (l *loader) unsetHint(name string) string {

@@ -41,7 +41,7 @@ func objectOf[V any](into *V, f form[V]) key { return bind("", into, f, "") }
 
 // connected returns the parts of a step that has a connector.
 func (l *loader) connected(step assemblyline.Step, name *string, c *connector.Connector, params *assemblyline.Map, set *hooks.Set, others ...key) stepKeys {
-	return stepKeys{step, name, objectOf(c, l.connector()), append(others,
+	return stepKeys{step, name, objectOf(c, l.connector(c, params)), append(others,
 		bind("params", params, l.mapping(), "Maps to the connector's settings, each time the step runs."), l.hooksKey(set))}
 }
 
@@ -170,11 +170,6 @@ func moveStep(l *loader) stepKeys {
 		required(bind("from", &s.From, l.expression(), "The file's path.")),
 		required(bind("to", &s.To, l.expression(), "Its new path.")),
 	}, ""), nil}
-}
-
-func respondStep(l *loader) stepKeys {
-	s := &assemblyline.Respond{}
-	return stepKeys{s, &s.Name, objectOf(&s.Map, l.mapping()), nil}
 }
 
 // nothing is the object of a verb that needs none, for a step that has other keys.
