@@ -104,7 +104,12 @@ func (col *column) coerce(v entry.Value) (entry.Value, error) {
 }
 
 func checkText(text string) error {
+	// Most values are short and plain, and one pass costs less than two calls.
+	for text != "" && text[0] != 0 && text[0] < utf8.RuneSelf {
+		text = text[1:]
+	}
 	switch {
+	case text == "":
 	case strings.IndexByte(text, 0) >= 0:
 		return errors.New("the text has a NUL character, which PostgreSQL cannot store")
 	case !utf8.ValidString(text):

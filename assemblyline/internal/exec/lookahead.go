@@ -62,10 +62,16 @@ func (f *fiber) lookAhead(ctx context.Context, c *connection, link connector.Lin
 	} else if ahead.size > 0 {
 		size = max(ahead.size/4, smallestLookAhead)
 	}
-	if r.fill != nil {
-		r.fill(ctx, size)
+	// The entry in hand is one of them.
+	count := size - 1
+	if left := f.line.CommitEvery - f.group.cycles; f.scope.Loop == nil && left > max(size/4, smallestLookAhead) && left < size {
+		// If the guesses end where the group commits, its writes go as one batch, and need no savepoint.
+		count = left - 1
 	}
-	coming := r.queue[:min(size, len(r.queue))]
+	if r.fill != nil {
+		r.fill(ctx, count)
+	}
+	coming := r.queue[:min(count, len(r.queue))]
 	*ahead = lookAhead{from: r, until: r.taken + len(coming), size: size}
 	links, keys := f.guessLinks(ctx, c, coming, link, key)
 	if len(links) == 1 {
