@@ -92,6 +92,19 @@ flow:
 	same(t, f.column("select count(*) from t"), "8")
 }
 
+func TestAnElementThatASignalCancelsIsUndone(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (n int)")
+	f.run(database+`
+flow:
+  - parallelForEach: "[1, 2]"
+    do:
+      - script: if (item == 2) { system.sleep(0.1); system.exitBranch() }
+      - {add: db, map: {n: item}}
+      - {while: "true", limit: 0, do: [{set: {a: 1}}]}`).is(report.Succeeded, "")
+	same(t, f.column("select n from t"), "")
+}
+
 func TestAFailingElementCancelsTheRestAndLeavesFinishedCycles(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		leavesNoGoroutine(t)

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -108,9 +109,40 @@ func (d *dispatcher) prepare(ctx context.Context, it *item) error {
 		// Keys that a target may take as equal must meet in one lane.
 		it.lane = int(xxhash.Sum64String(looseKey(key.String())) % uint64(len(d.queues)))
 	}
+	for _, copier := range f.line.Copiers {
+		if columns := f.steps[copier.ID].columns; columns != nil && copier.Verb != plan.Iterate {
+			if it.copied == nil {
+				it.copied = map[int][]string{}
+			}
+			it.copied[copier.ID] = columns
+		}
+	}
 	it.work, it.outcome = f.scope.Work, handed
-	f.scope.Work = nil
+	if f.scope.Runtime != nil {
+		it.work = it.work.Clone() // a script on this fiber may have kept it
+	}
+	f.scope.Work, f.scope.Conn = nil, nil
 	return nil
+}
+
+// putOffEffects lets what follows from the main fiber's part of a cycle, such as a loop's snapshot, wait for the rest.
+func (f *fiber) putOffEffects(it *item) {
+	f.journal = slices.DeleteFunc(f.journal, func(e effect) bool {
+		waits := e.done != nil && !e.lasting
+		if waits {
+			it.effects = append(it.effects, e)
+		}
+		return waits
+	})
+}
+
+// resumeEffects does what was put off, if the item's cycle has committed.
+func (f *fiber) resumeEffects(it *item) error {
+	if len(it.effects) == 0 || it.outcome != committed {
+		return nil
+	}
+	f.journal, f.this.tainted = append(f.journal, it.effects...), it.tainted
+	return f.finishEffects()
 }
 
 // take runs the main fiber's part of an item's cycle, and hands the rest to a lane.
@@ -118,9 +150,6 @@ func (d *dispatcher) take(ctx context.Context, it *item) error {
 	kept := new(*it)
 	err := d.main.cycle(ctx, kept)
 	it.err = kept.err
-	if d.main.scope.Work == nil {
-		d.main.scope.Work = kept.work.Clone()
-	}
 	d.waiting = append(d.waiting, kept)
 	if kept.returned = kept.outcome != handed; kept.returned || err != nil {
 		return firstOf(err, d.concludeReturned())
@@ -210,7 +239,7 @@ func (d *dispatcher) concludeReturned() error {
 		if it.number != 0 || it.Progress != nil {
 			f.group.add()
 		}
-		if err := f.conclude(it, !d.blocked); err != nil {
+		if err := firstOf(f.resumeEffects(it), f.conclude(it, !d.blocked)); err != nil {
 			return fatal{err}
 		}
 	}

@@ -115,7 +115,7 @@ func (f *fiber) repeat(ctx context.Context, s *plan.Step, source looper) (comple
 	limit, stops := f.limitOf(s)
 	for {
 		if err := ctx.Err(); err != nil {
-			return false, context.Cause(ctx)
+			return false, err
 		}
 		if stops && limit > 0 && frame.Times == limit && !source.atEnd(ctx) {
 			return false, nil

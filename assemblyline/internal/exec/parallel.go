@@ -53,6 +53,9 @@ func (f *fiber) parallelForEach(ctx context.Context, s *plan.Step) (complete boo
 		f.takeOver(helper)
 	}
 	f.forgetLookups()
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
 	if err = context.Cause(elements); err != nil && !jumps(err, plan.Leave, s) {
 		return false, err
 	}

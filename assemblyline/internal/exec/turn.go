@@ -56,7 +56,7 @@ func (t *turn) acquire(ctx context.Context, how access) error {
 		case t.lock <- struct{}{}:
 			t.held = true
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return ctx.Err()
 		}
 	}
 	if err := t.parent.turn.acquire(ctx, how); err != nil {
