@@ -44,6 +44,7 @@ var wrongLines = [][]string{
 	{"# nothing\n", "1:1 empty"},
 	{"- a", "1:1 not a list"},
 	{"flow:\n\t- commit", "2:1 tab"},
+	{"name:\u00a0a\nflow: [commit]", "1:6 no-break"},
 	{"flow: []\nflow: []", "2:1 twice"},
 	{"flow: []\n---\nflow: []", "3:1 second"},
 	{"name: caf\xe9", "1:1 UTF-8"},
@@ -78,6 +79,10 @@ var wrongLines = [][]string{
 	{"hooks: {prolog: ignoreEntry}", "1:17 system.ignoreEntry()"},
 	{"flow: [{line: a.yaml}]", "1:15 a.yaml -> a.yaml"},
 	{"flow: [{line: b.yaml}]", "1:15 cannot read b.yaml"},
+	{"feed:\n  request: {method: GT, path: x, token: ''}", `2:21 "GET"`, "2:31 start with /", "2:41 empty"},
+	{"feed:\n  request: {}\n  name: A", `2:3 needs "path"`, `3:3 unknown key "name"`},
+	{"flow:\n  - move: {from: work.a}", `2:5 needs "to"`},
+	{"feed: {request: {path: /}}\nflow:\n  - respond: {stats: 1, body: {'*': true}}", `3:15 "status"`, "3:31 body: work"},
 }
 
 func TestFaults(t *testing.T) {

@@ -39,7 +39,7 @@ func (l *loader) parse() *node {
 	}
 	documents, problem := parseYAML(l.lines)
 	for attempts := maxRepairs; problem != nil; {
-		if l.reportTabs(problem) {
+		if l.reportTabs(problem) || l.reportNoBreakSpace(problem) {
 			return nil
 		}
 		var repaired bool
@@ -118,6 +118,26 @@ func (l *loader) reportTabs(problem *syntaxError) bool {
 		l.fault(l.at(line, column+1), "this line is indented with a tab, which YAML does not allow; indent with spaces")
 	}
 	return column >= 0
+}
+
+// reportNoBreakSpace reports whether the error comes from no-break spaces, as text pasted from a web page has them.
+func (l *loader) reportNoBreakSpace(problem *syntaxError) bool {
+	const noBreak = "\u00a0"
+	for line := l.culprit(problem); line > 0; line-- {
+		text := l.lines[line-1]
+		key, _, _ := strings.Cut(text, ":")
+		before, _, found := strings.Cut(text, noBreak)
+		if !found || len(before) > len(key)+1 || strings.Contains(before, "#") {
+			continue
+		}
+		mended := strings.ReplaceAll(strings.Join(l.lines, "\n"), noBreak, " ")
+		if _, left := parseYAML([]string{mended}); left != nil {
+			return false
+		}
+		l.fault(l.at(line, utf8.RuneCountInString(before)+1), "YAML does not take this no-break space for a space; type a plain one")
+		return true
+	}
+	return false
 }
 
 // quoteOne looks for a value that the error goes away without, reports it, and quotes it so that the rest of the file

@@ -85,10 +85,22 @@ func TestBrokenSources(t *testing.T) {
 	try.Fails(t, try.Read(t, file(filepath.Join(dir, "missing.csv"))).Err, "missing.csv")
 	_, err := file("a.txt").DefaultParser()
 	try.Fails(t, err, "parser:", "a.txt", ".csv")
+}
 
-	bomb := file(try.Write(t, dir, "bomb.jsonl.gz", strings.Repeat(packed(strings.Repeat(" ", 1<<20)+"\n"), 40)))
-	bomb.MaxGzipRatio = 10
-	try.Fails(t, try.Read(t, bomb).Err, "maxGzipRatio")
+func TestDenseGzip(t *testing.T) {
+	dir, member := t.TempDir(), packed(strings.Repeat("1"+strings.Repeat(" ", 1022)+"\n", 1<<10))
+	read := func(members int) try.Reading {
+		config := file(try.Write(t, dir, "a.csv.gz", packed("n\n")+strings.Repeat(member, members)))
+		config.MaxGzipRatio = 10
+		return try.Read(t, config)
+	}
+	within, past := read(2), read(40)
+	try.Must(t, within.Err)
+	try.Equal(t, strings.Count(within.Values("n"), "1"), 2<<10)
+	try.Fails(t, past.Err, "maxGzipRatio")
+	if rows := strings.Count(past.Values("n"), "1"); rows > 100 {
+		t.Errorf("%d rows came before the refusal", rows)
+	}
 }
 
 func TestReadingKeepsToTheSizeAtItsStart(t *testing.T) {

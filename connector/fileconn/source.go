@@ -1,6 +1,7 @@
 package fileconn
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -11,6 +12,8 @@ import (
 const (
 	defaultGzipRatio = 300
 	freeGzipSize     = 32 << 20
+	// maxHeldBack bounds the data that waits until it is known whether the file passes the limit.
+	maxHeldBack = 48 << 20
 )
 
 // source gives the bytes of one reading.
@@ -78,9 +81,36 @@ type unpacker struct {
 	reader   *gzip.Reader
 	done     int64
 	err      error
+	held     bytes.Buffer
 }
 
+// Read runs ahead while the data is denser than the limit, so that such a file is refused before its records are run.
 func (u *unpacker) Read(p []byte) (int, error) {
+	if u.held.Len() > 0 {
+		return u.held.Read(p)
+	}
+	n, err := u.unpack(p)
+	if err != nil || n == 0 || !u.isDenser(0) {
+		return n, err
+	}
+	u.held.Write(p[:n])
+	for u.err == nil && u.isDenser(0) && u.held.Len() < maxHeldBack {
+		n, _ = u.unpack(p) // the error stays, and comes after what is held
+		u.held.Write(p[:n])
+	}
+	if u.isDenser(freeGzipSize) {
+		u.held = bytes.Buffer{}
+		return 0, u.err
+	}
+	return u.held.Read(p)
+}
+
+// isDenser reports whether the data so far, less its first free bytes, is past the ratio.
+func (u *unpacker) isDenser(free int64) bool {
+	return u.maxRatio > 0 && (u.done-free)/u.maxRatio > u.packed.done
+}
+
+func (u *unpacker) unpack(p []byte) (int, error) {
 	if u.reader == nil && u.err == nil {
 		var err error
 		if u.reader, err = gzip.NewReader(u.packed); err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
@@ -93,7 +123,7 @@ func (u *unpacker) Read(p []byte) (int, error) {
 	}
 	n, err := u.reader.Read(p)
 	u.done += int64(n)
-	if u.err = explainGzip(err); u.maxRatio > 0 && (u.done-freeGzipSize)/u.maxRatio > u.packed.done {
+	if u.err = explainGzip(err); u.isDenser(freeGzipSize) {
 		u.err = fmt.Errorf("the file unpacks to more than %d times its size; if that is right, raise maxGzipRatio", u.maxRatio)
 	}
 	return n, u.err

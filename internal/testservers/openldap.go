@@ -67,6 +67,9 @@ func StartOpenLDAP(options OpenLDAPOptions) (*OpenLDAPServer, error) {
 	return s, nil
 }
 
+// ConfigFile returns the path of slapd.conf, which tools such as slapcat need.
+func (s *OpenLDAPServer) ConfigFile() string { return s.path("slapd.conf") }
+
 func (s *OpenLDAPServer) load(options OpenLDAPOptions) error {
 	ldif := "dn: " + s.Suffix + "\nobjectClass: domain\ndc: example\n\n"
 	for _, name := range []string{"reader", "capped"} {

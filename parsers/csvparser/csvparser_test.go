@@ -18,6 +18,7 @@ func cases() []readtest.Case {
 		{Parser: csvparser.Config{}, In: "#,n\r1,a\r", Want: `{"#":"1","n":"a"}`},
 		{Parser: csvparser.Config{}, In: "mail,mail,\na,b,\n", Want: `{"mail":["a","b"]}`},
 		{Parser: csvparser.Config{}, In: "id; n\n1; \"a; b\"\n", Want: `{"id":"1","n":"a; b"}`},
+		{Parser: csvparser.Config{}, In: "id, n, m\n1, a,\"b, c\"\n", Want: `{"id":"1","n":"a","m":"b, c"}`},
 		{Parser: csvparser.Config{}, In: "ID; N\n1;Doe, J\n", Want: `{"ID":"1","N":"Doe, J"}`},
 		{Parser: csvparser.Config{}, In: "Staff,,\n,,\nid,n,\n1,a,\n,,\n", Want: `{"id":"1","n":"a"}`},
 		{Parser: csvparser.Config{}, In: "Staff, March\n\nid\tn\n1\ta\n", Want: `{"id":"1","n":"a"}`},

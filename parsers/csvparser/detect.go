@@ -168,7 +168,7 @@ func (r *reader) confirm(wide []reading) (fitting []reading) {
 				width = len(c.cells)
 			}
 			if err == nil && len(found.cells) >= width && table.Width(found.cells) <= width {
-				c.spaced = c.spaced && !found.tight
+				c.spaced = c.spaced && !found.tightText
 				fitting = append(fitting, *c)
 			}
 			if err == nil || errors.Is(err, errStrayQuote) {

@@ -36,8 +36,9 @@ type dialect struct {
 type row struct {
 	cells []string // valid until the next row is read
 	end   int      // the offset after it
-	// tight is set if a delimiter has no space after it. Only rows read as spaced tell.
-	tight bool
+	// tight is set if a delimiter has no space after it, and tightText if it has no quote there either. Only rows read as
+	// spaced tell.
+	tight, tightText bool
 }
 
 // rowReader reads a row at any offset of the window and in any dialect, so that dialects can be tried.
@@ -123,7 +124,7 @@ func (r *rowReader) frame(start int, d dialect, found *row) error {
 			r.spaces = append(r.spaces, at)
 			at++
 		} else if len(textio.TrimLineEnd(text[at:])) > 0 {
-			found.tight = true
+			found.tight, found.tightText = true, found.tightText || text[at] != '"'
 		}
 	}
 	return errTooWide
@@ -135,7 +136,10 @@ func (r *rowReader) closeQuote(start, at int, delimiter []byte, found *row) (int
 		text := r.text.Window()[:found.end]
 		next := bytes.IndexByte(text[at:], '"')
 		if next < 0 {
-			end, err := r.text.LineEnd(start, found.end)
+			// The whole lines before the next quote are passed over at once.
+			plain, _, _ := bytes.Cut(r.text.Window()[found.end:], []byte{'"'})
+			at = found.end + bytes.LastIndexByte(plain, '\n') + 1
+			end, err := r.text.LineEnd(start, at)
 			switch {
 			case errors.Is(err, io.EOF):
 				return 0, errOpenQuote
@@ -144,7 +148,7 @@ func (r *rowReader) closeQuote(start, at int, delimiter []byte, found *row) (int
 			case err != nil:
 				return 0, err
 			}
-			at, found.end = found.end, end
+			found.end = end
 			continue
 		}
 		at += next + 1

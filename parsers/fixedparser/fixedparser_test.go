@@ -10,6 +10,7 @@ import (
 func cases() []readtest.Case {
 	return []readtest.Case{
 		{Parser: fixedparser.Config{Columns: []string{"a:2", ":1", "b:3"}}, In: "1 |Zoë\r\n\r\n2 |Al\n3 |Alice\n", Want: `{"a":"1","b":"Zoë"} {"a":"2","b":"Al"} bad@4: …`},
+		{Parser: fixedparser.Config{Columns: []string{"a:3"}}, In: "1\u00a0\u00a0\n", Want: `{"a":"1"}`},
 		{Parser: fixedparser.Config{Columns: []string{"a:3"}}, In: "123\n45", Want: `{"a":"123"} broken@2: …cut short…`},
 		{Parser: fixedparser.Config{Columns: []string{"a"}}, In: "", Want: `settings: …id:6`},
 	}

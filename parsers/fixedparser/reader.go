@@ -53,7 +53,7 @@ func (r *reader) split(raw string, ended bool) (*entry.Entry, error) {
 	for i, width := range r.widths {
 		var cell string
 		if cell, rest, lacking = cut(rest, width); r.names[i] != "" {
-			values[i] = entry.Text(strings.Trim(cell, " "))
+			values[i] = entry.Text(strings.TrimSpace(cell))
 		}
 	}
 	if lacking > 0 && !ended && r.sawFull && !r.sawShort {

@@ -151,7 +151,7 @@ func (r *reader) entry(lines []line) (*entry.Entry, error) {
 		return nil, err
 	}
 	e := r.builder.Entry(0)
-	e.Operation = operation
+	e.Operation, e.Partial = operation, operation == entry.Modify
 	return e, nil
 }
 

@@ -52,6 +52,22 @@ func TestPostgresCopiesOurCSV(t *testing.T) {
 	}
 }
 
+func TestWeReadWhatSlapcatWrites(t *testing.T) {
+	ldif, long := ldifparser.Config{}, strings.Repeat("a long text ", 20)+"end"
+	seed := convert(t, jsonparser.Lines{}, `{"$dn":"cn=Zoë,dc=example,dc=com","objectClass":"inetOrgPerson","cn":"Zoë","sn":`+
+		awkwardJSON+`,"description":["`+long+`","y"],"cn;lang-de":"Z"}`, ldif)
+	server := testservers.PrivateOpenLDAP(t, testservers.OpenLDAPOptions{LDIF: strings.TrimPrefix(seed, "version: 1\n")})
+	server.Stop()
+	got := readtest.Transcript(ldif, strings.NewReader(run(t, "", "slapcat", "-f", server.ConfigFile())))
+	for _, want := range []string{
+		`{"$dn":"cn=Zoë,dc=example,dc=com"`, `"sn":` + awkwardJSON, `"description":["` + long + `","y"]`, `"cn;lang-de":"Z"`, `"entryUUID":"`,
+	} {
+		if !strings.Contains(got, want) || strings.Contains(got, "@") || strings.Count(got, `"$dn"`) != 4 {
+			t.Errorf("got %s; want four entries with %s in them, and no fault", got, want)
+		}
+	}
+}
+
 func TestOpenLDAPToolsAgree(t *testing.T) {
 	server, ldif := testservers.OpenLDAP(t), ldifparser.Config{}
 	tool := func(input, program string, args ...string) string {

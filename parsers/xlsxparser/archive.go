@@ -18,6 +18,9 @@ import (
 const (
 	// inMemorySize is the largest file that needs no temporary copy. A zip file is read from its end.
 	inMemorySize = 4 << 20
+	// Unless maxUnpackedSize is given, a workbook unpacks to at most freeSize and maxRatio times its own size.
+	freeSize = 32 << 20
+	maxRatio = 300
 	// oleMark starts the older format, which is also the wrapper of an encrypted workbook.
 	oleMark = "\xd0\xcf\x11\xe0"
 )
@@ -36,6 +39,8 @@ func (a *archive) open(source io.Reader, config Config) error {
 	switch {
 	case err != nil:
 		return err
+	case len(head) == 0:
+		return errors.New("the data is empty: it holds no workbook")
 	case bytes.HasPrefix(head, []byte(oleMark)):
 		return errors.New("this is an .xls file or has a password; save it as a plain .xlsx workbook")
 	case !bytes.HasPrefix(head, []byte("PK")):
@@ -54,6 +59,10 @@ func (a *archive) open(source io.Reader, config Config) error {
 	}
 	if size > limit {
 		return tooLarge
+	}
+	if likely := freeSize + maxRatio*size; config.MaxUnpackedSize == 0 && likely < limit {
+		limit = likely
+		tooLarge = fmt.Errorf("the workbook unpacks to more than %d times its size; if that is right, set maxUnpackedSize", maxRatio)
 	}
 	unzipped, err := zip.NewReader(content, size)
 	if err != nil {

@@ -170,7 +170,9 @@ func (r *reader) nextRow() (row, error) {
 		r.sawData = r.sawData || start.Name.Local == "sheetData"
 		var next row
 		if err == nil && start.Name.Local == "row" && r.sheet.parent() == "sheetData" {
-			next, err = r.readRow(start)
+			if next, err = r.readRow(start); err == nil {
+				err = r.sheet.Release()
+			}
 		}
 		if err != nil {
 			return row{}, r.sheet.damaged(err)
@@ -184,7 +186,7 @@ func (r *reader) nextRow() (row, error) {
 func (r *reader) readRow(start xml.StartElement) (row, error) {
 	given, _ := strconv.Atoi(attribute(start, "r"))
 	r.number = max(min(given, excelize.TotalRows), r.number+1)
-	next, filled := row{number: r.number}, 0
+	next, filled, size := row{number: r.number}, 0, 0
 	for depth, column := len(r.sheet.Open()), 0; len(r.sheet.Open()) >= depth; {
 		token, err := r.sheet.Next()
 		if err != nil {
@@ -198,6 +200,10 @@ func (r *reader) readRow(start xml.StartElement) (row, error) {
 			return next, err
 		}
 		value, fault, err := r.readCell(cell)
+		if err == nil && value.Kind() == entry.KindText { // a short cell may stand for a long shared string
+			size += len(value.String())
+			err = r.sheet.CheckSize(size)
+		}
 		if err != nil {
 			return next, err
 		}

@@ -79,6 +79,9 @@ func (r *Reader) Advance(n int) {
 	r.start += n
 }
 
+// Limit returns the size of the largest record.
+func (r *Reader) Limit() int { return r.limit }
+
 // CheckSize refuses a record of size bytes if that is over the limit.
 func (r *Reader) CheckSize(size int) error {
 	if size > r.limit {

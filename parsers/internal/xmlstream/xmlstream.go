@@ -2,6 +2,7 @@
 package xmlstream
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"github.com/loopline/loopline/parsers/internal/textio"
 )
 
+// bytesPerNode ties the most elements and attributes of a record to its size limit, as each costs far more than its text.
+const bytesPerNode = 64
+
 // Tokens is one document.
 type Tokens struct {
 	text    *textio.Reader
@@ -20,6 +24,11 @@ type Tokens struct {
 
 	window []byte
 	at     int // in the window, which starts where the current record does
+
+	released int64 // bytes before the window
+	nodes    int   // elements and attributes of the current record
+	// The decoder gathers a tag's attributes out of sight, so those of a long tag are counted as its text arrives.
+	tokenStart, counted, attributes int
 }
 
 // New starts reading text.
@@ -43,6 +52,9 @@ func (t *Tokens) declare(charset string, _ io.Reader) (io.Reader, error) {
 // ReadByte spares the decoder a buffer of its own.
 func (t *Tokens) ReadByte() (byte, error) {
 	if t.at >= len(t.window) {
+		if err := t.checkTag(); err != nil {
+			return 0, err
+		}
 		err := t.text.Widen(t.at)
 		if t.window = t.text.Window(); err != nil {
 			return 0, err
@@ -51,6 +63,26 @@ func (t *Tokens) ReadByte() (byte, error) {
 	t.at++
 	return t.window[t.at-1], nil
 }
+
+func (t *Tokens) checkTag() error {
+	start := t.tokenStart // -1 if the decoder took the "<" before the last release
+	if start+1 >= t.at || start >= 0 && t.window[start] != '<' || t.window[start+1] == '!' || t.window[start+1] == '?' {
+		return nil
+	}
+	t.attributes += bytes.Count(t.window[t.counted:t.at], []byte{'='})
+	t.counted = t.at
+	return t.checkNodes(t.nodes + t.attributes)
+}
+
+func (t *Tokens) checkNodes(nodes int) error {
+	if most := max(t.text.Limit(), textio.DefaultMaxRecordSize) / bytesPerNode; nodes > most {
+		return fmt.Errorf("%w allows: it has more than %d elements and attributes", textio.ErrTooLarge, most)
+	}
+	return nil
+}
+
+// CheckSize refuses a record of size bytes if that is over the limit.
+func (t *Tokens) CheckSize(size int) error { return t.text.CheckSize(size) }
 
 func (t *Tokens) Read(p []byte) (n int, err error) {
 	if len(p) == 0 {
@@ -66,7 +98,8 @@ func (t *Tokens) Read(p []byte) (n int, err error) {
 func (t *Tokens) Release() error {
 	err := t.text.CheckSize(t.at)
 	t.text.Advance(t.at)
-	t.window, t.at = t.text.Window(), 0
+	t.released += int64(t.at)
+	t.window, t.at, t.nodes = t.text.Window(), 0, 0
 	return err
 }
 
@@ -81,6 +114,7 @@ func (t *Tokens) Line() int {
 
 // Next returns [io.EOF] only outside all elements. Raw tokens keep their prefixes, as paths need them.
 func (t *Tokens) Next() (xml.Token, error) {
+	t.tokenStart, t.counted, t.attributes = int(t.decoder.InputOffset()-t.released), t.at, 0
 	token, err := t.decoder.RawToken()
 	if err != nil {
 		return nil, t.explain(err)
@@ -89,6 +123,10 @@ func (t *Tokens) Next() (xml.Token, error) {
 	case xml.StartElement:
 		if t.open = append(t.open, token.Name); len(t.open) > textio.MaxDepth {
 			return nil, textio.ErrTooDeep
+		}
+		t.nodes += 1 + len(token.Attr)
+		if err := t.checkNodes(t.nodes); err != nil {
+			return nil, err
 		}
 	case xml.EndElement:
 		last := len(t.open) - 1
