@@ -25,7 +25,7 @@ func Example() {
 			Connector: fileconn.Config{Reader: strings.NewReader("id,city\n1,Oslo\n2,Rome\n1,Bern\nEND,\n"), Parser: csvparser.Config{}},
 		}},
 		Flow: []assemblyline.Step{
-			assemblyline.Func("Trailer", func(_ context.Context, s *hooks.Scope) error {
+			assemblyline.PureFunc("Trailer", func(_ context.Context, s *hooks.Scope) error {
 				if s.Work.String("id") == "END" {
 					return hooks.SkipEntry()
 				}

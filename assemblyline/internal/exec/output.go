@@ -46,6 +46,14 @@ func (o *output) Flush() error {
 	return o.err
 }
 
+// fail makes err the error of all later calls, unless there is one already, and returns that error.
+func (o *output) fail(err error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.err = firstOf(o.err, err)
+	return o.err
+}
+
 func (o *output) flush() {
 	if o.timer != nil {
 		o.timer.Stop()

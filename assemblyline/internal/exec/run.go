@@ -87,6 +87,7 @@ func Run(ctx context.Context, line *plan.Line, options Options) (*report.Result,
 	err = f.close(err)
 	err = f.sayGoodbye(err)
 
+	r.watcher.stop()
 	if flushed := r.out.Flush(); err == nil {
 		err = flushed
 	}
@@ -109,9 +110,9 @@ func newRun(ctx context.Context, line *plan.Line, options Options) (r *run, rele
 	var endStatements, endClosing func()
 	r.statements, endStatements = withGrace(ctx, statementGrace)
 	r.closing, endClosing = withGrace(ctx, closingGrace)
-	stopProgress := r.reportProgress()
+	r.watcher.stop = sync.OnceFunc(r.reportProgress())
 	return r, func() {
-		stopProgress()
+		r.watcher.stop()
 		endStatements()
 		endClosing()
 	}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -28,17 +29,25 @@ type watcher struct {
 	// fraction has the bits of the fraction plus one, so that its zero means unknown.
 	fraction atomic.Uint64
 	steps    liveSteps
+	// stop ends the progress reports, after a last one.
+	stop func()
 }
 
 func (w *watcher) setFraction(fraction float64) {
 	w.fraction.Store(math.Float64bits(max(fraction+1, 0)))
 }
 
-// tell calls one of the caller's functions, after the output so far.
-func tell[Event any](r *run, listener func(Event), event Event) error {
+// tell calls one of the caller's functions, after the output so far. Its panic fails the run as a failed write of
+// that output does, since it may come on a goroutine that has no fiber.
+func tell[Event any](r *run, listener func(Event), event Event) (err error) {
 	r.watcher.mu.Lock()
 	defer r.watcher.mu.Unlock()
-	err := r.out.Flush()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = r.out.fail(fatal{fmt.Errorf("panic in a Watch function: %v", cause)})
+		}
+	}()
+	err = r.out.Flush()
 	listener(event)
 	return err
 }
