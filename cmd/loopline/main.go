@@ -3,12 +3,15 @@ package main
 
 import (
 	"os"
+	"time"
 	_ "time/tzdata" // a zone's name means the same on every machine
 
 	"github.com/loopline/loopline/cmd"
 )
 
 func main() {
+	// JavaScript's Date follows time.Local, and the machine's zone must never matter to a line.
+	time.Local = time.UTC
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		tuneCollector()
 	}

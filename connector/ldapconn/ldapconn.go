@@ -26,7 +26,7 @@ const (
 
 // Config is the settings for a directory.
 type Config struct {
-	URL      []string `setting:"url,required" doc:"The server, as ldap://host or ldaps://host; several are tried in turn."`
+	URL      []string `setting:"url,required,url" doc:"The server, as ldap://host or ldaps://host; several are tried in turn."`
 	BindDN   string   `setting:"bindDN,tuning" doc:"The user to bind as; without it the bind is by certFile, or else anonymous."`
 	Password string   `setting:"password,secret" doc:"The password of bindDN."`
 	StartTLS bool     `setting:"startTLS,tuning" doc:"Encrypt an ldap:// connection before the bind."`
