@@ -25,6 +25,7 @@ func respondStep(l *loader) stepKeys {
 		for _, item := range l.mapping().read(n) {
 			if item.To == "*" {
 				l.reject(n, `%s: takes no "*"; to send everything, write %[1]s: work`, n.name())
+				continue
 			}
 			item.To = n.name() + "." + item.To
 			s.Map = append(s.Map, item)

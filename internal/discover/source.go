@@ -127,6 +127,8 @@ func (s *Source) Settle() error {
 		if c.Table == "" && c.Query == "" {
 			return errors.New("a database needs a table: name it after the URL, or add --with table=NAME")
 		}
+		c.Create = false // else a missing table would pass for an empty one
+		s.connector = c
 		if c.Query != "" && !c.ReadOnly {
 			mayChange = "a query"
 		}

@@ -105,7 +105,12 @@ func (c *conn) Apply(ctx context.Context, change connector.Change) (connector.Re
 	}
 	w := write{verb: string(change.Operation), values: entry.New(), target: change.Target.Entry.Clone()}
 	if change.Operation == entry.Add {
-		w = write{verb: c.verb, values: change.Entry.Clone()}
+		w = write{verb: c.verb, values: entry.New()}
+		for name, value := range change.Entry.All() {
+			if !value.IsNull() {
+				w.values.Set(name, value.Clone())
+			}
+		}
 	}
 	for _, edit := range change.Edits {
 		w.values.Set(edit.Name, edit.New.Clone())

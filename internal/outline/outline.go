@@ -56,7 +56,9 @@ type Branch struct {
 func (s *Step) Label() string { return cmp.Or(s.Name, s.Verb) }
 
 // Reads reports whether the step does nothing with its connector but read it.
-func (s *Step) Reads() bool { return slices.Contains([]string{Feed, "loop", "lookup", "pages"}, s.Verb) }
+func (s *Step) Reads() bool {
+	return slices.Contains([]string{Feed, "loop", "lookup", "pages"}, s.Verb)
+}
 
 // Of returns the outline of a file.
 func Of(file *linefile.File) *Line {
