@@ -14,7 +14,7 @@ GOLANGCI_LINT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/loopline/lint-$(LINT_VER
 FUZZTIME ?= 5m
 KILLS ?= 200
 
-.PHONY: help build test crash lint vet bench fuzz try-directory try-workers
+.PHONY: help build test crash lint vet bench fuzz try-directory try-workers dist apidiff
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,3 +53,9 @@ try-directory: build ## Sync two days of HR exports into a throw-away OpenLDAP
 try-workers: build ## Spread a run over two workers, beside a throw-away PostgreSQL
 	@scripts/install-packages postgresql
 	@PATH="$(CURDIR)/bin:$$PATH" $(WITH_SERVERS) -only postgres samples/workers/try.sh
+
+dist: ## Build the archives and the Debian packages into dist/ (PLATFORMS: such as linux/amd64; all by default)
+	packaging/dist dist $(PLATFORMS)
+
+apidiff: ## Compare the exported API with that of the commit BASE, by default the latest tag or else HEAD
+	packaging/apidiff $(BASE)
