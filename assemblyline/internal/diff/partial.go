@@ -25,6 +25,14 @@ func Attribute(target string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(target, addSuffix), deleteSuffix)
 }
 
+// ChangeNames returns the other names under which a change record may speak of an attribute.
+func ChangeNames(attribute string) []string {
+	if attribute == name {
+		return []string{newName}
+	}
+	return []string{attribute + deleteSuffix, attribute + addSuffix}
+}
+
 func hasPartial(e *entry.Entry) bool {
 	for target := range e.All() {
 		if len(Attribute(target)) != len(target) {

@@ -23,6 +23,7 @@ type connectorLoop struct {
 	// hidden is what the iteration's values have replaced in work.
 	hidden    []hiddenValue
 	operation entry.Operation
+	partial   bool
 	tagged    bool
 	// marks are those of the records done, which only a commit saves.
 	marks []connector.Mark
@@ -231,7 +232,7 @@ func (l *connectorLoop) bring(ctx context.Context) (*entry.Entry, error) {
 	if operation := f.scope.Conn.Operation; operation != "" || s.Snapshot != nil {
 		l.tag(operation)
 	}
-	if err := f.evalMap(ctx, s.Map, l.set); err != nil || s.Snapshot == nil {
+	if err := f.bringMap(ctx, s.Map, l.set); err != nil || s.Snapshot == nil {
 		return nil, err
 	}
 	mapped := entry.New()
@@ -252,13 +253,14 @@ func (l *connectorLoop) set(name string, value entry.Value) {
 func (l *connectorLoop) tag(operation entry.Operation) {
 	work := l.f.scope.Work
 	l.operation, l.tagged, work.Operation = work.Operation, true, operation
+	l.partial, work.Partial = work.Partial, l.f.scope.Conn.Partial
 }
 
 // restore takes the last iteration's values out of work. At the loop's end, keep leaves them.
 func (l *connectorLoop) restore(atEnd bool) {
 	work := l.f.scope.Work
 	if l.tagged {
-		work.Operation, l.tagged = l.operation, false
+		work.Operation, work.Partial, l.tagged = l.operation, l.partial, false
 	}
 	if atEnd && l.reading.step.Loop.Keep {
 		return

@@ -187,6 +187,8 @@ func (f *fiber) endCycle(it *item) error {
 	it.found = append(it.found, f.this.found...)
 	f.showProgress()
 	switch {
+	case it.outcome == handed:
+		f.putOffEffects(it)
 	case f.dispatcher != nil || f.isLane:
 		// The dispatcher concludes the items in the feed's order.
 	case it.Progress != nil || it.change != nil:

@@ -20,7 +20,14 @@ func (f *fiber) readFeed(ctx context.Context) error {
 		f.dispatcher = f.startLanes(ctx)
 	}
 	if len(f.line.Feed) == 0 {
-		return unlessEndOfRun(f.take(ctx, &item{}))
+		err := unlessEndOfRun(f.take(ctx, &item{}))
+		if err == nil && f.dispatcher != nil {
+			err = f.dispatcher.drain(ctx)
+		}
+		if err == nil && f.stopped() && f.Input == nil {
+			return interruption{context.Cause(ctx)}
+		}
+		return err
 	}
 	var compared []*reading
 	left := f.Limit
@@ -84,16 +91,17 @@ func (f *fiber) readIterator(ctx context.Context, s *plan.Step, left *int) (r *r
 		if it = (item{from: r}); len(r.queue) > 0 {
 			it.arrival = r.pop()
 		}
-		if f.Limit > 0 && !it.isEnd() && (it.Entry != nil || it.err != nil || r.iterator == nil) {
-			if *left--; *left < 0 {
-				return r, firstOf(f.catchUp(ctx, true), errLimit)
-			}
-		}
+		counts := f.Limit > 0 && (it.Entry != nil || it.err != nil || r.iterator == nil)
 		if err := f.take(ctx, &it); err != nil {
 			return r, err
 		}
 		if it.endsSource() {
 			return r, f.closeWindow(ctx)
+		}
+		if counts {
+			if *left--; *left == 0 {
+				return r, firstOf(f.catchUp(ctx, true), errLimit)
+			}
 		}
 	}
 }
@@ -218,10 +226,12 @@ func (f *fiber) mapFeed(ctx context.Context, s *plan.Step) (*entry.Entry, error)
 			f.scope.Work = conn
 			return conn, nil
 		}
-		f.scope.Work = s.Blank.Clone()
+		if f.scope.Work = s.Blank.Clone(); conn.Partial {
+			f.scope.Work = entry.New()
+		}
 	}
 	if conn.Operation != "" {
-		f.scope.Work.Operation = conn.Operation
+		f.scope.Work.Operation, f.scope.Work.Partial = conn.Operation, conn.Partial
 	}
 	return f.scope.Work, f.mapIntoWork(ctx, s.Map)
 }

@@ -63,6 +63,8 @@ func (f *fiber) mayHaveCopied(copier *plan.Step) bool {
 func (f *fiber) columnsOf(s *plan.Step) []string {
 	if it := f.this.item; it != nil && it.from != nil && it.from.step == s {
 		return it.from.columns
+	} else if it != nil && it.copied[s.ID] != nil {
+		return it.copied[s.ID]
 	}
 	if columns := f.steps[s.ID].columns; columns != nil || f.turn == nil {
 		return columns

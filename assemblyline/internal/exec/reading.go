@@ -61,6 +61,10 @@ type item struct {
 	found    []delta.Fingerprint
 	redoable bool
 	returned bool
+	// copied has the columns of the sources that were copied into work on the way, by their steps' IDs.
+	copied map[int][]string
+	// effects follow from the main fiber's part of the cycle, once the lane has committed the rest.
+	effects []effect
 
 	memo *memo
 }

@@ -43,7 +43,10 @@ type wireItem struct {
 	// Source counts from 1, and is 0 in a line without a feed.
 	Source       int
 	New, Tainted bool
+	Partial      bool
 	Trouble      string
+	// Copied has the columns of the sources that were copied into Work, by step.
+	Copied map[int][]string
 }
 
 // wireOutcome is what a worker did with a batch.

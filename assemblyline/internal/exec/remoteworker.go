@@ -145,7 +145,8 @@ func (s *session) itemsOf(batch *wireBatch) ([]*item, error) {
 		if err != nil {
 			return nil, err
 		}
-		it := &item{from: sources[sent.Source], number: sent.Number, work: work, tainted: sent.Tainted}
+		it := &item{from: sources[sent.Source], number: sent.Number, work: work, tainted: sent.Tainted, copied: sent.Copied}
+		work.Partial = sent.Partial
 		if it.Place = sent.Place; sent.New {
 			it.change = &delta.Change{Operation: entry.Add}
 		}

@@ -129,7 +129,15 @@ func (f *fiber) evalMap(ctx context.Context, m *mapping.Map, set func(name strin
 }
 
 func (f *fiber) mapIntoWork(ctx context.Context, m *mapping.Map) error {
-	return f.evalMap(ctx, m, func(name string, value entry.Value) { f.scope.Work.Set(name, value) })
+	return f.bringMap(ctx, m, func(name string, value entry.Value) { f.scope.Work.Set(name, value) })
+}
+
+// bringMap is evalMap for results that go into work.
+func (f *fiber) bringMap(ctx context.Context, m *mapping.Map, set func(name string, value entry.Value)) error {
+	if err := f.allow(ctx, m.Effects()); err != nil {
+		return err
+	}
+	return m.Bring(ctx, f.scope, f, set)
 }
 
 // build makes scope.Conn by an output map.

@@ -119,10 +119,16 @@ func (m *Map) source(scope *hooks.Scope) *entry.Entry {
 
 // Each evaluates the items in order, and hands each result to set before it goes on.
 func (m *Map) Each(ctx context.Context, scope *hooks.Scope, inspector Inspector, set func(name string, value entry.Value)) error {
-	return m.each(ctx, scope, inspector, false, set)
+	return m.each(ctx, scope, inspector, false, false, set)
 }
 
-func (m *Map) each(ctx context.Context, scope *hooks.Scope, inspector Inspector, modify bool, set func(string, entry.Value)) error {
+// Bring is Each for a map into work, which leaves out what a partial entry does not speak of.
+func (m *Map) Bring(ctx context.Context, scope *hooks.Scope, inspector Inspector, set func(name string, value entry.Value)) error {
+	partial := m != nil && m.source(scope) != nil && m.source(scope).Partial
+	return m.each(ctx, scope, inspector, false, partial, set)
+}
+
+func (m *Map) each(ctx context.Context, scope *hooks.Scope, inspector Inspector, modify, partial bool, set func(string, entry.Value)) error {
 	if m == nil {
 		return nil
 	}
@@ -135,6 +141,10 @@ func (m *Map) each(ctx context.Context, scope *hooks.Scope, inspector Inspector,
 				if !setEarlier && !code.HasName(item.Except, name) {
 					set(name, value.Clone())
 				}
+			}
+		case partial:
+			if err := item.evalPartial(ctx, scope, inspector, m.Root, set); err != nil {
+				return err
 			}
 		default:
 			value, err := item.Eval(ctx, scope, inspector)
@@ -155,10 +165,10 @@ func (m *Map) Build(ctx context.Context, scope *hooks.Scope, inspector Inspector
 		return nil
 	}
 	var err error
-	if m.Whole {
+	if partial := modify && scope.Work.Partial; m.Whole || partial {
 		conn := entry.New()
 		scope.Conn, conn.Operation = conn, scope.Work.Operation
-		err = m.each(ctx, scope, inspector, modify, func(name string, value entry.Value) { conn.Set(name, value) })
+		err = m.each(ctx, scope, inspector, modify, partial, func(name string, value entry.Value) { conn.Set(name, value) })
 	} else {
 		err = m.fill(ctx, scope, inspector, modify)
 	}

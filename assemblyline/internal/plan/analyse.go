@@ -27,7 +27,7 @@ func (l *Line) analyse() {
 				outer.Pruners = append(outer.Pruners, s)
 			}
 		}
-		set = append(set, s.setsInWork()...)
+		set = append(set, slices.DeleteFunc(s.setsInWork(), s.onlyConverts)...)
 		if slices.Contains(s.setsInWork(), mapping.All) {
 			l.Copiers = append(l.Copiers, s)
 		}
@@ -124,6 +124,16 @@ func (s *Step) setsInWork() []string {
 	default:
 		return s.Reply.Targets()
 	}
+}
+
+// onlyConverts reports whether a set step takes the attribute from itself, which cannot bring it into being.
+func (s *Step) onlyConverts(name string) bool {
+	return s.Verb == Set && slices.ContainsFunc(s.Map.Items, func(item *mapping.Item) bool {
+		if item.To != name || item.From == nil || item.From.Reference == nil || item.Default.Kind() != entry.KindNull {
+			return false
+		}
+		return item.From.Reference.Root == hooks.RootWork && code.HasName(item.From.Reference.Path[:1], name)
+	})
 }
 
 // suspects returns the expressions in which a misspelt name would pass for a null.

@@ -1,0 +1,90 @@
+package assemblyline_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/report"
+)
+
+func TestLoopSnapshotWaitsForTheFibersPartOfItsCycle(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", "id\n1\n")
+	line := func(last string) string {
+		return `
+errors: {max: 1}
+feed: {iterate: {type: memory, entries: [{a: 1}]}}
+flow:
+  - name: Rows
+    loop: {type: file, filePath: in.csv}
+    delta: {key: id}
+    do: [{script: 'console.log(work.getOperation(), work.id)'}]
+  - flowControl: {threads: 2}
+  - ` + last
+	}
+	f.run(line("skipEntry")).is(report.Succeeded, "add 1")
+	f.run(line(`script: throw "refused"`)).is(report.Partial, "add 1")
+	f.run(line("exitFlow")).is(report.Succeeded, "add 1")
+	f.run(line("exitFlow")).is(report.Succeeded, "")
+}
+
+func TestMisspeltNameClearsNothingAfterOtherSteps(t *testing.T) {
+	for name, steps := range map[string]string{
+		"a lookup before flowControl": "{lookup: db, link: {id: work.id}}, {flowControl: {threads: 2}}",
+		"a set from itself":           "{set: {mial: {from: work.mial, as: text}}}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			f.exec("create table t (id int primary key, mail text); insert into t values (1, 'a')")
+			f.write("in.csv", "id\n1\n")
+			f.run(`
+connectors: {db: {type: sql, url: "${DB}", table: t}}
+feed: {iterate: {type: file, filePath: in.csv}}
+flow: [`+steps+`, {update: db, link: {id: work.id}, map: {mail: work.mial}}]
+`).is(report.Failed, "").says("work.mial cannot be there")
+			same(t, f.column("select mail from t"), "a")
+		})
+	}
+}
+
+func TestLimitThatIsReachedIsNoCompleteRead(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id int primary key); insert into t values (1), (2), (3)")
+	f.runWith(context.Background(), `
+feed: {iterate: {type: memory, entries: [{id: 1}, {id: 2}]}}
+flow: [{update: {type: sql, url: "${DB}", table: t}, link: {id: work.id}, prune: true}]
+`, assemblyline.Options{Limit: 2}).is(report.Succeeded, "")
+	same(t, f.column("select id from t"), "1 2 3")
+}
+
+func TestStopInterruptsALineWithoutAFeed(t *testing.T) {
+	f := newFolder(t)
+	stop := make(chan struct{})
+	close(stop)
+	f.runWith(context.Background(), `
+flow: [{add: {type: sql, url: "${DB}", table: t, create: true}, map: {id: 1}}]
+`, assemblyline.Options{Stop: stop}).is(report.Interrupted, "")
+	same(t, f.column("select id from t"), "1")
+}
+
+func TestChangeRecordClearsOnlyWhatItNames(t *testing.T) {
+	const (
+		file  = "{type: file, filePath: in.ldif}"
+		write = `{delta: {type: sql, url: "${DB}", table: t}, link: {dn: work.$dn}, map: {name: work.cn.trim(), email: work.mail, job: work.title}}`
+		input = "map: {$dn: conn.$dn, cn: conn.cn, mail: conn.mail, title: conn.title}"
+	)
+	for name, line := range map[string]string{
+		"output map": "feed: {iterate: " + file + "}\nflow: [" + write + "]",
+		"feed's map": "feed: {iterate: " + file + ", " + input + "}\nflow: [" + write + "]",
+		"loop's map": "flow: [{loop: " + file + ", " + input + ", do: [" + write + "]}]",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			f.exec("create table t (dn text primary key, name text, email text, job text); insert into t values ('uid=a', 'A', null, 'Clerk')")
+			f.write("in.ldif", "dn: uid=a\nchangetype: modify\nadd: mail\nmail: a@x.test\n-\ndelete: title\n-\n")
+			f.run(line).is(report.Succeeded, "")
+			same(t, f.column("select name || ',' || email || ',' || ifnull(job, 'none') from t"), "A,a@x.test,none")
+		})
+	}
+}
