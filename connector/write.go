@@ -80,8 +80,8 @@ type Identifier interface {
 	System() string
 }
 
-// Scoper is a [Conn] that can tell, without I/O, entries that a prune must leave alone.
-type Scoper interface {
+// Protector is a [Conn] that can tell, without I/O, entries that a prune must leave alone.
+type Protector interface {
 	// Protects reports whether the record, which Iterate gave, is the container of the others, as a search base is.
 	Protects(record Record) bool
 }

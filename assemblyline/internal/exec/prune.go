@@ -186,7 +186,7 @@ func (p *pruneScope) wasSought(ctx context.Context, c *connection, e *entry.Entr
 
 // scan visits every entry in a connection's scope. Anything short of all of them is an error.
 func (f *fiber) scan(ctx context.Context, c *connection, visit func(connector.Record) error) error {
-	scoper, _ := c.conn.(connector.Scoper)
+	protector, _ := c.conn.(connector.Protector)
 	return f.use(ctx, c, reads, func(ctx context.Context) (err error) {
 		iterator, err := c.conn.(connector.Iterable).Iterate(ctx)
 		if err != nil {
@@ -200,7 +200,7 @@ func (f *fiber) scan(ctx context.Context, c *connection, visit func(connector.Re
 				return nil
 			case err != nil:
 				return fmt.Errorf("prune could not read the whole target: %w", err)
-			case record.Entry == nil || scoper != nil && scoper.Protects(record) || f.DryRun && !f.simulated.Revise(c.view(), record):
+			case record.Entry == nil || protector != nil && protector.Protects(record) || f.DryRun && !f.simulated.Revise(c.view(), record):
 				continue
 			case record.ID == "":
 				return errors.New("prune needs the connector to give each entry an ID")
