@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/linefile"
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/fileconn"
 	"github.com/loopline/loopline/connector/httpconn"
 	"github.com/loopline/loopline/connector/ldapconn"
 	"github.com/loopline/loopline/connector/sqlconn"
@@ -111,6 +112,10 @@ func (s *Source) Set(registry linefile.Registry, name, value string) (err error)
 func (s *Source) Settle() error {
 	var mayChange string
 	switch c := s.connector.(type) {
+	case fileconn.Config:
+		if _, err := c.DefaultParser(); err != nil && c.Parser == nil && c.FilePath != "" {
+			return fmt.Errorf("%w; add --with parser=NAME or, for an SQLite file, name a table", err)
+		}
 	case ldapconn.Config:
 		if c.BindDN != "" && c.Password == "" {
 			if c.Password = os.Getenv(PasswordVariable); c.Password == "" {
