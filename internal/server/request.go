@@ -170,7 +170,7 @@ func parse(parser parsers.Parser, data []byte) (entry.Value, error) {
 	var values []entry.Value
 	for {
 		e, line, err := reader.Read()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return entry.Value{}, fmt.Errorf("line %d: %w", line, err)

@@ -75,12 +75,14 @@ const total = (name, kind, run) => fact(name, h("span", run[kind] ? "some " + ki
 export function runView(run, line, readOnly) {
   const running = run.status === "running";
   const omitted = run.omitted ?? {};
+  // A small feed is read whole long before its cycles are done, so a fraction of 1 says nothing.
+  const fraction = run.fraction < 1 && run.fraction;
   const buttons = running ? !readOnly && h("div", "actions", stopButton(run)) : line?.recent[0]?.status !== "running" && lineButtons(line, readOnly);
   return [
     crumbs([run.line, lineLink(run.line)]),
     h("div", "title", h("h1", "", "Run " + run.id), h("span", { id: "status", role: "status" }, runBadge(run)), buttons,
       h("p", "muted", `${moment(run.started)}, ${triggers[run.trigger]}`, run.inputs && `, with ${run.inputs.join(", ")} set`)),
-    h("div", {}, running && h("progress", { value: run.fraction, "aria-label": "Progress" }),
+    h("div", {}, running && h("progress", { value: fraction, "aria-label": "Progress" }),
       run.error && h("pre", "notice " + run.status, run.error), run.withheld?.map((reason) => h("pre", "notice partial", reason))),
     run.outline && [
       h("dl", "card facts totals", fact("Duration", duration(run.seconds)), fact("Cycles", number(run.cycles)), fact("Skipped", number(run.skipped)),
