@@ -82,7 +82,7 @@ func (w *Worker) Close() error {
 	}
 	defer s.release()
 	defer s.cancel()
-	return s.secrets.Error(firstOf(s.threadLane.close(s.closing), s.protect(s.resources.Close)))
+	return s.secrets.Error(firstOf(s.close(s.closing), s.protect(s.resources.Close)))
 }
 
 func newSession(line *plan.Line, options Options) *session {
