@@ -30,7 +30,7 @@ func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy f
 	}
 	for name, values := range wanted.All() {
 		old := current.Get(name)
-		if values.Equal(old) || values.IsNull() && old.IsNull() {
+		if values.Equal(old) || values.IsNull() && old.IsNull() || values.Len() == 1 && values.At(0).Equal(old) {
 			continue
 		}
 		rule, err := r.For(ctx, name)
