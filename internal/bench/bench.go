@@ -16,6 +16,9 @@ import (
 	"github.com/loopline/loopline/internal/testservers"
 )
 
+// longRun is how long a run without a peer must take not to be repeated.
+const longRun = 4 * time.Second
+
 // row is a workload and its targets. A target that is zero is not set.
 type row struct {
 	id string
@@ -155,6 +158,8 @@ func (b *bench) race(r row, size int, withPeer bool) (loopline, peer usage, err 
 		ours = s.turn(c.loopline, ours)
 		if withPeer {
 			theirs = s.turn(c.peer, theirs)
+		} else if len(ours) > 0 && ours[0].wall > longRun {
+			break
 		}
 	}
 	s.do(c.check)

@@ -129,7 +129,7 @@ func jsonItem(w io.Writer, i int, person []string) {
 
 // jsonLine escapes nothing, as no person needs it.
 func jsonLine(w io.Writer, _ int, person []string) {
-	text := []byte("{")
+	text := append(make([]byte, 0, 256), '{')
 	for i, name := range columns {
 		text = append(text, `"`+name+`":"`+person[i]+`",`...)
 	}

@@ -193,7 +193,7 @@ func addToLDAP(s *site) contest {
 
 func firstSync(s *site) contest {
 	renew, d := s.newDirectories("")
-	return contest{loopline: side{before: renew, run: s.ldapSync(true, counts{Added: s.size}), once: true}, check: s.holdsPeople(d)}
+	return contest{loopline: side{before: renew, run: s.ldapSync(true, counts{Added: s.size})}, check: s.holdsPeople(d)}
 }
 
 const groupLine = ldapConnector + `feed:

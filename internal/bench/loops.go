@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -95,11 +96,11 @@ func readPages(s *site) contest {
 	s.endpoint(func(w http.ResponseWriter, r *http.Request) {
 		limit, _ := strconv.Atoi(r.FormValue("limit"))
 		offset, _ := strconv.Atoi(r.FormValue("offset"))
-		fmt.Fprint(w, "[")
+		page := bytes.NewBufferString("[")
 		for i := range min(limit, s.size-offset) {
-			jsonItem(w, i, person(offset+i))
+			jsonItem(page, i, person(offset+i))
 		}
-		fmt.Fprint(w, "]")
+		_, _ = w.Write(append(page.Bytes(), ']'))
 	})
 	return contest{
 		loopline: side{before: s.remove("out.csv"), run: s.line("line.yaml", pagesLine, counts{Added: s.size})},

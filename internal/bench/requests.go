@@ -69,6 +69,8 @@ func answerRequests(s *site) contest {
 	return contest{
 		loopline: serving(s.bench.loopline, "serve", "lines", "--listen"),
 		peer:     serving(s.bench.program("peers"), "serve", "people.db"),
+		// One run is already an average over many seconds.
+		rounds: 1,
 	}
 }
 
