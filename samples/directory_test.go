@@ -82,9 +82,11 @@ func TestHRToLDAP(t *testing.T) {
 	equal(t, identities(), movers)
 
 	export := read(t, "exports/tuesday.csv")
-	write(t, "exports/tuesday.csv", export[:strings.Index(export, "\n")+1])
+	header, _, _ := strings.Cut(export, "\n")
+	write(t, "exports/tuesday.csv", header+"\n")
 	contains(t, run(t, failed, tuesday...).stderr, "--allow-deletes")
-	write(t, "exports/tuesday.csv", export[:strings.Index(export, "Placeholder,Sales")])
+	cutInsideARow, _, _ := strings.Cut(export, "Placeholder,Sales")
+	write(t, "exports/tuesday.csv", cutInsideARow)
 	run(t, failed, tuesday...)
 	equal(t, people(), want)
 }

@@ -15,9 +15,9 @@ import (
 )
 
 func ExampleFS() {
-	files, _ := fs.Glob(samples.FS, "orders/*")
+	files, _ := fs.Glob(samples.FS, "orders/inbox/*")
 	fmt.Println(files)
-	// Output: [orders/README.md orders/inbox orders/line.yaml]
+	// Output: [orders/inbox/2024-03-04-webshop.csv orders/inbox/2024-03-05-phone.csv]
 }
 
 func TestOrders(t *testing.T) {
