@@ -6,6 +6,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/internal/testservers"
 )
 
 func TestLoopSnapshotWaitsForTheFibersPartOfItsCycle(t *testing.T) {
@@ -32,6 +33,7 @@ flow:
 func TestMisspeltNameClearsNothingAfterOtherSteps(t *testing.T) {
 	for name, steps := range map[string]string{
 		"a lookup before flowControl": "{lookup: db, link: {id: work.id}}, {flowControl: {threads: 2}}",
+		"a lookup that has not run":   "{if: 'false', then: [{lookup: db, link: {id: work.id}}]}",
 		"a set from itself":           "{set: {mial: {from: work.mial, as: text}}}",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -46,6 +48,30 @@ flow: [`+steps+`, {update: db, link: {id: work.id}, map: {mail: work.mial}}]
 			same(t, f.column("select mail from t"), "a")
 		})
 	}
+}
+
+func TestAttributeThatTheDirectoryWasNotAskedForClearsNothing(t *testing.T) {
+	f, server := newFolder(t), testservers.OpenLDAP(t)
+	f.env["URL"], f.env["BIND"], f.env["PASSWORD"], f.env["BASE"] = server.URL, server.BindDN, server.Password, server.Base
+	f.run(`
+feed:
+  iterate: {type: ldap, url: "${URL}", bindDN: "${BIND}", password: "${PASSWORD}", base: "${BASE}", scope: base, attributes: [dc]}
+flow: [{set: {name: work.$dn, email: work.mail}}]
+`).is(report.Failed, "").says("work.mail cannot be there")
+}
+
+func TestItemKeepsThePlainObjectsArrays(t *testing.T) {
+	newFolder(t).run(`
+vars: {groups: {admins: [a, b]}, list: [{tags: [c, d]}]}
+flow:
+  - {forEach: vars.groups, do: [{script: console.log(item.value.join())}]}
+  - {forEach: vars.list, do: [{script: console.log(item.tags.join())}]}
+  - {parallelForEach: '[{in: {tags: ["e", "f"]}}]', do: [{script: console.log(item.in.tags.join())}]}
+  - {forEach: {x: '[["g", "h"]]'}, do: [{script: console.log(item.x.join())}]}
+  - script: 'work.nested = {tags: ["i", "j"]}'
+  - {forEach: work.nested, do: [{script: console.log(item.tags)}]}
+  - {forEach: '[work.nested]', do: [{script: console.log(item.tags)}]}
+`).is(report.Succeeded, "a,b|c,d|e,f|g,h|i|i")
 }
 
 func TestLimitThatIsReachedIsNoCompleteRead(t *testing.T) {

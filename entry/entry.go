@@ -32,6 +32,8 @@ type Entry struct {
 	Operation Operation
 	// Partial marks a modify that names only the attributes that change, so that one it lacks is unknown, not empty.
 	Partial bool
+	// Plain marks an entry that stands for a script's plain object. As a loop's item, it shows its lists as arrays.
+	Plain bool
 }
 
 // New returns an empty entry.
@@ -135,7 +137,7 @@ func (e *Entry) Clone() *Entry {
 	if e == nil {
 		return nil
 	}
-	clone := &Entry{layout: e.layout, values: slices.Clone(e.values), Operation: e.Operation, Partial: e.Partial}
+	clone := &Entry{layout: e.layout, values: slices.Clone(e.values), Operation: e.Operation, Partial: e.Partial, Plain: e.Plain}
 	if e.layout != nil && !e.layout.isShared() {
 		clone.layout = e.layout.private()
 	}

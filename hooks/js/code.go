@@ -145,7 +145,10 @@ func (x reference) Eval(ctx context.Context, s *hooks.Scope) (entry.Value, error
 	}
 	if found {
 		if value, ok := descend(start, rest); ok {
-			return value.Clone(), nil
+			if value = value.Clone(); x.path[0] == "vars" && showsPlain(s.Vars, x.path[1]) {
+				markPlain(value)
+			}
+			return value, nil
 		}
 	}
 	return x.expression.Eval(ctx, s)

@@ -16,13 +16,19 @@ const untagged = "generic"
 type entryObject struct {
 	r     *runtime
 	entry *entry.Entry
+	// arrays shows a list whole, where an entry otherwise shows its first value.
+	arrays bool
 }
 
 func (r *runtime) wrap(e *entry.Entry) goja.Value {
 	if e == nil {
 		return goja.Null()
 	}
-	object := r.vm.NewDynamicObject(entryObject{r, e})
+	return r.expose(entryObject{r: r, entry: e})
+}
+
+func (r *runtime) expose(view entryObject) goja.Value {
+	object := r.vm.NewDynamicObject(view)
 	r.rethrow(object.SetPrototype(r.entryPrototype))
 	return object
 }
@@ -37,6 +43,9 @@ func unwrap(v goja.Value) *entry.Entry {
 func (o entryObject) Get(name string) goja.Value {
 	if syntax.IsMethod(name) {
 		return nil
+	}
+	if o.arrays {
+		return o.r.toItem(o.entry.Get(name))
 	}
 	return o.r.toJS(o.entry.Get(name).At(0))
 }
@@ -112,10 +121,10 @@ func (r *runtime) attributeMethods() map[string]func(e *entry.Entry, name string
 		},
 		"getAttribute": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.attribute(e, name) },
 		"hasOwnProperty": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
-			return r.vm.ToValue(entryObject{r, e}.Has(name))
+			return r.vm.ToValue(entryObject{r: r, entry: e}.Has(name))
 		},
 		"setAttribute": func(e *entry.Entry, name string, value goja.Value) goja.Value {
-			entryObject{r, e}.Set(name, value)
+			entryObject{r: r, entry: e}.Set(name, value)
 			return goja.Undefined()
 		},
 		"addAttributeValue": func(e *entry.Entry, name string, value goja.Value) goja.Value {

@@ -127,7 +127,9 @@ func (x *exporter) object(object *goja.Object) entry.Value {
 	case shapeEntry:
 		value := entry.Nested(unwrap(object))
 		if x.fits(value, maxNesting-len(x.open)+1) {
-			return value.Clone()
+			value = value.Clone()
+			value.Entry().Plain = object.Export().(entryObject).arrays
+			return value
 		}
 		x.refuse(errTooDeep)
 	case shapeArray, shapeSet:
@@ -138,7 +140,7 @@ func (x *exporter) object(object *goja.Object) entry.Value {
 		})
 		return entry.List(items...)
 	case shapePlain:
-		e := entry.New()
+		e := &entry.Entry{Plain: true}
 		for _, name := range object.Keys() {
 			x.add(e, name, object.Get(name))
 		}

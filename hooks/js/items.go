@@ -78,10 +78,37 @@ func (r *runtime) itemValue(it *item) goja.Value {
 		if it.name == "page" && !it.from.Get("batchExecutionId").IsNull() {
 			it.shown = r.page(it.from)
 		} else {
-			it.shown = r.toJS(loop.Item)
+			it.shown = r.toItem(loop.Item)
 		}
 	}
 	return it.shown
+}
+
+// toItem is toJS for a loop's item, in which what was a plain object keeps its arrays.
+func (r *runtime) toItem(v entry.Value) goja.Value {
+	switch {
+	case v.Kind() == entry.KindList:
+		return r.array(v, r.toItem)
+	case v.Kind() == entry.KindNested && v.Entry().Plain:
+		return r.expose(entryObject{r: r, entry: v.Entry(), arrays: true})
+	default:
+		return r.toJS(v)
+	}
+}
+
+// markPlain marks every entry in v as a plain object.
+func markPlain(v entry.Value) {
+	switch v.Kind() {
+	case entry.KindList:
+		for element := range v.Values() {
+			markPlain(element)
+		}
+	case entry.KindNested:
+		v.Entry().Plain = true
+		for _, value := range v.Entry().All() {
+			markPlain(value)
+		}
+	}
 }
 
 // page is a plain object, so that its entries are an array however many there are.

@@ -69,6 +69,15 @@ func (o varsObject) Delete(name string) bool {
 
 func (o varsObject) Keys() []string { return o.vars().Names() }
 
+// showsPlain reports whether scripts see the entries in a variable as plain objects.
+func showsPlain(vars *hooks.Vars, name string) bool {
+	if vars == nil {
+		return false
+	}
+	variable, _ := vars.Load(name)
+	return variable.Object == nil
+}
+
 // variableValue follows the start of a path to a plain value or an entry. It leaves other objects to JavaScript.
 func variableValue(vars *hooks.Vars, path []string) (value entry.Value, rest []string, ok bool) {
 	if vars == nil {

@@ -110,7 +110,7 @@ func (d *dispatcher) prepare(ctx context.Context, it *item) error {
 		it.lane = int(xxhash.Sum64String(looseKey(key.String())) % uint64(len(d.queues)))
 	}
 	for _, copier := range f.line.Copiers {
-		if columns := f.steps[copier.ID].columns; columns != nil && copier.Verb != plan.Iterate {
+		if columns := f.columnsOf(copier); columns != nil && copier.Verb != plan.Iterate {
 			if it.copied == nil {
 				it.copied = map[int][]string{}
 			}

@@ -30,13 +30,18 @@ func (f *fiber) items(ctx context.Context, s *plan.Step, pairs bool) ([]entry.Va
 	}
 	// An attribute is a list of its values, however many it has.
 	if s.Expr.Reference != nil {
+		for item := range value.Values() {
+			if item.Kind() == entry.KindNested {
+				item.Entry().Plain = false
+			}
+		}
 		return slices.Collect(value.Values()), nil
 	}
 	if value.Kind() == entry.KindNested && pairs {
 		var items []entry.Value
 		layout := entry.NewLayout("key", "value")
 		for key, value := range value.Entry().All() {
-			items = append(items, entry.Nested(layout.New([]entry.Value{entry.Text(key), value})))
+			items = append(items, plainItem(layout, []entry.Value{entry.Text(key), value}))
 		}
 		return items, nil
 	}
@@ -45,6 +50,12 @@ func (f *fiber) items(ctx context.Context, s *plan.Step, pairs bool) ([]entry.Va
 			kind, value.AppendJSON(nil))
 	}
 	return slices.Collect(value.Values()), nil
+}
+
+func plainItem(layout *entry.Layout, values []entry.Value) entry.Value {
+	item := layout.New(values)
+	item.Plain = true
+	return entry.Nested(item)
 }
 
 // zip walks several lists in step.
@@ -65,7 +76,7 @@ func (f *fiber) zip(ctx context.Context, lists *mapping.Map) ([]entry.Value, err
 		for j, list := range values {
 			row[j] = list.At(i)
 		}
-		items[i] = entry.Nested(layout.New(row))
+		items[i] = plainItem(layout, row)
 	}
 	return items, nil
 }

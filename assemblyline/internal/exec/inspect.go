@@ -66,6 +66,9 @@ func (f *fiber) columnsOf(s *plan.Step) []string {
 	} else if it != nil && it.copied[s.ID] != nil {
 		return it.copied[s.ID]
 	}
+	if c := f.steps[s.ID].connection; c != nil && s.Verb == plan.Lookup && f.steps[s.ID].columns == nil && f.turn == nil {
+		f.noteColumns(c) // it has not looked anything up yet
+	}
 	if columns := f.steps[s.ID].columns; columns != nil || f.turn == nil {
 		return columns
 	}

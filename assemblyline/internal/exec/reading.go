@@ -117,6 +117,9 @@ func (f *fiber) startReading(ctx context.Context, c *connection) (*reading, erro
 		} else {
 			r.iterator, err = c.conn.(connector.Iterable).Iterate(ctx)
 		}
+		if _, own := r.iterator.(parsers.Columned); err == nil && !own && has[parsers.Columned](c.conn) {
+			r.columns = c.conn.(parsers.Columned).Columns()
+		}
 		return err
 	})
 }
