@@ -13,8 +13,9 @@ import (
 const (
 	// Ten times the size may take this many times as long.
 	mostTimeGrowth = 12
-	// Memory counts as flat if ten times the size takes at most this many times as much.
-	mostMemoryGrowth = 1.25
+	// Memory counts as flat if ten times the size takes at most this many times as much. A short run ends
+	// before the collector's heap has reached its steady size.
+	mostMemoryGrowth = 1.5
 
 	tableStart = "<!-- benchmark -->"
 	tableEnd   = "<!-- end of benchmark -->"
