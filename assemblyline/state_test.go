@@ -9,6 +9,7 @@ import (
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/testservers"
 )
 
 func people(from, to int) string {
@@ -143,6 +144,22 @@ func TestAnInferredDeleteSparesWhoTookOverTheEntry(t *testing.T) {
 			same(t, f.column("select uid from t"), "other")
 		})
 	}
+}
+
+func TestATakeoverOutlastsARestartOfTheTarget(t *testing.T) {
+	server := testservers.PrivatePostgres(t)
+	f := withDatabase(t, t.TempDir(), "postgres", server.URL, server.URL)
+	f.db.SetMaxIdleConns(0)
+	f.exec("create table t (number int primary key, uid text)")
+	line := database + "errors: {max: 1}\n" + strings.Replace(deltaFeed, "key: id", "key: uid", 1) + "flow: [{delta: db, link: {number: work.number}}]"
+	for _, rows := range []string{"old,1\n", "new,1\nbad\n"} {
+		f.write("in.csv", "uid,number\n"+rows)
+		f.run(line)
+	}
+	same(t, server.Restart(), nil)
+	f.write("in.csv", "uid,number\nnew,1\n")
+	f.run(line).is(report.Succeeded, "").says("stays")
+	same(t, f.column("select uid from t"), "new")
 }
 
 func TestAChangeWithAHandledWriteErrorComesAgain(t *testing.T) {

@@ -146,7 +146,8 @@ func (f *fiber) noteLinked(ctx context.Context, c *connection, link connector.Li
 	for _, record := range found {
 		fingerprint := delta.FingerprintOf(c.system, record.ID)
 		if f.links.Add(fingerprint); fromSnapshot {
-			f.this.found = append(f.this.found, fingerprint)
+			// A later run may know the system by another name, but not the step.
+			f.this.found = append(f.this.found, fingerprint, c.target().With(record.ID))
 		}
 	}
 	if c.step.Prune == nil {
