@@ -74,6 +74,35 @@ flow:
 `).is(report.Succeeded, "a,b|c,d|e,f|g,h|i|i")
 }
 
+func TestPruneWaitsForEveryLoopThatLinksToItsTarget(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id int primary key); insert into t values (1), (2), (3)")
+	line := `
+connectors: {db: {type: sql, url: "${DB}", table: t}}
+flow:
+  - forEach: '[1]'
+    do: [{update: db, link: {id: item}, map: {}, prune: true}]
+  - loop: {type: file, filePath: in.csv}
+    continueOnError: true
+    do: [{update: db, link: {id: work.id}, map: {}}]
+`
+	f.write("in.csv", "id,n\n3,c\n2,b,too many\n")
+	f.run(line).is(report.Partial, "").says("withheld")
+	same(t, f.column("select id from t"), "1 2 3")
+	f.write("in.csv", "id,n\n3,c\n")
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column("select id from t"), "1 3")
+}
+
+func TestCreatedColumnHasTheMapsTypeThoughTheFirstValueIsEmpty(t *testing.T) {
+	f := newFolder(t)
+	f.run(`
+feed: {iterate: {type: memory, entries: [{n: ""}, {n: "5"}]}}
+flow: [{add: {type: sql, url: "${DB}", table: t, create: true}, map: {id: 1, n: {from: work.n, as: int}}}]
+`).is(report.Succeeded, "")
+	same(t, f.column("select typeof(n) from t"), "null integer")
+}
+
 func TestLimitThatIsReachedIsNoCompleteRead(t *testing.T) {
 	f := newFolder(t)
 	f.exec("create table t (id int primary key); insert into t values (1), (2), (3)")

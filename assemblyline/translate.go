@@ -223,6 +223,8 @@ func (t *translator) item(item Item, root hooks.Root) *mapping.Item {
 	}
 	if item.Convert != nil {
 		translated.Convert = convert.Then(translated.Convert, item.Convert)
+	} else {
+		translated.Kind = convert.Kind(item.As)
 	}
 	return translated
 }

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strings"
+
+	"github.com/loopline/loopline/entry"
 )
 
 // Env is what a run gives to [Connector.Open].
@@ -17,6 +19,8 @@ type Env struct {
 	// may leave out the others, and passes over names that it lacks. Nil means all, or not known; so does a "*"
 	// among them, beside which the names only matter to a system that has attributes that it gives on request alone.
 	Attributes []string
+	// Kinds has the kinds that the map of a step which writes converts its attributes to, where it says so.
+	Kinds map[string]entry.Kind
 	// Feed is set for the line's feed. It is read on its own goroutine, and sees only what is committed.
 	Feed bool
 	// DryRun forbids any change, such as creating a file or a table. The engine makes no write.

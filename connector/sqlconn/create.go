@@ -35,7 +35,7 @@ func (c *conn) create(ctx context.Context, t *table, change *connector.Change) e
 	}
 	definitions := make([]string, len(names))
 	for i, name := range names {
-		definitions[i] = quote(name) + " " + columnType(change.Entry.Get(name), c.postgres)
+		definitions[i] = quote(name) + " " + columnType(change.Entry.Get(name), c.env.Kinds[name], c.postgres)
 	}
 	var quoted []string
 	for _, name := range key {
@@ -79,9 +79,13 @@ func keyOf(link connector.Link) []string {
 	return names
 }
 
-func columnType(v entry.Value, postgres bool) string {
+// columnType returns the type for a first value or, if there is none, for the kind that is to come.
+func columnType(v entry.Value, coming entry.Kind, postgres bool) string {
 	onPostgres, onSQLite := "text", "TEXT"
 	first := v.At(0).Kind()
+	if v.IsNull() {
+		first = coming
+	}
 	for item := range v.Values() {
 		if item.Kind() != first {
 			first = entry.KindText

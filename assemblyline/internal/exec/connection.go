@@ -68,6 +68,9 @@ func (f *fiber) env(s *plan.Step, h connector.Host) connector.Env {
 		Mode: s.Mode, Attributes: s.Narrowed, Feed: s.Verb == plan.Iterate, DryRun: f.DryRun, Dir: s.Home.Dir,
 		Stdin: f.Stdin, Stdout: f.out, Logger: f.Logger, Host: h,
 	}
+	if s.Writes() && s.Map != nil {
+		env.Kinds = s.Map.Kinds
+	}
 	if s.Mode == connector.Add && f.line.TracksLinks && s.Connector.Modes().Has(connector.Update) {
 		env.Mode |= connector.Update // for the IDs of what it adds, which a prune must spare
 	}

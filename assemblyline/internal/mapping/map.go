@@ -28,6 +28,8 @@ type Item struct {
 	Required bool
 	Convert  func(entry.Value) (entry.Value, error)
 	Policy   diff.Policy
+	// Kind is what Convert gives, if that is known.
+	Kind entry.Kind
 
 	firstOnly []hooks.Read
 }
@@ -40,14 +42,19 @@ type Map struct {
 	Usage code.Usage
 	// Whole means that an item copies everything.
 	Whole bool
+	// Kinds has the items' kinds that are known, by their targets.
+	Kinds map[string]entry.Kind
 
 	layout *entry.Layout // of what Build gives, unless Whole
 }
 
 // New returns the map of those items, whose targets differ.
 func New(root hooks.Root, items ...*Item) *Map {
-	m := &Map{Items: items, Root: root}
+	m := &Map{Items: items, Root: root, Kinds: map[string]entry.Kind{}}
 	for _, item := range items {
+		if item.Kind != entry.KindNull {
+			m.Kinds[item.To] = item.Kind
+		}
 		if item.To == All {
 			m.Whole = true
 			m.Usage.Add(code.Whole(root))

@@ -41,6 +41,7 @@ func (l *Line) analyse() {
 			l.Secrets = append(l.Secrets, settings.Secrets(s.Connector)...)
 		}
 	}
+	l.shareScopes()
 	l.Usage = within[l.Root.ID]
 	l.ChangesWork = l.ChangesWork || l.Usage.Effects != 0
 	for _, s := range l.Steps {
@@ -49,6 +50,21 @@ func (l *Line) analyse() {
 		for _, source := range s.suspects() {
 			if ref := source.Reference; ref != nil && ref.Root != hooks.RootCurrent {
 				source.Doubtful = !l.Usage.MaySet(ref.Path[0]) && (ref.Root == hooks.RootConn || !code.HasName(set, ref.Path[0]))
+			}
+		}
+	}
+}
+
+// shareScopes makes a prune depend on the loops around other updates of its target too, since their links spare entries.
+func (l *Line) shareScopes() {
+	for _, pruner := range l.Root.Pruners {
+		target := settings.Identity(pruner.Connector)
+		for _, s := range l.Steps {
+			if s.Verb != Update || settings.Identity(s.Connector) != target {
+				continue
+			}
+			for outer := s.Parent; !slices.Contains(outer.Pruners, pruner); outer = outer.Parent {
+				outer.Pruners = append(outer.Pruners, pruner)
 			}
 		}
 	}

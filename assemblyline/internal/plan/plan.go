@@ -144,7 +144,7 @@ type Step struct {
 	// Setters are the set steps that every entry of the innermost loop, or else of the feed, passes on its way here.
 	Setters []*Step
 	params  []param
-	// Pruners are the steps with Prune within this one.
+	// Pruners are the steps with Prune that are within this one, or whose target an update within it links to.
 	Pruners []*Step
 }
 
