@@ -29,8 +29,10 @@ func ExampleWatch() {
 	result, err := line.Run(ctx, assemblyline.Options{
 		DryRun: true,
 		Watch: report.Watch{
-			Change:  func(c report.Change) { fmt.Println(c.Operation, c.Key) },
-			Failure: func(f report.Failure) { fmt.Println("line", f.Error.Place().Line, "has the age", f.Entry.String("age")) },
+			Change: func(c report.Change) { fmt.Println(c.Operation, c.Key) },
+			Failure: func(f report.Failure) {
+				fmt.Println("line", f.Error.Place().Line, "has the age", f.Entry.String("age"))
+			},
 		},
 	})
 	if err != nil {
