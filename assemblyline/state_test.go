@@ -162,6 +162,25 @@ func TestATakeoverOutlastsARestartOfTheTarget(t *testing.T) {
 	same(t, f.column("select uid from t"), "new")
 }
 
+// The target has the changes and the snapshot does not, since it waits for a replaced file. Then the source takes them back.
+func TestAChangeThatOnlyTheTargetGotIsTakenBack(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id int primary key, name text)")
+	line := database + deltaFeed + `
+flow: [{delta: db, link: {id: work.id}}, {add: {type: file, filePath: news.csv, append: false}}]
+hooks: {epilog: if (%v) throw 1}`
+	for _, run := range []struct {
+		rows  string
+		fails bool
+		want  string
+	}{{people(1, 2), false, "P1 P2"}, {"id,name\n1,Other\n3,P3\n", true, "Other P3"}, {people(1, 2), false, "P1 P2"}} {
+		f.write("in.csv", run.rows)
+		same(t, f.run(fmt.Sprintf(line, run.fails)).err != nil, run.fails)
+		same(t, f.column("select name from t order by id"), run.want)
+	}
+	same(t, f.run(fmt.Sprintf(line, false)).Cycles, 0)
+}
+
 func TestAChangeWithAHandledWriteErrorComesAgain(t *testing.T) {
 	f := newFolder(t)
 	f.exec("create table t (id int primary key check (id <> 2), name text)")

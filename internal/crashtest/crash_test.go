@@ -81,8 +81,8 @@ type tally struct{ kills, partWritten int }
 func (s scenario) play(t *testing.T, random *rand.Rand, kills int) (made tally) {
 	dir := t.TempDir()
 	from := &source{path: filepath.Join(dir, "source.csv"), onlyGrows: s.method == "resume", random: random}
-	// A snapshot that commits after its target cannot know what a killed run wrote last. See "A limit of delta" in docs/crashes.md.
-	from.neverBack = s.method == "delta" && s.variant != "state-in-target"
+	// See "A limit of delta" in docs/crashes.md.
+	from.neverBack = s.method == "delta" && s.target == "file"
 	to := newTarget(t, s.target, dir)
 	line := filepath.Join(dir, "line.yaml")
 	must(t, os.WriteFile(line, []byte(s.line(to)), 0o600))

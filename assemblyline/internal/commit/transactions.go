@@ -43,6 +43,11 @@ func (t *Transactions) Join(key string, open func() (connector.Transaction, erro
 	return tx, nil
 }
 
+// Find returns the Tx of a transaction that has joined.
+func (t *Transactions) Find(joined connector.Transaction) *Tx {
+	return t.all[slices.IndexFunc(t.all, func(tx *Tx) bool { return tx.Transaction == joined })]
+}
+
 // Any reports whether anything has joined.
 func (t *Transactions) Any() bool { return len(t.all) > 0 }
 
@@ -106,7 +111,7 @@ func (t *Transactions) Commit(ctx context.Context, last connector.Transaction, b
 	at := slices.IndexFunc(t.all, func(tx *Tx) bool { return tx.Transaction == last })
 	for i, tx := range t.all {
 		if i != at {
-			if err := tx.commit(ctx); err != nil {
+			if err := tx.CommitAlone(ctx); err != nil {
 				return err
 			}
 		}
@@ -117,10 +122,11 @@ func (t *Transactions) Commit(ctx context.Context, last connector.Transaction, b
 	if err := before(); err != nil {
 		return err
 	}
-	return t.all[at].commit(ctx)
+	return t.all[at].CommitAlone(ctx)
 }
 
-func (tx *Tx) commit(ctx context.Context) error {
+// CommitAlone commits this transaction and no other.
+func (tx *Tx) CommitAlone(ctx context.Context) error {
 	tx.depth = 0
 	if err := tx.Commit(ctx); err != nil {
 		return err

@@ -32,10 +32,12 @@ type Reading struct {
 type Change struct {
 	Operation entry.Operation
 
+	of           *Snapshot
 	slot         int32
 	key, content store.Digest
-	data         []byte
-	mayTakeOver  bool
+	// data has the entry's values; for a delete, its last ones.
+	data        []byte
+	mayTakeOver bool
 }
 
 // Sighting identifies a key that was seen. The zero Sighting is none.
@@ -73,8 +75,8 @@ func (r *Reading) Compare(e *entry.Entry) (*Change, Sighting, error) {
 	if was.id != 0 && was.content == content {
 		return nil, Sighting(i + 1), nil
 	}
-	change := &Change{Operation: entry.Modify, slot: i, key: key, content: content, data: entrycodec.Append(nil, e)}
-	if was.id == 0 {
+	change := &Change{Operation: entry.Modify, of: r.Snapshot, slot: i, key: key, content: content, data: entrycodec.Append(nil, e)}
+	if was.isNew() {
 		change.Operation, change.mayTakeOver = entry.Add, r.Known > 0
 		if change.mayTakeOver {
 			r.added[strings.ToLower(r.describe(e))] = i
@@ -98,9 +100,9 @@ func (r *Reading) Missing() []*Change {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var missing []*Change
-	for i, slot := range r.slots {
-		if slot.id != 0 && !r.hasSeen(int32(i)) {
-			missing = append(missing, &Change{Operation: entry.Delete, slot: int32(i)})
+	for key, i := range r.byKey {
+		if !r.hasSeen(i) && r.slots[i].id != 0 {
+			missing = append(missing, &Change{Operation: entry.Delete, of: r.Snapshot, slot: i, key: key})
 		}
 	}
 	slices.SortFunc(missing, func(a, b *Change) int { return cmp.Compare(r.slots[a.slot].id, r.slots[b.slot].id) })
@@ -134,8 +136,9 @@ func (r *Reading) LastValues(ctx context.Context, from *store.Store, deletes []*
 		if err != nil {
 			return nil, fmt.Errorf("the snapshot cannot be read: %w", err)
 		}
+		deletes[i].data = data[i]
 		key := r.describe(e)
-		if twin, ok := r.added[strings.ToLower(key)]; !ok || r.slots[twin].id != 0 || r.unsaved != nil {
+		if twin, ok := r.added[strings.ToLower(key)]; !ok || !r.slots[twin].isNew() || r.unsaved != nil {
 			e.Operation = entry.Delete
 			records[i] = connector.Record{Entry: e, Place: connector.Place{Source: key}}
 		}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/store"
 )
 
@@ -34,6 +35,12 @@ type slot struct {
 	id      int64
 	content store.Digest
 }
+
+// A row in doubt has one of these bytes and then zeros in place of its content's digest.
+const doubtedKey, doubtedNewKey = 1, 2
+
+// isNew reports whether the key has never been committed.
+func (s slot) isNew() bool { return s.id == 0 || s.content == store.Digest{doubtedNewKey} }
 
 // Save is what must be stored for a snapshot to move on.
 type Save struct {
@@ -83,22 +90,13 @@ func (s *Snapshot) MoveOn(change *Change, links []Fingerprint, save *Save) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := &s.slots[change.slot]
-	row := store.Row{ID: at.id, Key: change.key, Content: change.content, Data: change.data}
 	switch {
-	case change.data == nil && at.id == 0:
-		return
-	case change.data == nil:
+	case change.Operation != entry.Delete:
+		save.Rows = append(save.Rows, s.put(change, change.content))
+	case at.id != 0:
+		save.Rows = append(save.Rows, store.Row{ID: at.id})
+		delete(s.unsaved, at.id)
 		*at, s.live = slot{}, s.live-1
-	case at.id == 0:
-		s.lastID, s.live = s.lastID+1, s.live+1
-		row.ID = s.lastID
-		fallthrough
-	default:
-		*at = slot{row.ID, change.content}
-	}
-	save.Rows = append(save.Rows, row)
-	if s.unsaved != nil {
-		s.unsaved[row.ID] = row.Data
 	}
 	if change.mayTakeOver && len(links) > 0 {
 		mark := connector.Mark{Key: hex.EncodeToString(change.key[:]), Value: []byte{takeoverVersion}}
@@ -111,3 +109,32 @@ func (s *Snapshot) MoveOn(change *Change, links []Fingerprint, save *Save) {
 }
 
 const takeoverVersion = 1
+
+// put gives a change's key a row with that content.
+func (s *Snapshot) put(change *Change, content store.Digest) store.Row {
+	at := &s.slots[change.slot]
+	if at.id == 0 {
+		s.lastID, s.live = s.lastID+1, s.live+1
+		at.id = s.lastID
+	}
+	if at.content = content; s.unsaved != nil {
+		s.unsaved[at.id] = change.data
+	}
+	return store.Row{ID: at.id, Key: change.key, Content: content, Data: change.data}
+}
+
+// Doubt records that a target may hold the change though the snapshot has not moved on, and returns what must be stored.
+// Whatever the source then says of the key counts as a change.
+func (c *Change) Doubt() (*Snapshot, Save) {
+	s := c.of
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	content := store.Digest{doubtedKey}
+	if s.slots[c.slot].isNew() {
+		content = store.Digest{doubtedNewKey}
+	}
+	if s.slots[c.slot].content == content {
+		return s, Save{}
+	}
+	return s, Save{Rows: []store.Row{s.put(c, content)}}
+}

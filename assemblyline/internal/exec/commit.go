@@ -93,6 +93,9 @@ func (f *fiber) commit() error {
 
 // commitInOrder commits. With wait set, a file is being replaced, and the ledger is put by until that has appeared.
 func (f *fiber) commitInOrder(wait bool) error {
+	if err := f.storeDoubts(); err != nil {
+		return err
+	}
 	durable := !f.ledger.IsEmpty()
 	if durable {
 		if err := f.failures.sync(); err != nil {

@@ -286,8 +286,18 @@ func (f *fiber) use(ctx context.Context, c *connection, how access, operation fu
 			return err
 		}
 	}
+	if how == writes {
+		if err := f.doubtBeforeWrite(c); err != nil {
+			return err
+		}
+	}
 	if !c.undoable() {
-		f.this.irreversible = f.this.irreversible || how == writes
+		if how == writes {
+			f.this.irreversible = true
+			if err := f.storeDoubts(); err != nil {
+				return err
+			}
+		}
 		return operation(ctx)
 	}
 	return f.inTurn(ctx, how, func() error {

@@ -158,7 +158,7 @@ func (l *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 	f, r := l.f, l.reading
 	l.frame, l.item, l.foundBefore = frame, item{from: r}, len(f.this.found)
 	spot := &f.trail[len(f.trail)-1]
-	spot.frame, spot.record, spot.added = nil, nil, false
+	spot.frame, spot.record, spot.change, spot.added = nil, nil, nil, false
 	if l.sourceEnded {
 		return l.nextDelete()
 	}
@@ -182,7 +182,8 @@ func (l *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 	}
 	switch {
 	case isReady:
-		f.trail[len(f.trail)-1].added = it.isNew()
+		spot = &f.trail[len(f.trail)-1]
+		spot.added, spot.change = it.isNew(), it.change
 		return ready, nil
 	case it.isEnd() && isFailure(err):
 		return passed, broken{err, r.step}
@@ -208,7 +209,7 @@ func (l *connectorLoop) nextDelete() (progress, error) {
 	}
 	l.item, l.inferred = l.inferred[0], l.inferred[1:]
 	l.item.outcome = committed
-	f.trail[len(f.trail)-1] = spot{place: l.item.Place, record: l.item.Entry, inferred: true}
+	f.trail[len(f.trail)-1] = spot{place: l.item.Place, record: l.item.Entry, change: l.item.change, inferred: true}
 	l.restore(false)
 	f.scope.Conn = l.item.Entry
 	l.tag(entry.Delete)

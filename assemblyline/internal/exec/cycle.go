@@ -97,7 +97,7 @@ func (f *fiber) flow(ctx context.Context, it *item) error {
 		return err
 	}
 	f.count(it)
-	f.at, f.trail[0].added = f.line.Root, it.isNew()
+	f.at, f.trail[0].added, f.trail[0].change = f.line.Root, it.isNew(), it.change
 	if err := f.blame(f.line.Root, f.hook(ctx, f.line.Root, hooks.StartCycle)); err != nil {
 		if jumps(err, plan.Ignore, f.line.Root) {
 			f.noteTrouble(err)

@@ -179,6 +179,9 @@ func (d *dispatcher) send(ctx context.Context, lane int) {
 		// What hooks wrote on the main fiber would lock the lanes out.
 		d.fail(d.main.commit())
 	}
+	if len(batch) > 0 {
+		d.fail(d.main.doubtBeforeHandingOver(batch))
+	}
 	for len(batch) > 0 {
 		select {
 		case d.queues[lane] <- batch:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/plan"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
@@ -153,6 +154,8 @@ type spot struct {
 	frame *hooks.Loop
 	// record is the entry in hand of a Connector Loop.
 	record *entry.Entry
+	// change is how the entry differs from its snapshot, if it has one.
+	change *delta.Change
 	// inferred marks a delete that a snapshot inferred, and added a key that is new to one.
 	inferred, added bool
 }

@@ -39,9 +39,11 @@ type fiber struct {
 	levels  []level
 	journal []effect
 	ledger  commit.Ledger
-	group   group
-	store   *store.Store
-	window  window
+	// doubts has the snapshots' rows that must be stored before the targets have their writes.
+	doubts commit.Ledger
+	group  group
+	store  *store.Store
+	window window
 
 	dispatcher     *dispatcher // of the main fiber, if the Flow splits
 	isLane, hasRun bool

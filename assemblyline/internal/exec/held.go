@@ -108,6 +108,9 @@ func (f *fiber) mayHold(ctx context.Context, c *connection, change connector.Cha
 
 func (f *fiber) hold(ctx context.Context, c *connection, change connector.Change) error {
 	w := &f.window
+	if err := f.doubtBeforeWrite(c); err != nil {
+		return err
+	}
 	held := heldWrite{c: c, change: change}
 	if !c.undoable() {
 		held.item, f.this.inFlight = f.this.item, true
@@ -155,6 +158,11 @@ func (f *fiber) send(ctx context.Context) error {
 	held := f.window.held
 	if len(held) == 0 {
 		return nil
+	}
+	if !held[0].c.undoable() {
+		if err := f.storeDoubts(); err != nil {
+			return err
+		}
 	}
 	for depth := range f.levels {
 		from, to := f.levels[depth].held, len(held)

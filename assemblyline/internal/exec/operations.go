@@ -229,6 +229,10 @@ func (f *fiber) replyAfter(ctx context.Context, s *plan.Step, point hooks.Point,
 // newEntry maps work into the add of a new entry.
 func (f *fiber) newEntry(ctx context.Context, c *connection, link connector.Link) (connector.Change, error) {
 	s := c.step
+	if s.Map.IsIdentity() && link == nil && len(s.Hooks) == 0 && s.Expr == nil && s.Reply == nil && c.rules.Comparer == nil && !c.canHold {
+		// Nothing can change the entry before the connector is done with it.
+		return connector.Change{Operation: entry.Add, Entry: f.scope.Work}, nil
+	}
 	if err := f.build(ctx, s.Map, false); err != nil {
 		return connector.Change{}, err
 	}
@@ -300,7 +304,7 @@ func (f *fiber) delete(ctx context.Context, c *connection) error {
 	if err != nil {
 		return err
 	}
-	if f.isInferred() && f.isLinked(c, match.ID) {
+	if f.isInferred() && (f.isLinked(c, match.ID) || f.links.Has(c.target().With(match.ID))) {
 		f.tally.steps[s.ID].Unchanged++
 		f.scope.Logger.Info(fmt.Sprintf("%s: %s stays, because another entry of the source links to it", s.Label, link))
 		return errStepOver

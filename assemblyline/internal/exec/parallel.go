@@ -32,6 +32,9 @@ func (f *fiber) parallelForEach(ctx context.Context, s *plan.Step) (complete boo
 	if err = firstOf(err, f.barrier(ctx)); err != nil {
 		return false, err
 	}
+	if err := f.doubtBeforeHandingOver(nil); err != nil {
+		return false, err
+	}
 	complete = true
 	if limit, stops := f.limitOf(s); limit > 0 && len(items) > limit {
 		if !stops {

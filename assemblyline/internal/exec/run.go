@@ -209,6 +209,7 @@ func (f *fiber) release(err error) error {
 	}
 	f.state.waiting.Clear()
 	f.ledger.Clear()
+	f.doubts.Clear()
 	if f.Kept == nil || f.line.NeedsLock || f.lost {
 		err = firstOf(err, firstOf(f.unlock(), f.protect(f.txs.Close)))
 	}

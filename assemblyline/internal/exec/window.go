@@ -117,13 +117,13 @@ func (f *fiber) settleWindow(ctx context.Context) (replayed bool, err error) {
 		return false, nil
 	}
 	if !f.lost {
-		if err := f.barrier(f.closing); errors.Is(err, errReplay) {
+		if err = f.barrier(f.closing); errors.Is(err, errReplay) {
 			return true, f.replay(ctx)
 		}
 	}
 	w.reset()
 	w.size = min(2*w.size, largestWindow)
-	if err := f.keep(w.part); err != nil || f.lost {
+	if err = firstOf(err, f.keep(w.part)); err != nil || f.lost {
 		return false, err
 	}
 	return false, f.finishEffects()

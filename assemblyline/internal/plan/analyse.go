@@ -47,6 +47,7 @@ func (l *Line) analyse() {
 	for _, s := range l.Steps {
 		l.chooseAttributes(s, within[s.ID])
 		s.describe()
+		l.KeepsChanges = l.KeepsChanges || s.KeepsChanges
 		for _, source := range s.suspects() {
 			if ref := source.Reference; ref != nil && ref.Root != hooks.RootCurrent {
 				source.Doubtful = !l.Usage.MaySet(ref.Path[0]) && (ref.Root == hooks.RootConn || !code.HasName(set, ref.Path[0]))
@@ -74,6 +75,11 @@ func (l *Line) shareScopes() {
 func (s *Step) describe() {
 	s.Handled = s.Hooks[hooks.OnError] != nil || s.Enclosing(func(s *Step) bool { return s.InHook && s.Parent.Handled }) != nil
 	s.Hidden = s.InHook && s.Name == "" && s.Verb == Script
+	if traits := Traits(s.Connector); s.Writes() {
+		s.KeepsChanges = !traits.Local || s.Connector.Modes().Has(connector.Update)
+	} else {
+		s.KeepsChanges = s.Verb == Call && !traits.ReadOnly
+	}
 	s.describeParams()
 	if s.Verb == Iterate {
 		names := s.Map.Targets()

@@ -70,6 +70,8 @@ type Line struct {
 	Copiers []*Step
 	// ChangesWork means that a cycle may change its entry.
 	ChangesWork bool
+	// KeepsChanges means that some step does.
+	KeepsChanges bool
 	// LooksUp means that some step has a link, or prunes.
 	LooksUp bool
 	// NeedsLock means that two runs must not overlap.
@@ -135,6 +137,8 @@ type Step struct {
 	Mode    connector.Mode
 	// Attributes are the names to ask the connector for, and Narrowed those that will do if nobody is shown the entry.
 	Attributes, Narrowed []string
+	// KeepsChanges means that the step changes a system which holds entries, and not just a file that lists them.
+	KeepsChanges bool
 	// Handled means that an onError hook may get over the step's errors.
 	Handled bool
 	// Hidden means that the step is only a piece of a hook, and not worth listing.
