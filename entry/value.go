@@ -88,15 +88,6 @@ func Date(t time.Time) Value {
 // Bytes returns a binary value that holds a copy of b.
 func Bytes(b []byte) Value { return stringValue(KindBytes, string(b)) }
 
-// Texts returns a list of texts.
-func Texts(texts ...string) Value {
-	values := make([]Value, len(texts))
-	for i, text := range texts {
-		values[i] = Text(text)
-	}
-	return List(values...)
-}
-
 // Nested returns e as a value, or null if e is nil. The entry is not copied.
 func Nested(e *Entry) Value {
 	if e == nil {
