@@ -165,11 +165,20 @@ func TestAValueThatTheDirectoryKeepsIsNoChange(t *testing.T) {
 	same(t, f.run(line).is(report.Succeeded, "").Changes(), 0)
 }
 
+func TestANameThatTheSchemaLacksIsMisspelt(t *testing.T) {
+	d, f := testservers.OpenLDAP(t), newFolder(t)
+	f.write("in.csv", "id,v\n1,1\n")
+	f.run(ldapLine(d, d.Address(), fromFile+"flow: ["+ldapUpdate(d)+"]")).is(report.Succeeded, "")
+	const line = "feed: {iterate: dir, map: {a: conn.%s}}\nflow: [{script: console.log(work.a)}]"
+	f.run(ldapLine(d, d.Address(), fmt.Sprintf(line, "mail"))).is(report.Succeeded, "null")
+	f.run(ldapLine(d, d.Address(), fmt.Sprintf(line, "mial"))).is(report.Failed, "").says("conn.mial")
+}
+
 func TestUnchangedEntriesTakeFewRoundTrips(t *testing.T) {
 	const entries = 2000
 	f := newPostgresFolder(t)
 	f.exec("create table t (id int primary key, name text)")
-	f.write("in.csv", people(1, entries))
+	f.write("in.csv", people(entries))
 	address, err := url.Parse(f.env["DB"])
 	if err != nil {
 		t.Fatal(err)

@@ -12,7 +12,7 @@ const fromFile = "feed: {name: Rows, iterate: {type: file, filePath: in.csv}}\n"
 
 func TestEntriesWithOneKeyStayInOrderOnOneFiber(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
-		f.write("in.csv", people(1, 120))
+		f.write("in.csv", people(120))
 		r := f.run(database+fromFile+`
 flow:
   - flowControl: {threads: 4, batch: 3, by: work.id % 10}
@@ -30,7 +30,7 @@ func TestAFailingFiberStopsTheOthersAndThePosition(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		leavesNoGoroutine(t)
 		f.exec("create table t (id int primary key, name text)")
-		f.write("in.csv", people(1, 300))
+		f.write("in.csv", people(300))
 		line := database + strings.Replace(fromFile, "}}", "}, resume: true}", 1) + `
 flow:
   - flowControl: {threads: 4, batch: 5}

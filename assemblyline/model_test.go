@@ -122,9 +122,10 @@ func (m *model) run(nodes []*node) *node {
 
 func (m *model) container(n *node) *node {
 	iterations := n.times
-	if n.kind == "if" {
+	switch n.kind {
+	case "if":
 		iterations = 1
-	} else if n.kind == "pages" {
+	case "pages":
 		iterations++ // a full last page is followed by an empty one
 	}
 	for range iterations {

@@ -12,9 +12,9 @@ import (
 	"github.com/loopline/loopline/internal/testservers"
 )
 
-func people(from, to int) string {
+func people(count int) string {
 	rows := "id,name\n"
-	for id := from; id <= to; id++ {
+	for id := 1; id <= count; id++ {
 		rows += fmt.Sprintf("%d,P%d\n", id, id)
 	}
 	return rows
@@ -66,17 +66,17 @@ func TestDeletesNeedACompleteRead(t *testing.T) {
 				return r
 			}
 			var plain assemblyline.Options
-			sync(people(1, 40), plain, report.Succeeded, "40")
-			sync(people(1, 0), plain, report.Failed, "40").says("empty", "--allow-deletes", "maxDeletes")
-			sync(people(1, 29), plain, report.Failed, "40").says("11 of 40", "--allow-deletes", "maxDeletes")
-			sync(people(1, 38)+"39\n", plain, report.Partial, "40").says("withheld", "in.csv:40")
-			sync(people(1, 38)+"39,Last\n", assemblyline.Options{Vars: map[string]entry.Value{"stopAt": entry.Text("Last")}}, report.Partial, "40").says("withheld")
+			sync(people(40), plain, report.Succeeded, "40")
+			sync(people(0), plain, report.Failed, "40").says("empty", "--allow-deletes", "maxDeletes")
+			sync(people(29), plain, report.Failed, "40").says("11 of 40", "--allow-deletes", "maxDeletes")
+			sync(people(38)+"39\n", plain, report.Partial, "40").says("withheld", "in.csv:40")
+			sync(people(38)+"39,Last\n", assemblyline.Options{Vars: map[string]entry.Value{"stopAt": entry.Text("Last")}}, report.Partial, "40").says("withheld")
 			if !strings.Contains(name, "loop") {
-				sync(people(1, 38), assemblyline.Options{Limit: 5}, report.Succeeded, "40").says("limited")
+				sync(people(38), assemblyline.Options{Limit: 5}, report.Succeeded, "40").says("limited")
 			}
-			sync(people(1, 30), plain, report.Succeeded, "30")
-			same(t, sync(people(1, 30), plain, report.Succeeded, "30").Changes(), 0)
-			sync(people(1, 0), assemblyline.Options{AllowDeletes: true}, report.Succeeded, "0")
+			sync(people(30), plain, report.Succeeded, "30")
+			same(t, sync(people(30), plain, report.Succeeded, "30").Changes(), 0)
+			sync(people(0), assemblyline.Options{AllowDeletes: true}, report.Succeeded, "0")
 		})
 	}
 }
@@ -91,7 +91,7 @@ func TestPruneIsWithheldByWhatKeptAnEntryFromLinking(t *testing.T) {
 	} {
 		f := newFolder(t)
 		f.exec("create table t (id int primary key, name text); insert into t values (9, 'gone')")
-		f.write("in.csv", people(1, 2))
+		f.write("in.csv", people(2))
 		r := f.run(database + "errors: {max: -1}\nfeed: {iterate: {type: file, filePath: in.csv}}\nflow: [" + before + ", {update: db, link: {id: work.id}, prune: true}]")
 		if kept := f.column("select name from t where id = 9") == "gone"; kept != withheld || (r.Status == report.Partial) != withheld {
 			t.Errorf("%s: kept %v, %s", before, kept, r.Status)
@@ -146,6 +146,17 @@ func TestAnInferredDeleteSparesWhoTookOverTheEntry(t *testing.T) {
 	}
 }
 
+func TestAKnownKeyCanTakeOverAnEntryToo(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (number int primary key, uid text)")
+	line := database + "errors: {max: 1}\n" + strings.Replace(deltaFeed, "key: id", "key: uid", 1) + "flow: [{delta: db, link: {number: work.number}}]"
+	for _, rows := range []string{"al,1\nbo,2\n", "bo,1\nbad\n", "bo,1\n"} {
+		f.write("in.csv", "uid,number\n"+rows)
+		f.run(line)
+	}
+	same(t, f.column("select uid from t where number = 1"), "bo")
+}
+
 func TestATakeoverOutlastsARestartOfTheTarget(t *testing.T) {
 	server := testservers.PrivatePostgres(t)
 	f := withDatabase(t, t.TempDir(), "postgres", server.URL, server.URL)
@@ -173,7 +184,7 @@ hooks: {epilog: if (%v) throw 1}`
 		rows  string
 		fails bool
 		want  string
-	}{{people(1, 2), false, "P1 P2"}, {"id,name\n1,Other\n3,P3\n", true, "Other P3"}, {people(1, 2), false, "P1 P2"}} {
+	}{{people(2), false, "P1 P2"}, {"id,name\n1,Other\n3,P3\n", true, "Other P3"}, {people(2), false, "P1 P2"}} {
 		f.write("in.csv", run.rows)
 		same(t, f.run(fmt.Sprintf(line, run.fails)).err != nil, run.fails)
 		same(t, f.column("select name from t order by id"), run.want)
@@ -184,7 +195,7 @@ hooks: {epilog: if (%v) throw 1}`
 func TestAChangeWithAHandledWriteErrorComesAgain(t *testing.T) {
 	f := newFolder(t)
 	f.exec("create table t (id int primary key check (id <> 2), name text)")
-	f.write("in.csv", people(1, 3))
+	f.write("in.csv", people(3))
 	line := database + deltaFeed + "flow: [{script: console.log(work.id)}, {delta: db, link: {id: work.id}, hooks: {onError: '0'}}]"
 	f.run(line).is(report.Succeeded, "1|2|3")
 	f.run(line).is(report.Succeeded, "2")
@@ -192,7 +203,7 @@ func TestAChangeWithAHandledWriteErrorComesAgain(t *testing.T) {
 
 func TestAnIgnoredEntryHasNotLeft(t *testing.T) {
 	f := newFolder(t)
-	f.write("in.csv", people(1, 2))
+	f.write("in.csv", people(2))
 	const flow = "flow: [{script: 'console.log(work.getOperation(), work.id)'}]"
 	f.run(deltaFeed+flow).is(report.Succeeded, "add 1|add 2")
 	f.run(strings.Replace(deltaFeed, "delta:", "hooks: {afterGetNext: if (conn.id == 2) system.ignoreEntry()}, delta:", 1)+flow).is(report.Succeeded, "")
@@ -215,7 +226,7 @@ flow:
 
 func TestAPositionPassesToleratedFailuresButNotTheOneThatStops(t *testing.T) {
 	f := newFolder(t)
-	f.write("in.csv", people(1, 5))
+	f.write("in.csv", people(5))
 	line := `
 errors: {max: 1, rejects: rejects.jsonl}
 feed: {name: Rows, iterate: {type: file, filePath: in.csv}, resume: true}
@@ -232,7 +243,7 @@ flow:
 
 func TestALoopSavesItsPositionOnlyAtACommit(t *testing.T) {
 	f := newFolder(t)
-	f.write("in.csv", people(1, 3))
+	f.write("in.csv", people(3))
 	line := "flow: [{name: Rows, loop: {type: file, filePath: in.csv}, resume: true, do: [{script: console.log(work.id)}, {if: work.id == %d, then: [commit]}]}]"
 	f.run(fmt.Sprintf(line, 0)).is(report.Succeeded, "1|2|3")
 	f.run(fmt.Sprintf(line, 2)).is(report.Succeeded, "1|2|3")
@@ -241,7 +252,7 @@ func TestALoopSavesItsPositionOnlyAtACommit(t *testing.T) {
 
 func TestAPreviewIsSmallAndChangesNothing(t *testing.T) {
 	f := newFolder(t)
-	f.write("in.csv", people(1, 9))
+	f.write("in.csv", people(9))
 	var traced int
 	r := f.runWith(context.Background(), database+deltaFeed+`
 flow:

@@ -69,9 +69,9 @@ func (c *conn) System() string { return c.system }
 
 func (c *conn) Protects(record connector.Record) bool { return record.ID == c.baseID }
 
-// Columns is known only when the settings list the attributes.
+// Columns is known when the settings or the step name the attributes. Those that the schema lacks are not among them.
 func (c *conn) Columns() []string {
-	if len(c.config.Attributes) == 0 || c.view.open {
+	if c.view.open {
 		return nil
 	}
 	return slices.Clone(c.view.names)

@@ -23,10 +23,10 @@ func TestSecretsAreHidden(t *testing.T) {
 	err := secrets.Error(fmt.Errorf("sesame: %w", fs.ErrNotExist))
 	nested := entry.Nested(entry.New().Set("userPassword", entry.Text("x")).Set("notes", entry.List(entry.Text("a sesame"), entry.Int(1))))
 	for got, want := range map[string]string{
-		secrets.Text("sesame-seed ab token-1999."):        "******** ab ********",
-		log.String()[strings.Index(log.String(), "msg"):]: "msg=******** a=******** b=********\n",
-		fmt.Sprint(err, errors.Is(err, fs.ErrNotExist)):   "********: file does not exist true",
-		secrets.Attribute("person", nested).String():      `{"userPassword":"********","notes":["a ********",1]}`,
+		secrets.Text("sesame-seed ab token-1999."):      "******** ab ********",
+		strings.SplitN(log.String(), " ", 3)[2]:         "msg=******** a=******** b=********\n",
+		fmt.Sprint(err, errors.Is(err, fs.ErrNotExist)): "********: file does not exist true",
+		secrets.Attribute("person", nested).String():    `{"userPassword":"********","notes":["a ********",1]}`,
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -75,10 +75,9 @@ func (r *Reading) Compare(e *entry.Entry) (*Change, Sighting, error) {
 	if was.id != 0 && was.content == content {
 		return nil, Sighting(i + 1), nil
 	}
-	change := &Change{Operation: entry.Modify, of: r.Snapshot, slot: i, key: key, content: content, data: entrycodec.Append(nil, e)}
+	change := &Change{Operation: entry.Modify, of: r.Snapshot, slot: i, key: key, content: content, data: entrycodec.Append(nil, e), mayTakeOver: r.Known > 0}
 	if was.isNew() {
-		change.Operation, change.mayTakeOver = entry.Add, r.Known > 0
-		if change.mayTakeOver {
+		if change.Operation = entry.Add; change.mayTakeOver {
 			r.added[strings.ToLower(r.describe(e))] = i
 		}
 	}

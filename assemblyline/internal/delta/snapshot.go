@@ -25,8 +25,8 @@ type Snapshot struct {
 	lastID int64
 	// unsaved has the data of the rows that moved on in this run, and may not be stored yet, if the source may be read again.
 	unsaved map[int64][]byte
-	// takeovers has, for each new key whose cycle linked to an entry that was already there, those entries. The key may be
-	// the new name of one whose delete is still to come, perhaps in a later run, and that delete must spare them.
+	// takeovers has, for each changed key whose cycle linked to an entry that was already there, those entries. They may have
+	// belonged to a key whose delete is still to come, perhaps in a later run, and that delete must spare them.
 	takeovers map[string][]byte
 }
 

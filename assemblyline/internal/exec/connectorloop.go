@@ -158,7 +158,7 @@ func (l *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 	f, r := l.f, l.reading
 	l.frame, l.item, l.foundBefore = frame, item{from: r}, len(f.this.found)
 	spot := &f.trail[len(f.trail)-1]
-	spot.frame, spot.record, spot.change, spot.added = nil, nil, nil, false
+	spot.frame, spot.record, spot.change, spot.takesOver = nil, nil, nil, false
 	if l.sourceEnded {
 		return l.nextDelete()
 	}
@@ -183,7 +183,7 @@ func (l *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 	switch {
 	case isReady:
 		spot = &f.trail[len(f.trail)-1]
-		spot.added, spot.change = it.isNew(), it.change
+		spot.takesOver, spot.change = it.mayTakeOver(), it.change
 		return ready, nil
 	case it.isEnd() && isFailure(err):
 		return passed, broken{err, r.step}

@@ -90,14 +90,14 @@ func (f *fiber) cycle(ctx context.Context, it *item) error {
 // flow runs the steps of a cycle. On the main fiber it first makes work out of the feed's record.
 func (f *fiber) flow(ctx context.Context, it *item) error {
 	if f.isLane {
-		f.scope.Work, f.trail[0].added = it.work, it.isNew()
+		f.scope.Work, f.trail[0].takesOver = it.work, it.mayTakeOver()
 		return f.restartable(ctx, f.line.After)
 	}
 	if ready, err := f.admit(ctx, it); !ready {
 		return err
 	}
 	f.count(it)
-	f.at, f.trail[0].added, f.trail[0].change = f.line.Root, it.isNew(), it.change
+	f.at, f.trail[0].takesOver, f.trail[0].change = f.line.Root, it.mayTakeOver(), it.change
 	if err := f.blame(f.line.Root, f.hook(ctx, f.line.Root, hooks.StartCycle)); err != nil {
 		if jumps(err, plan.Ignore, f.line.Root) {
 			f.noteTrouble(err)
@@ -137,7 +137,7 @@ func (f *fiber) restartable(ctx context.Context, steps []*plan.Step) error {
 
 func (f *fiber) mayRepeat(jump *plan.Jump) error {
 	if f.this.repeats++; f.this.repeats > maxRepeats {
-		return f.blame(jump.From, fmt.Errorf("%s was called more than %d times in one cycle", jump.Signal, maxRepeats))
+		return f.blame(jump.From, fmt.Errorf("%s was called more than %d times in one cycle", jump.Signal.Error(), maxRepeats))
 	}
 	return nil
 }

@@ -156,8 +156,8 @@ type spot struct {
 	record *entry.Entry
 	// change is how the entry differs from its snapshot, if it has one.
 	change *delta.Change
-	// inferred marks a delete that a snapshot inferred, and added a key that is new to one.
-	inferred, added bool
+	// inferred marks a delete that a snapshot inferred, and takesOver any other change, which may link to another key's entry.
+	inferred, takesOver bool
 }
 
 func (s spot) where() connector.Place {

@@ -79,8 +79,8 @@ func (f *fiber) readIterator(ctx context.Context, s *plan.Step, left *int) (r *r
 	defer func() { f.ahead = nil }()
 	var it item
 	for {
-		if f.stopped() || ctx.Err() != nil {
-			return r, interruption{context.Cause(ctx)}
+		if err := f.interrupted(ctx); err != nil {
+			return r, err
 		}
 		if len(r.queue) == 0 && s.Hooks[hooks.Override] == nil {
 			if err := f.awaitFeed(ctx, source); err != nil {
@@ -123,8 +123,8 @@ func (f *fiber) awaitFeed(ctx context.Context, source *pump) error {
 				return err
 			}
 		}
-		if f.stopped() || ctx.Err() != nil || source.await(ctx, f.Stop, f.dispatcher != nil) {
-			return nil
+		if err := f.interrupted(ctx); err != nil || source.await(ctx, f.Stop, f.dispatcher != nil) {
+			return err
 		}
 	}
 }
@@ -159,9 +159,7 @@ func (f *fiber) passDeletes(ctx context.Context, compared []*reading) error {
 		for deletes := pending[i]; len(deletes) > 0; {
 			items, rest, err := f.lastValues(r, deletes)
 			for j := 0; err == nil && j < len(items); j++ {
-				if err = f.take(ctx, &items[j]); f.stopped() || ctx.Err() != nil {
-					err = firstOf(err, interruption{context.Cause(ctx)})
-				}
+				err = firstOf(f.take(ctx, &items[j]), f.interrupted(ctx))
 			}
 			if err = firstOf(err, f.closeWindow(ctx)); err != nil {
 				return err
@@ -214,7 +212,7 @@ func (f *fiber) admit(ctx context.Context, it *item) (bool, error) {
 		f.trace(s, "", nil, nil)
 	}
 	if jump := jumpOf(err); jump != nil && jump.Kind == plan.Restart {
-		err = f.blame(s, fmt.Errorf("%s needs an entry in the Flow, and the feed has not given one yet", jump.Signal))
+		err = f.blame(s, fmt.Errorf("%s needs an entry in the Flow, and the feed has not given one yet", jump.Signal.Error()))
 	}
 	return ready, err
 }

@@ -124,8 +124,8 @@ func (f *fiber) prune(ctx context.Context) error {
 		}
 	}
 	for _, next := range leftovers {
-		if f.stopped() || ctx.Err() != nil {
-			return interruption{context.Cause(ctx)}
+		if err := f.interrupted(ctx); err != nil {
+			return err
 		}
 		if err := f.pruneOne(ctx, next); err != nil {
 			return unlessEndOfRun(err)

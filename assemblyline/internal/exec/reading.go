@@ -74,8 +74,8 @@ func (it *item) passes() bool {
 	return it.outcome == committed || (it.outcome == skipped || it.outcome == failed) && !it.Progress.Again
 }
 
-// isNew reports whether the item's key is new to its snapshot.
-func (it *item) isNew() bool { return it.change != nil && it.change.Operation == entry.Add }
+// mayTakeOver reports whether the item is a change that may link to the entry of a key that has gone.
+func (it *item) mayTakeOver() bool { return it.change != nil && it.change.Operation != entry.Delete }
 
 func (a arrival) endsSource() bool { return a.err != nil && !is[*parsers.BadRecord](a.err) }
 

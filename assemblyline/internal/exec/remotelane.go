@@ -109,7 +109,7 @@ func (l *remoteLane) encode(items []*item) ([]byte, error) {
 		}
 		sent := wireItem{
 			Work: entrycodec.Append(nil, it.work), Number: it.number, Place: f.placeToWire(it.Place),
-			Source: slices.Index(sources, it.from) + 1, New: it.isNew(), Tainted: it.tainted,
+			Source: slices.Index(sources, it.from) + 1, New: it.mayTakeOver(), Tainted: it.tainted,
 			Partial: it.work.Partial, Copied: it.copied,
 		}
 		if it.trouble != nil {

@@ -226,6 +226,14 @@ func (r *run) stopped() bool {
 	}
 }
 
+// interrupted returns the error with which a run that was stopped or cancelled ends, or nil.
+func (r *run) interrupted(ctx context.Context) error {
+	if r.stopped() || ctx.Err() != nil {
+		return interruption{context.Cause(ctx)}
+	}
+	return nil
+}
+
 // warnOnce logs a warning the first time that its key comes up.
 func (r *run) warnOnce(key string, message func() string) {
 	if _, repeated := r.warned.LoadOrStore(key, true); !repeated {

@@ -142,7 +142,7 @@ func (f *fiber) noteLinked(ctx context.Context, c *connection, link connector.Li
 		return nil
 	}
 	f.tally.steps[c.step.ID].linked++
-	fromSnapshot := slices.ContainsFunc(f.trail, func(s spot) bool { return s.added })
+	fromSnapshot := slices.ContainsFunc(f.trail, func(s spot) bool { return s.takesOver })
 	for _, record := range found {
 		fingerprint := delta.FingerprintOf(c.system, record.ID)
 		if f.links.Add(fingerprint); fromSnapshot {

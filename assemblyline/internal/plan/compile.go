@@ -83,9 +83,10 @@ func (c *compiler) number(steps []*Step, at place) []*Step {
 		c.labels[strings.ToLower(step.Label)] = true
 		c.register(step)
 		inner := place{depth: at.depth + 1, position: position + ".", callers: at.callers}
-		if step.Verb == Subline {
+		switch step.Verb {
+		case Subline:
 			inner.position, inner.callers = "", step.Label+"/"
-		} else if step.Verb == Iterate {
+		case Iterate:
 			inner.position = "feed." + inner.position
 		}
 		c.descend(step, inner)

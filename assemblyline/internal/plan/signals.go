@@ -63,10 +63,10 @@ func (l *Line) Resolve(from *Step, signal hooks.Signal) (*Jump, error) {
 	case hooks.AbortAssemblyLine("").Call:
 		return nil, fmt.Errorf("the line was aborted: %s", name)
 	default:
-		return nil, fmt.Errorf("%s is no signal", signal)
+		return nil, fmt.Errorf("%s is no signal", signal.Error())
 	}
 	if jump.Kind <= Continue && jump.Target == nil {
-		return nil, fmt.Errorf("%s: no such step encloses it; %s", signal, from.enclosingNames(jump.Kind == Continue))
+		return nil, fmt.Errorf("%s: no such step encloses it; %s", signal.Error(), from.enclosingNames(jump.Kind == Continue))
 	}
 	return jump, nil
 }
