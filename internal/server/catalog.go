@@ -14,6 +14,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/linefile"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/internal/linetest"
 )
 
 // line is one file of the folder, as it was last read. It does not change once its catalog is published.
@@ -61,8 +62,7 @@ func (s *server) scan() error {
 	// Lines that work come first, so that a new file cannot take their names or routes.
 	var working, others []string
 	for _, file := range files {
-		extension := strings.ToLower(filepath.Ext(file.Name()))
-		if file.IsDir() || strings.HasPrefix(file.Name(), ".") || extension != ".yaml" && extension != ".yml" {
+		if file.IsDir() || strings.HasPrefix(file.Name(), ".") || !linetest.IsLineFile(file.Name()) {
 			continue
 		}
 		if path := filepath.Join(s.Dir, file.Name()); known[path] != nil && known[path].faults == nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/linefile"
+	"github.com/loopline/loopline/internal/linetest"
 )
 
 // Server is a worker process.
@@ -31,7 +32,7 @@ func (s *Server) Find() ([]*linefile.File, error) {
 	}
 	var files []*linefile.File
 	for _, item := range listed {
-		if extension := filepath.Ext(item.Name()); item.IsDir() || strings.HasPrefix(item.Name(), ".") || extension != ".yaml" && extension != ".yml" {
+		if item.IsDir() || strings.HasPrefix(item.Name(), ".") || !linetest.IsLineFile(item.Name()) {
 			continue
 		}
 		if file, err := s.Load(filepath.Join(s.Dir, item.Name())); err != nil {
