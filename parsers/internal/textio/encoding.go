@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -79,10 +81,27 @@ func newStrictDecoder(e encoding.Encoding) strictDecoder {
 func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
 	nDst, nSrc, err = d.Transformer.Transform(dst, src, atEOF)
 	replacement := []byte("\uFFFD")
-	if at := bytes.Index(dst[:nDst], replacement); at >= 0 {
-		if len(d.genuine) == 0 || bytes.Count(dst[:nDst], replacement) > bytes.Count(src[:nSrc], d.genuine) {
-			dst[at] = 0xff
-		}
+	at := bytes.Index(dst[:nDst], replacement)
+	if at >= 0 && len(d.genuine) == utf16Unit {
+		at = d.firstFalseInUTF16(dst[:nDst], src[:nSrc])
+	} else if at >= 0 && len(d.genuine) > 0 && bytes.Count(dst[:nDst], replacement) <= bytes.Count(src[:nSrc], d.genuine) {
+		at = -1
+	}
+	if at >= 0 {
+		dst[at] = 0xff
 	}
 	return nDst, nSrc, err
+}
+
+const utf16Unit = 2
+
+// firstFalseInUTF16 returns the offset of the first U+FFFD that the source does not have in that place, or -1.
+func (d strictDecoder) firstFalseInUTF16(decoded, source []byte) int {
+	for at, char := range string(decoded) {
+		if char == utf8.RuneError && !bytes.HasPrefix(source, d.genuine) {
+			return at
+		}
+		source = source[min(len(source), utf16Unit*utf16.RuneLen(char)):]
+	}
+	return -1
 }

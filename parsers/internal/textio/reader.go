@@ -132,6 +132,9 @@ func (r *Reader) begin() error {
 	if err := r.decodeFrom(r.start); err != nil {
 		return err
 	}
+	for r.sourceErr == nil && len(r.buf) < r.start+2 {
+		r.fill()
+	}
 	// UTF-16 without a mark is often valid UTF-8, but no text starts with a NUL.
 	r.undecodable = bytes.IndexByte(r.buf[r.start:min(r.start+2, len(r.buf))], 0) >= 0
 	return nil
