@@ -169,7 +169,7 @@ func (w *writer) join(cells []string) (line []byte, plain bool) {
 	delimiter := byte(w.rows.Comma)
 	line = w.line[:0]
 	for _, cell := range cells {
-		if first, _ := utf8.DecodeRuneInString(cell); unicode.IsSpace(first) || cell == `\.` {
+		if first, _ := utf8.DecodeRuneInString(cell); (first <= ' ' || first >= utf8.RuneSelf) && unicode.IsSpace(first) || cell == `\.` {
 			return nil, false
 		}
 		line = append(append(line, cell...), delimiter)
@@ -197,6 +197,10 @@ func (w *writer) escaped(text string) string {
 	return text
 }
 
+func isForeignToNumbers(r rune) bool {
+	return (r < '0' || r > '9') && r != ' ' && r != '\u00a0' && !strings.ContainsRune(".,()/-", r)
+}
+
 // isFormula reports whether a spreadsheet would run the text. Numbers and phone numbers can do no harm.
 func isFormula(text string) bool {
 	if text == "" {
@@ -206,7 +210,7 @@ func isFormula(text string) bool {
 	case '=', '@', '\t', '\r':
 		return true
 	case '+', '-':
-		if strings.Trim(text[1:], "0123456789 \u00a0.,()/-") == "" {
+		if !strings.ContainsFunc(text[1:], isForeignToNumbers) {
 			return false
 		}
 		_, err := strconv.ParseFloat(text, 64)

@@ -91,7 +91,11 @@ func (f *fiber) newEntry(ctx context.Context, c *connection, link connector.Link
 	if c.rules.Comparer == nil && link == nil {
 		return change, nil
 	}
-	return change, f.withRules(ctx, c, func(ctx context.Context) error { return c.rules.Hold(ctx, change.Entry) })
+	rules := c.rules
+	if c.undoable() && !f.DryRun && f.Watch.Change == nil {
+		rules.Comparer = nil // a database converts as it writes, and nobody else sees the values
+	}
+	return change, f.withRules(ctx, c, func(ctx context.Context) error { return rules.Hold(ctx, change.Entry) })
 }
 
 func (f *fiber) add(ctx context.Context, c *connection, link connector.Link) error {

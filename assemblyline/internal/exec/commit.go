@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -13,18 +14,21 @@ import (
 // group is the finished cycles that wait to be made durable.
 type group struct {
 	cycles int
-	since  time.Time
+	// overdue is set by the timer, since reading the clock after each cycle would cost as much as a step.
+	overdue *atomic.Bool
+	timer   *time.Timer
 }
 
-func (g *group) add() {
+func (g *group) add(within time.Duration) {
 	if g.cycles++; g.cycles == 1 {
-		g.since = time.Now()
+		overdue := new(atomic.Bool)
+		g.overdue, g.timer = overdue, time.AfterFunc(within, func() { overdue.Store(true) })
 	}
 }
 
 // commitIfDue commits a group that is full, or has waited long enough.
 func (f *fiber) commitIfDue(ctx context.Context) error {
-	if f.group.cycles == 0 || f.group.cycles < f.line.CommitEvery && time.Since(f.group.since) < f.line.CommitAfter {
+	if f.group.cycles == 0 || f.group.cycles < f.line.CommitEvery && !f.group.overdue.Load() {
 		return nil
 	}
 	return f.commitGroup(ctx)
@@ -60,6 +64,9 @@ func (f *fiber) commitNow(ctx context.Context) error {
 
 // commit makes all the fiber's work durable: the targets, then the state, and then what waits for both.
 func (f *fiber) commit() error {
+	if f.group.timer != nil {
+		f.group.timer.Stop()
+	}
 	f.group = group{}
 	if f.lost {
 		f.dropWrites(0, func(*commit.Tx) bool { return true })

@@ -194,9 +194,9 @@ func (f *fiber) endCycle(it *item) error {
 	case it.Progress != nil || it.change != nil:
 		ended := *it
 		f.journal = append(f.journal, effect{done: func() error { return f.conclude(&ended, true) }})
-		f.group.add()
+		f.group.add(f.line.CommitAfter)
 	case it.number != 0:
-		f.group.add()
+		f.group.add(f.line.CommitAfter)
 	}
 	if f.window.live || len(f.journal) == 0 || f.lost {
 		return nil

@@ -240,7 +240,7 @@ func (d *dispatcher) concludeReturned() error {
 			f.tally.cycles--
 		}
 		if it.number != 0 || it.Progress != nil {
-			f.group.add()
+			f.group.add(f.line.CommitAfter)
 		}
 		if err := firstOf(f.resumeEffects(it), f.conclude(it, !d.blocked)); err != nil {
 			return fatal{err}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
@@ -23,6 +24,21 @@ type lookAhead struct {
 	until int
 	// size is the number of entries to guess for. It shrinks while few of the last guesses hit.
 	size, hits int
+	// links and keys are the guesses, from the one that was last asked for.
+	links []connector.Link
+	keys  []string
+}
+
+// linkKey returns a link's key. Links mostly come as they were guessed, and then that is known.
+func (c *connection) linkKey(ctx context.Context, link connector.Link) (string, bool) {
+	ahead := &c.ahead
+	for i := range min(2, len(ahead.links)) {
+		if slices.EqualFunc(ahead.links[i][0], link[0], func(a, b connector.Criterion) bool { return a.Values.Equal(b.Values) }) {
+			ahead.links, ahead.keys = ahead.links[i:], ahead.keys[i:]
+			return ahead.keys[0], true
+		}
+	}
+	return c.rules.LinkKey(ctx, link)
 }
 
 // findAhead answers a link from the lookups made ahead, and makes more when they have run out.
@@ -31,7 +47,7 @@ func (f *fiber) findAhead(ctx context.Context, c *connection, link connector.Lin
 	if r == nil || !c.step.Link.IsKey || !f.mayBatch() || !has[connector.BatchFinder](c.conn) || f.obstacle(ctx, c) != "" {
 		return nil, false, nil
 	}
-	key, ok := c.rules.LinkKey(ctx, link)
+	key, ok := c.linkKey(ctx, link)
 	if !ok {
 		return nil, false, nil
 	}
@@ -94,6 +110,7 @@ func (f *fiber) lookAhead(ctx context.Context, c *connection, link connector.Lin
 		f.Logger.Debug("looking up ahead failed", "step", c.step.Label, "cause", failed)
 		return f.undo(part)
 	}
+	ahead.links, ahead.keys = links, keys
 	ahead.found = make(map[string][]connector.Record, len(keys))
 	for i, key := range keys {
 		ahead.found[key] = found[i]
@@ -104,7 +121,7 @@ func (f *fiber) lookAhead(ctx context.Context, c *connection, link connector.Lin
 // guessLinks returns the link in hand and those that the coming entries will probably give, each once, with their keys.
 func (f *fiber) guessLinks(ctx context.Context, c *connection, coming []arrival, link connector.Link, key string) ([]connector.Link, []string) {
 	s, source, scope := c.step, f.ahead.step, f.scope
-	links, keys := []connector.Link{link}, []string{key}
+	links, keys := append(make([]connector.Link, 0, len(coming)+1), link), append(make([]string, 0, len(coming)+1), key)
 	if (s.Link.Usage.Effects | source.Map.Effects()) != 0 {
 		return links, keys
 	}
@@ -158,7 +175,7 @@ func (f *fiber) outdate(ctx context.Context, c *connection, change connector.Cha
 	}
 	key, ok := "", len(change.Link) > 0
 	if ok {
-		key, ok = c.rules.LinkKey(ctx, change.Link)
+		key, ok = c.linkKey(ctx, change.Link)
 	}
 	if !ok || !keepsItsKey(ctx, c, change, key) {
 		ahead.found = nil

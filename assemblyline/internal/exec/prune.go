@@ -130,7 +130,7 @@ func (f *fiber) prune(ctx context.Context) error {
 		if err := f.pruneOne(ctx, next); err != nil {
 			return unlessEndOfRun(err)
 		}
-		f.group.add()
+		f.group.add(f.line.CommitAfter)
 		if err := f.commitIfDue(ctx); err != nil {
 			return err
 		}

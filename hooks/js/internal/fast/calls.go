@@ -101,9 +101,9 @@ func findTextMethod(name string, args int) textMethod {
 	case signature{"trimEnd", 0}:
 		return trimming(strings.TrimRightFunc)
 	case signature{"toLowerCase", 0}:
-		return casing(strings.ToLower)
+		return casing(strings.ToLower, 'A')
 	case signature{"toUpperCase", 0}:
-		return casing(strings.ToUpper)
+		return casing(strings.ToUpper, 'a')
 	case signature{"startsWith", 1}:
 		return searching(strings.HasPrefix)
 	case signature{"endsWith", 1}:
@@ -156,12 +156,23 @@ func trimming(trim func(string, func(rune) bool) string) textMethod {
 }
 
 // casing covers the Latin, Greek and Cyrillic letters that map one to one, whatever stands around them.
-func casing(change func(string) string) textMethod {
+// First is the first of the 26 ASCII letters that change.
+func casing(change func(string) string, first byte) textMethod {
 	special := func(r rune) bool {
 		return r >= '\u0530' || r >= utf8.RuneSelf && strings.ContainsRune("ßİŉǰΐΰΣ", r)
 	}
 	return func(text string, _, _ entry.Value) (entry.Value, bool) {
-		return entry.Text(change(text)), isASCII(text) || !strings.ContainsFunc(text, special)
+		var short [64]byte
+		changed := append(short[:0], text...)
+		for i, c := range changed {
+			if c >= utf8.RuneSelf {
+				return entry.Text(change(text)), !strings.ContainsFunc(text, special)
+			}
+			if c-first < 26 {
+				changed[i] = c ^ ('a' - 'A')
+			}
+		}
+		return entry.Text(string(changed)), true
 	}
 }
 
