@@ -11,6 +11,7 @@ import (
 const (
 	// scanWidth is the most names that are faster to scan than to hash.
 	scanWidth = 48
+	buckets   = 61
 	// maxDerived and maxDepth bound the layouts that grow from one, whatever names the data brings.
 	maxDerived = 256
 	maxDepth   = 48
@@ -21,7 +22,9 @@ const (
 type Layout struct {
 	names      []string
 	signatures []uint32
-	index      map[string]int // only beyond scanWidth
+	// starts says for each bucket of signatures where a scan begins, counting from 1.
+	starts [buckets]uint8
+	index  map[string]int // only beyond scanWidth
 
 	// Entries that gain the same attribute go on sharing: they move to the same derived layout.
 	derived [4]atomic.Pointer[Layout]
@@ -61,8 +64,8 @@ func (l *Layout) Index(name string) int {
 		return -1
 	}
 	want := signature(name)
-	for i, have := range l.signatures {
-		if have == want && (l.names[i] == name || strings.EqualFold(l.names[i], name)) {
+	for i := int(l.starts[want%buckets]) - 1; i >= 0 && i < len(l.signatures); i++ {
+		if l.signatures[i] == want && (l.names[i] == name || strings.EqualFold(l.names[i], name)) {
 			return i
 		}
 	}
@@ -81,6 +84,9 @@ func signature(name string) uint32 {
 func (l *Layout) add(name string) {
 	l.names = append(l.names, name)
 	l.signatures = append(l.signatures, signature(name))
+	if start := &l.starts[signature(name)%buckets]; *start == 0 && len(l.names) <= scanWidth {
+		*start = uint8(len(l.names))
+	}
 	if l.index == nil && len(l.names) > scanWidth {
 		l.index = make(map[string]int, 2*len(l.names))
 		for i, earlier := range l.names {
@@ -97,6 +103,7 @@ func (l *Layout) private() *Layout {
 	return &Layout{
 		names:      append(make([]string, 0, len(l.names)+room), l.names...),
 		signatures: append(make([]uint32, 0, len(l.names)+room), l.signatures...),
+		starts:     l.starts,
 		index:      maps.Clone(l.index),
 	}
 }

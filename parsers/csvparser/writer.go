@@ -119,6 +119,9 @@ func (w *writer) Write(e *entry.Entry) error {
 	if err := w.header.Cells(e, w.values); err != nil {
 		return err
 	}
+	if line, plain := w.plainLine(); plain {
+		return w.out.WriteLine(line)
+	}
 	for i, value := range w.values {
 		cell := value.String()
 		if value.Kind() == entry.KindText {
@@ -155,30 +158,33 @@ func (w *writer) writeRow(cells []string) error {
 	if len(cells) == 1 && (cells[0] == "" || strings.ContainsAny(cells[0], commonDelimiters)) {
 		return w.out.WriteLine([]byte(`"` + strings.ReplaceAll(cells[0], `"`, `""`) + `"`))
 	}
-	if line, plain := w.join(cells); plain {
-		return w.out.WriteLine(line)
-	}
 	return w.rows.Write(cells)
 }
 
-// join returns the row as a line, if no cell needs quotes. Most rows are so, and one pass over them halves the time.
-func (w *writer) join(cells []string) (line []byte, plain bool) {
-	if w.rows.Comma >= utf8.RuneSelf {
+// plainLine returns the values as a line, if none needs quotes, an escape or a check. Most rows are so.
+func (w *writer) plainLine() (line []byte, plain bool) {
+	if w.owesHeader || len(w.values) == 1 || w.rows.Comma >= utf8.RuneSelf || !w.out.IsUTF8() {
 		return nil, false
 	}
 	delimiter := byte(w.rows.Comma)
 	line = w.line[:0]
-	for _, cell := range cells {
-		if first, _ := utf8.DecodeRuneInString(cell); (first <= ' ' || first >= utf8.RuneSelf) && unicode.IsSpace(first) || cell == `\.` {
-			return nil, false
+	for _, value := range w.values {
+		cell := value.String()
+		if cell != "" && !startsPlainly(cell[0]) {
+			if first, _ := utf8.DecodeRuneInString(cell); unicode.IsSpace(first) || cell == `\.` || isFormula(cell) {
+				return nil, false
+			}
 		}
 		line = append(append(line, cell...), delimiter)
 	}
 	w.line = line
-	plain = bytes.Count(line, []byte{delimiter}) == len(cells) &&
+	plain = bytes.Count(line, []byte{delimiter}) == len(w.values) &&
 		bytes.IndexByte(line, '"') < 0 && bytes.IndexByte(line, '\n') < 0 && bytes.IndexByte(line, '\r') < 0
 	return line[:len(line)-1], plain
 }
+
+// startsPlainly is true for ASCII letters and digits.
+func startsPlainly(first byte) bool { return (first|0x20)-'a' < 26 || first-'0' < 10 }
 
 func (w *writer) Flush() error { return w.out.Flush() }
 
@@ -190,15 +196,20 @@ func (w *writer) Close() error {
 }
 
 func (w *writer) escaped(text string) string {
-	// No character that starts a formula sorts after '@'.
-	if text != "" && text[0] <= '@' && !w.config.KeepFormulas && isFormula(text) {
+	if !w.config.KeepFormulas && isFormula(text) {
 		return "'" + text
 	}
 	return text
 }
 
-func isForeignToNumbers(r rune) bool {
-	return (r < '0' || r > '9') && r != ' ' && r != '\u00a0' && !strings.ContainsRune(".,()/-", r)
+func isDigitsAndPunctuation(text string) bool {
+	for _, r := range text {
+		// From the comma to the 9, ASCII has the hyphen, the point, the slash and the digits.
+		if (r < ',' || r > '9') && r != ' ' && r != '\u00a0' && r != '(' && r != ')' {
+			return false
+		}
+	}
+	return true
 }
 
 // isFormula reports whether a spreadsheet would run the text. Numbers and phone numbers can do no harm.
@@ -210,7 +221,7 @@ func isFormula(text string) bool {
 	case '=', '@', '\t', '\r':
 		return true
 	case '+', '-':
-		if !strings.ContainsFunc(text[1:], isForeignToNumbers) {
+		if isDigitsAndPunctuation(text[1:]) {
 			return false
 		}
 		_, err := strconv.ParseFloat(text, 64)

@@ -75,9 +75,10 @@ func (p *pump) work(ctx context.Context, r *run) {
 			p.put(arrival{err: fmt.Errorf("panic: %v", cause)})
 		}
 	}()
-	sizer, _ := p.reading.iterator.(connector.Sizer)
-	for count := 0; ; count++ {
-		next := p.reading.read(ctx)
+	// The Flow changes the reading for each entry, so touching it here would make the two cores wait for each other.
+	iterator := p.reading.iterator
+	sizer, _ := iterator.(connector.Sizer)
+	for count, next := 0, p.reading.read(ctx); ; count++ {
 		if sizer != nil && r.Watch.Progress != nil && (count < wakeEntries || count%wakeEntries == 0) {
 			r.watcher.setFraction(sizer.Fraction())
 		}
@@ -90,6 +91,7 @@ func (p *pump) work(ctx context.Context, r *run) {
 				return
 			}
 		}
+		next.Record, next.err = iterator.Next(ctx)
 	}
 }
 

@@ -10,8 +10,11 @@ import (
 // Cells spreads an entry over row, which has a cell for each column. A column that is repeated takes one
 // value each time. Nothing is dropped: what has no place is an error.
 func (h *Header) Cells(e *entry.Entry, row []entry.Value) error {
-	clear(row)
 	plain := h.slotCount == len(row)
+	if plain && h.copyInOrder(e, row) {
+		return nil
+	}
+	clear(row)
 	next := 0 // entries mostly come in the columns' order
 	for name, value := range e.All() {
 		column := next
@@ -39,6 +42,19 @@ func (h *Header) Cells(e *entry.Entry, row []entry.Value) error {
 		}
 	}
 	return nil
+}
+
+// copyInOrder fills row from an entry that has just the columns, in their order and with no list. Most entries do.
+func (h *Header) copyInOrder(e *entry.Entry, row []entry.Value) bool {
+	names, column := h.names[:len(row)], 0
+	for name, value := range e.All() {
+		if column >= len(row) || names[column] != name || value.Kind() == entry.KindList {
+			return false
+		}
+		row[column] = value
+		column++
+	}
+	return column == len(row)
 }
 
 func (h *Header) spread(value entry.Value, slot int, row []entry.Value) (err error) {

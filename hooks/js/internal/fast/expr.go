@@ -203,6 +203,9 @@ func compileBinary(operator token.Token, leftNode, rightNode ast.Expression) Exp
 	if (operator == token.EQUAL || operator == token.NOT_EQUAL) && syntax.Name(rightNode) == "undefined" {
 		rightNode = &ast.NullLiteral{}
 	}
+	if terms := append(termsOf(leftNode), rightNode); operator == token.PLUS && slices.ContainsFunc(terms[:2], isStringLiteral) {
+		return compileConcatenation(terms)
+	}
 	left, right := CompileExpr(leftNode), CompileExpr(rightNode)
 	if left == nil || right == nil {
 		return nil
@@ -259,6 +262,39 @@ func compileTemplate(n *ast.TemplateLiteral) Expr {
 	case n.Tag != nil:
 		return compileTag(syntax.Name(n.Tag), parts, values)
 	}
+	return interpolation(parts, values)
+}
+
+// termsOf returns a, b and c for a + b + c.
+func termsOf(node ast.Expression) []ast.Expression {
+	if sum, ok := node.(*ast.BinaryExpression); ok && sum.Operator == token.PLUS {
+		return append(termsOf(sum.Left), sum.Right)
+	}
+	return []ast.Expression{node}
+}
+
+func isStringLiteral(node ast.Expression) bool {
+	_, ok := node.(*ast.StringLiteral)
+	return ok
+}
+
+// compileConcatenation compiles a sum that is text from its first + on, and so needs only one allocation.
+func compileConcatenation(terms []ast.Expression) Expr {
+	parts, values := []string{""}, []Expr(nil)
+	for _, term := range terms {
+		if text, ok := syntax.String(term); ok {
+			parts[len(parts)-1] += text
+		} else if value := CompileExpr(term); value != nil {
+			parts, values = append(parts, ""), append(values, value)
+		} else {
+			return nil
+		}
+	}
+	return interpolation(parts, values)
+}
+
+// interpolation puts each value between two of the parts.
+func interpolation(parts []string, values []Expr) Expr {
 	return func(s *hooks.Scope) (entry.Value, bool) {
 		out := append(make([]byte, 0, 128), parts[0]...)
 		for i, x := range values {
