@@ -162,10 +162,10 @@ func (r ran) is(status report.Status, out string) ran {
 	return r
 }
 
-// says checks that the error, the log or a reason for withholding has each of the texts.
+// says checks that the error or the log has each of the texts.
 func (r ran) says(texts ...string) ran {
 	r.t.Helper()
-	all := r.Error + r.log + strings.Join(r.Withheld, "\n")
+	all := r.Error + r.log
 	for _, text := range texts {
 		if !strings.Contains(all, text) {
 			r.t.Errorf("no %q in: %s", text, all)

@@ -91,7 +91,11 @@ func Run(ctx context.Context, line *plan.Line, options Options) (*report.Result,
 	if flushed := r.out.Flush(); err == nil {
 		err = flushed
 	}
-	return f.result(err), r.answer, r.secrets.Error(err)
+	result := f.result(err)
+	for _, reason := range result.Withheld {
+		r.Logger.Warn(reason)
+	}
+	return result, r.answer, r.secrets.Error(err)
 }
 
 func newRun(ctx context.Context, line *plan.Line, options Options) (r *run, release func()) {
