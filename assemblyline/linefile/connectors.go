@@ -163,7 +163,7 @@ func set[T any](l *loader, config T, prefix string, owner, item *node) T {
 		owner.excused = append(owner.excused, "")
 		return config
 	}
-	whole := strings.HasSuffix(strings.ToLower("."+path), strings.ToLower("."+field.Name))
+	whole := strings.HasSuffix("."+path, "."+field.Name)
 	switch {
 	case whole && field.Type == settings.Parser && (item.isText() || item.get("type") != nil):
 		if parser := l.readParser(item); parser != nil {

@@ -63,6 +63,8 @@ var wrongLines = [][]string{
 	{"feed:\n  iterate: {type: file, filePath: ${A}}", "2:3 quote each value"},
 	{"flow:\n  - script: |\n      let a = 1\n      a +* 2\n", "4:10 JavaScript"},
 	{"feed:\n  iterate: {type: file, filepth: a.csv}", `2:25 "filePath"`},
+	{"feed:\n  iterate: {type: file, filepath: a.csv}", `2:25 "filePath"`},
+	{"flow:\n  - add: {type: file, filePath: a.csv}\n    params: {filepath: work.a}", `3:14 "filePath"`},
 	{"feed:\n  iterate: {type: file, filePath: '${NOPE}'}", "2:35 ${NOPE} is not set"},
 	{"feed:\n  iterate: {type: file}", "2:3 missing setting"},
 	{"feed:\n  iterate: {type: fil}", `2:19 "file"`},

@@ -120,9 +120,9 @@ func (c *checker) need(owner reflect.Value, fields []Field, group string, path [
 }
 
 func (c *checker) givenByParams(path string) bool {
-	path = strings.ToLower(path) + "."
+	path += "."
 	return slices.ContainsFunc(c.byParams, func(param string) bool {
-		param = strings.ToLower(param) + "."
+		param += "."
 		return param == "*." || strings.HasPrefix(param, path) || strings.HasPrefix(path, param)
 	})
 }

@@ -200,11 +200,6 @@ func find(fields []Field, name string) (*Field, error) {
 			return &fields[i], nil
 		}
 	}
-	for i := range fields {
-		if strings.EqualFold(fields[i].Name, name) {
-			return &fields[i], nil
-		}
-	}
 	return nil, fmt.Errorf("unknown setting %q; %s", name, suggest.Hint(name, Names(fields)))
 }
 

@@ -15,7 +15,7 @@ import (
 // longestShown is the most bytes of a value that an identity shows. A longer one is digested.
 const longestShown = 200
 
-// Identity returns a text that tells one source from another, such as `filePath="a.csv" parser=csvparser.Config`. It
+// Identity returns a text that tells one source from another, such as `filePath="a.csv" parser=csv`. It
 // leaves out credentials, tuning, and settings that have their default, so a new password or release does not change it.
 //
 // Users store it with their positions: a change to its form makes every line start over.
@@ -56,7 +56,8 @@ func describeValue(parts []string, path string, f *Field, v reflect.Value) []str
 		return describe(parts, path+".", v)
 	case Parser:
 		parser, _ := structOf(v)
-		return describe(append(parts, path+"="+parser.Type().String()), path+".", v)
+		name := strings.TrimSuffix(parser.Type().String(), "parser.Config")
+		return describe(append(parts, path+"="+name), path+".", v)
 	case Map, Entry:
 		for key, text := range pairs(v) {
 			if !f.url || !isCredential(key) {

@@ -86,7 +86,7 @@ func TestWithLeavesItsArgumentAlone(t *testing.T) {
 		value  entry.Value
 		change func(*config)
 	}{
-		{"PATH", entry.Int(7), func(c *config) { c.Path = "7" }},
+		{"path", entry.Int(7), func(c *config) { c.Path = "7" }},
 		{"path", entry.Value{}, func(*config) {}},
 		{"path", entry.List(entry.Text("b")), func(c *config) { c.Path = "b" }},
 		{"size", entry.Text(" 010 "), func(c *config) { c.Size = 10 }},
@@ -142,7 +142,7 @@ func TestWithErrors(t *testing.T) {
 }
 
 func TestLookup(t *testing.T) {
-	for path, want := range map[string]string{"args.x": "args", "auth.token": "token", "parser.any": "parser", "Timeout": "timeout"} {
+	for path, want := range map[string]string{"args.x": "args", "auth.token": "token", "parser.any": "parser", "timeout": "timeout"} {
 		if field, err := Lookup(config{}, path); err != nil || field.Name != want {
 			t.Errorf("%s gives %q, %v", path, field.Name, err)
 		}
@@ -159,7 +159,7 @@ func TestCheck(t *testing.T) {
 		want     string
 	}{
 		{config{}, nil, `[{[] missing setting "url" or "path"}]`},
-		{config{}, []string{"Path"}, `[]`},
+		{config{}, []string{"path"}, `[]`},
 		{config{Pool: &pool{}}, nil, `[]`},
 		{config{Path: "a"}, []string{"auth.token"}, `[]`},
 		{config{Path: "a", Auth: &auth{}}, nil, `[{[auth type] missing setting "auth.type"}]`},

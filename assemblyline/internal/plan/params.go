@@ -27,7 +27,7 @@ const parserSetting = "parser"
 func (s *Step) describeParams() {
 	for i, name := range s.Params.Targets() {
 		field, _ := settings.Lookup(s.Connector, name) // the check has reported any error
-		top, _, nested := strings.Cut(strings.ToLower(name), ".")
+		top, _, nested := strings.Cut(name, ".")
 		s.params = append(s.params, param{
 			name: name, index: i, selects: field.Select,
 			secrecy: field.Secret || top == "url" || top == "auth" || nested && top != parserSetting,
@@ -45,7 +45,7 @@ func (s Step) hasSecretParams() bool {
 }
 
 func rank(p param) int {
-	if strings.HasPrefix(strings.ToLower(p.name), parserSetting+".") {
+	if strings.HasPrefix(p.name, parserSetting+".") {
 		return 1
 	}
 	return 0
@@ -61,7 +61,7 @@ func (s *Step) Settings(values []entry.Value) (connector.Connector, error) {
 		var err error
 		switch value := values[p.index]; {
 		case value.IsNull():
-		case strings.EqualFold(p.name, parserSetting) && value.Kind() == entry.KindText:
+		case p.name == parserSetting && value.Kind() == entry.KindText:
 			c, err = s.withParser(c, value.String())
 		default:
 			c, err = settings.With(c, p.name, value)
