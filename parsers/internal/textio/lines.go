@@ -47,7 +47,8 @@ func TrimLineEnd(line []byte) []byte {
 func (r *Reader) learnLineEnd() {
 	r.lineEnd = '\n'
 	quoted, afterReturn := false, false
-	for at := 0; at < len(r.Window()) || r.Widen(at) == nil; at++ {
+	// It looks just past the limit, so that a line's two ending bytes are seen together.
+	for at := 0; at <= r.limit+1 && (at < len(r.Window()) || r.Widen(0) == nil); at++ {
 		char := r.Window()[at]
 		if char == '\n' {
 			return
