@@ -74,7 +74,7 @@ type stream struct {
 	mu      sync.Mutex
 	parser  parsers.Parser
 	columns columnSet
-	out     io.Writer
+	out     struct{ io.Writer } // can be cut off after the parser has it
 	zip     *gzip.Writer
 	shared  bool // others print there too, so nothing may wait in a buffer
 	writer  parsers.Writer
@@ -113,10 +113,11 @@ func (c *conn) enlistStream() (*stream, error) {
 		name = identity(out)
 	}
 	s, err := connector.Share(c.env, fmt.Sprintf("file stream %s %#v", name, c.config.Parser), func() (*stream, error) {
-		s := &stream{parser: c.config.Parser, out: out, outcome: ending, shared: c.config.Writer == nil}
+		s := &stream{parser: c.config.Parser, outcome: ending, shared: c.config.Writer == nil}
+		s.out.Writer = out
 		if c.config.isGzip() {
 			s.zip = gzip.NewWriter(out)
-			s.out = s.zip
+			s.out.Writer = s.zip
 		}
 		return s, nil
 	})
@@ -133,7 +134,7 @@ func (s *stream) start() error {
 	if s.writer != nil {
 		return nil
 	}
-	writer, err := s.parser.NewWriter(s.out, parsers.WriteOptions{Columns: s.columns.names})
+	writer, err := s.parser.NewWriter(&s.out, parsers.WriteOptions{Columns: s.columns.names})
 	if err == nil {
 		s.writer = writer
 	}
@@ -158,6 +159,10 @@ func (s *stream) write(e *entry.Entry) error {
 func (s *stream) Flush(context.Context, bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.flush()
+}
+
+func (s *stream) flush() error {
 	if s.writer == nil || s.ended {
 		return nil
 	}
@@ -167,13 +172,18 @@ func (s *stream) Flush(context.Context, bool) error {
 	return s.zip.Flush()
 }
 
-// Close ends the document, since what was written cannot be taken back.
+// Close ends the document, unless the run failed: its reader must not take a part for the whole.
 func (s *stream) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	over := s.ended || s.writer == nil && !s.outcome.good.Load() // a failure must not read as an empty result
-	if s.ended = true; over {
+	defer func() { s.ended = true }()
+	switch good := s.outcome.good.Load(); {
+	case s.ended, !good && s.writer == nil:
 		return nil
+	case !good:
+		err := s.flush()
+		s.out.Writer = io.Discard
+		return errors.Join(err, s.writer.Close())
 	}
 	if s.shared {
 		s.columns.names = nil // a run with no news prints no header

@@ -191,6 +191,14 @@ func TestStreams(t *testing.T) {
 	try.Equal(t, strings.TrimSpace(out.String()), "[]")
 }
 
+func TestFailedRunLeavesAStreamUnfinished(t *testing.T) {
+	var out strings.Builder
+	host := try.Host(t)
+	add(t, host.Env(connector.Add), fileconn.Config{Writer: &out, Parser: jsonparser.Config{}}, "1")
+	try.Must(t, host.Close())
+	try.Equal(t, out.String(), "[\n"+`{"n":"1"}`)
+}
+
 func BenchmarkCopyRow(b *testing.B) {
 	dir, host := b.TempDir(), try.Host(b)
 	from := try.Write(b, dir, "in.csv", "a,b,c,d,e\n"+strings.Repeat("12345,some name,a@example.test,12.50,2020-01-01\n", b.N))
