@@ -72,6 +72,13 @@ func TestFilesAreReloaded(t *testing.T) {
 	awaitAnswer(t, s, "GET /word", "nothing is served")
 }
 
+func TestALinesCasesAreNotServed(t *testing.T) {
+	t.Parallel()
+	s := start(t, files{"sync.yaml": "flow: []", "sync.test.yaml": "cases: []"})
+	s.Call("GET /api/lines/sync", "").Want(200)
+	s.Call("GET /api/lines/sync.test", "").Want(404)
+}
+
 func TestClashesAreReported(t *testing.T) {
 	t.Parallel()
 	const route = "feed: {request: {path: /orders}}\n"
