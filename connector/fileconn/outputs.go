@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -21,6 +22,7 @@ const openFiles = 128
 // outputs holds all the files that a run writes. They are one resource, so that a commit costs nothing for a file
 // that it did not touch.
 type outputs struct {
+	logger  *slog.Logger
 	mu      sync.Mutex
 	byPath  map[string]*output // as written and as resolved
 	files   []*output
@@ -32,7 +34,9 @@ type outputs struct {
 	ended   bool
 }
 
-func newOutputs() (*outputs, error) { return &outputs{byPath: map[string]*output{}}, nil }
+func newOutputs(logger *slog.Logger) *outputs {
+	return &outputs{logger: logger, byPath: map[string]*output{}}
+}
 
 func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
 	o.mu.Lock()
@@ -230,12 +234,22 @@ func (o *outputs) Publish(context.Context) error {
 func (o *outputs) Close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	var faults []error
+	var dropped []string
 	for _, f := range o.files {
+		if f.temp != "" {
+			dropped = append(dropped, f.name)
+		}
 		if f.how == replaced {
 			f.discard()
 		}
 	}
+	switch {
+	case len(dropped) == 1:
+		o.logger.Warn(dropped[0] + " is left as it was, since the run did not end well")
+	case len(dropped) > 1:
+		o.logger.Warn(fmt.Sprintf("%d files are left as they were, since the run did not end well; the first is %s", len(dropped), dropped[0]))
+	}
+	var faults []error
 	for _, f := range o.files {
 		if f.how != replaced && f.writer != nil {
 			faults = append(faults, o.finish(f))

@@ -28,7 +28,7 @@ func (c *conn) enlist() (err error) {
 		c.target, err = c.enlistStream()
 		return err
 	}
-	all, err := connector.Share(c.env, "file outputs", newOutputs)
+	all, err := connector.Share(c.env, "file outputs", func() (*outputs, error) { return newOutputs(c.env.Logger), nil })
 	if err == nil {
 		c.target, err = all.enlist(c.config, c.env)
 	}
