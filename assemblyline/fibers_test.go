@@ -58,6 +58,21 @@ flow:
 	same(t, f.column("select count(distinct n) from t"), "1")
 }
 
+func TestParallelElementsUpdateWhatTheirSiblingsWrote(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, f *folder) {
+		f.exec("create table t (n int, v int)")
+		f.run(database+`
+flow:
+  - parallelForEach: "[1, 1, 1, 2, 2, 2]"
+    do:
+      - update: db
+        link: {n: item}
+        map: {v: "(current?.v ?? 0) + 1"}
+        hooks: {afterLookup: system.sleep(0.005)}`).is(report.Succeeded, "")
+		same(t, f.column("select n * 10 + v from t order by n"), "13 23")
+	})
+}
+
 func TestParallelElementsWriteWithTheirCycle(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		leavesNoGoroutine(t)

@@ -35,6 +35,9 @@ type Options struct {
 	Stop <-chan struct{}
 	// Workers run the batches of a [FlowControl] with Processes. Without them it uses threads.
 	Workers Workers
+	// CheckAnswer sees what each [Respond] step has mapped. Its error fails that step, so that a cycle whose answer
+	// could not be sent is undone.
+	CheckAnswer func(answer *entry.Entry) error
 
 	// Logger, Stdin and Stdout are empty or discard by default.
 	Logger *slog.Logger
@@ -81,7 +84,7 @@ func (o Options) settle(line *plan.Line) (exec.Options, error) {
 	}
 	settled := exec.Options{
 		Vars: o.Vars, Limit: o.Limit, DryRun: o.DryRun, Preview: o.Preview, AllowDeletes: o.AllowDeletes, Stop: o.Stop,
-		Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout, Watch: o.Watch,
+		Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout, Watch: o.Watch, CheckAnswer: o.CheckAnswer,
 	}
 	if o.Logger == nil {
 		settled.Logger = slog.New(slog.DiscardHandler)

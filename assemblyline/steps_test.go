@@ -279,6 +279,16 @@ flow:
 	})
 }
 
+func TestAFailedPageCountsOnce(t *testing.T) {
+	r := newFolder(t).run("flow: [{name: P, pages: {type: memory, entries: [{n: 1}, {n: 1}]}, size: 1, do: [{script: '0'}]}]")
+	same(t, r.says("P: page 2: ").Step("P").Errors, 1)
+}
+
+func TestAMissingFileToMoveUndoesItsCycle(t *testing.T) {
+	r := newFolder(t).run("flow: [{name: A, add: {type: memory}, map: {n: 1}}, {move: {from: \"'a'\", to: \"'b'\"}}]")
+	same(t, r.is(report.Failed, "").says("there is no file").Step("A").Added, 0)
+}
+
 func TestFaults(t *testing.T) {
 	const table, source = "{type: sql, url: 'sqlite:t.db', table: t}", "iterate: {type: file, filePath: in.csv}"
 	for yaml, want := range map[string]string{

@@ -3,7 +3,7 @@ package samples
 
 import "embed"
 
-// FS has a folder for each sample, which holds its line.yaml, a README.md and its data.
+// FS has a folder for each sample, which holds its line files, a README.md and its data.
 //
 // The patterns name inputs only, so that what a run has left in a sample's folder is never built in.
 //
@@ -15,5 +15,7 @@ import "embed"
 //go:embed lookup-loop/*.yaml lookup-loop/*.md lookup-loop/*.csv
 //go:embed mixed-inbox/*.yaml mixed-inbox/*.md mixed-inbox/arrivals
 //go:embed orders/*.yaml orders/*.md orders/inbox
+//go:embed paged-job/*.yaml paged-job/*.md paged-job/*.sql
 //go:embed retry-rejects/*.yaml retry-rejects/*.md retry-rejects/*.csv
+//go:embed workers/*.yaml workers/*.md
 var FS embed.FS

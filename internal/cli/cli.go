@@ -62,6 +62,7 @@ func Main(registry linefile.Registry, args []string, stdin io.Reader, stdout, st
 	root.SetIn(stdin)
 	root.SetOut(a.console.out)
 	root.SetErr(a.console.err)
+	refuseUnknownTopics(root)
 
 	command, err := root.ExecuteContextC(context.Background())
 	outcome, ok := errors.AsType[exit](err)
@@ -113,6 +114,23 @@ A line file describes a job: a Feed gives entries, and each goes through a Flow 
 		a.versionCommand(),
 	)
 	return root
+}
+
+// refuseUnknownTopics makes cobra's own commands fail on a word that they do not know, where they would print help and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+		}
+	}
 }
 
 // printError shows an error whatever the log level is. Faults keep the form that editors can jump to.

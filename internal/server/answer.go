@@ -24,6 +24,11 @@ type answer struct {
 	body   []byte
 }
 
+func (s *server) checkAnswer(mapped *entry.Entry) error {
+	_, err := s.answerOf(mapped)
+	return err
+}
+
 // answerOf turns what a respond step mapped, or nil, into an answer.
 func (s *server) answerOf(mapped *entry.Entry) (a answer, err error) {
 	body := partOf(mapped, "body")

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -77,7 +76,7 @@ func (s *server) saveServed() (err error) {
 func (s *server) openEndpoint(l *line) {
 	described := *l.file.Line
 	described.Errors.Max = 0 // a run has one cycle, so its failure is the run's
-	service, err := described.Serve(assemblyline.Options{Logger: s.Logger.With("line", l.name), Stdout: s.Stdout})
+	service, err := described.Serve(assemblyline.Options{Logger: s.Logger.With("line", l.name), Stdout: s.Stdout, CheckAnswer: s.checkAnswer})
 	if err != nil {
 		l.faults = s.faultsOf(err)
 		return
@@ -147,10 +146,7 @@ func (s *server) serveLine(w http.ResponseWriter, r *http.Request, l *line) (sta
 	mapped, result, err := e.service.Handle(r.Context(), work)
 	var a answer
 	if err == nil {
-		if a, err = s.answerOf(mapped); err != nil {
-			err = fmt.Errorf("the cycle has committed, but its answer cannot be sent: respond: %w", err)
-			result.Status, result.Error = report.Failed, err.Error()
-		}
+		a, err = s.answerOf(mapped) // checkAnswer has let it through
 	}
 	if result.Status == report.Succeeded {
 		e.served.add(history.Requests{Count: 1, Success: began.Add(result.Duration)})

@@ -53,6 +53,21 @@ func TestBodies(t *testing.T) {
 	s.Call("POST /echo?a=%zz", "").Want(400)
 }
 
+func TestAClientThatSendsAllBeforeItReadsGetsThe413(t *testing.T) {
+	t.Parallel()
+	const size = 32 << 20
+	s := start(t, files{"in.yaml": "feed: {request: {path: /in}}"})
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+	check(t, err)
+	defer conn.Close()
+	_, err = fmt.Fprintf(conn, "POST /in HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		servertest.Token, size, make([]byte, size))
+	check(t, err)
+	answer, err := io.ReadAll(conn)
+	check(t, err)
+	same(t, true, strings.HasPrefix(string(answer), "HTTP/1.1 413"))
+}
+
 func TestAnswers(t *testing.T) {
 	t.Parallel()
 	s := start(t, files{
@@ -79,7 +94,7 @@ flow: [{respond: {headers: {value: {Content-Type: text/csv}}, body: work.body}}]
 	got = s.Call("POST /made?n=007&tag=x&note=a%0D%0ASet-Cookie:+b", "").Want(201, `{"n":7,"tags":["x"]}`)
 	same(t, []string{"a  Set-Cookie: b", ""}, []string{got.Header.Get("X-Note"), got.Header.Get("Set-Cookie")})
 	s.Call("POST /made?status=99", "").Want(500)
-	same(t, true, strings.Contains(s.Runs("made")[0].Error, "has committed"))
+	same(t, true, strings.Contains(s.Runs("made")[0].Error, "status must be"))
 	same(t, "a\n1\n2\n", s.Call("POST /csv", `[{"a":1},{"a":2}]`).Want(200).Body)
 }
 
@@ -92,7 +107,7 @@ errors: {max: -1}
 feed: {request: {path: /orders}}
 flow:
   - {name: Save, update: ` + table + `, link: {id: work.body.id}, map: {}}
-  - respond: {status: 201}
+  - respond: {status: {from: work.body.status, default: 201}}
   - {name: Check, script: "if (work.body.id < 0) throw new Error('inner workings')"}`,
 		"count.yaml": `
 feed: {request: {method: GET, path: /orders}}
@@ -100,6 +115,7 @@ flow: [{lookup: {type: sql, url: "sqlite:shop.db", query: "select count(*) n, 1 
 	})
 	s.Call("POST /orders", `{"id": 100}`).Want(201)
 	same(t, `{"error":"the request failed"}`+"\n", s.Call("POST /orders", `{"id": -1, "password": "hunter22"}`).Want(500).Body)
+	s.Call("POST /orders", `{"id": 101, "status": "none"}`).Want(500)
 	var callers sync.WaitGroup
 	for id := range 20 {
 		callers.Go(func() {
@@ -114,8 +130,8 @@ flow: [{lookup: {type: sql, url: "sqlite:shop.db", query: "select count(*) n, 1 
 
 	s.Stop()
 	s = servertest.Start(t, server.Config{Dir: s.Dir}, nil)
-	s.Call("GET /api/lines/save", "").Want(200, `"count":22,"failed":1`, "lastSuccess")
-	same(t, 1, len(s.Runs("save")))
+	s.Call("GET /api/lines/save", "").Want(200, `"count":23,"failed":2`, "lastSuccess")
+	same(t, 2, len(s.Runs("save")))
 	run := s.Call("GET /api/runs/1", "").Want(200, "inner workings").Run()
 	same(t, history.Attribute{Name: "body", Values: []string{`{"id":-1,"password":"********"}`}}, run.Failures[0].Entry[1])
 }

@@ -19,6 +19,9 @@ import (
 // maxOwnRequests bounds the calls of the server's own API at once. Busy request lines never use it up.
 const maxOwnRequests = 256
 
+// maxDrained is the most of a refused body that is read and dropped.
+const maxDrained = 256 << 20
+
 // access is what a token opens.
 type access uint8
 
@@ -115,7 +118,7 @@ func (s *server) ownRoutes() http.Handler {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Cache-Control", "no-store")
 			if err := answer(w, r, routes); err != nil {
-				s.sendError(w, err)
+				s.sendError(w, r, err)
 			}
 		})
 	}
@@ -132,7 +135,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		if err := s.serveLines(w, r, lines); !errors.Is(err, errReloaded) {
 			if err != nil {
-				s.sendError(w, err)
+				s.sendError(w, r, err)
 			}
 			return
 		}
@@ -219,7 +222,7 @@ func (s *server) sendJSON(w http.ResponseWriter, status int, value any) error {
 	return nil
 }
 
-func (s *server) sendError(w http.ResponseWriter, err error) {
+func (s *server) sendError(w http.ResponseWriter, r *http.Request, err error) {
 	told, ok := errors.AsType[refusal](err)
 	switch {
 	case ok:
@@ -236,6 +239,14 @@ func (s *server) sendError(w http.ResponseWriter, err error) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="loopline"`)
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
+	case http.StatusRequestEntityTooLarge:
+		// Many clients send their whole body before they read, and would see only a broken connection.
+		w.Header().Set("Connection", "close")
+		defer func() {
+			if http.NewResponseController(w).Flush() == nil {
+				_, _ = io.CopyN(io.Discard, r.Body, maxDrained)
+			}
+		}()
 	}
 	_ = s.sendJSON(w, told.status, map[string]string{"error": s.shown(told.message)}) // text always has a JSON form
 }

@@ -168,7 +168,7 @@ func (s spot) where() connector.Place {
 	text := s.frame.ItemName + " " + strconv.Itoa(s.frame.Index+1)
 	if item := s.frame.Item; s.frame.ItemName == "" {
 		text = "iteration" + text
-	} else if item.Kind() != entry.KindNested && item.Size() < 2*longestItem && len(item.String()) <= longestItem {
+	} else if !item.IsNull() && item.Kind() != entry.KindNested && item.Size() < 2*longestItem && len(item.String()) <= longestItem {
 		text += " (" + item.String() + ")"
 	}
 	return connector.Place{Source: text}

@@ -51,13 +51,13 @@ func (f *fiber) operateInMode(ctx context.Context, s *plan.Step) error {
 	case s.Verb == plan.Add:
 		err = f.add(ctx, c, nil)
 	case s.Verb == plan.Delete, s.Verb == plan.Delta && operation == entry.Delete:
-		err = f.delete(ctx, c)
+		err = f.inOneTurn(ctx, c, f.delete)
 	case operation == entry.Delete:
 		err = errors.New("the entry is tagged delete, and update would write it back: use a delta step, which follows the tag")
 	case s.Verb == plan.Delta && operation == "":
 		err = errors.New("the entry has no operation: give its iterator delta or changes, call work.setOperation, or use update")
 	default:
-		err = f.update(ctx, c)
+		err = f.inOneTurn(ctx, c, f.update)
 	}
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func (p *pageLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error
 	if err == nil {
 		return state, nil
 	}
-	if state != passed && isFailure(f.blame(s, err)) {
+	if err = f.blame(s, err); state != passed && isFailure(err) {
 		err = broken{err, s}
 	}
 	if err = f.offer(ctx, s, err); jumps(err, plan.Ignore, s) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -41,6 +42,8 @@ type Options struct {
 
 	// Input is the work entry of a line without a feed.
 	Input *entry.Entry
+	// CheckAnswer, if set, may refuse what a respond step has mapped.
+	CheckAnswer func(*entry.Entry) error
 	// Kept, if set, has the connections that outlive the run.
 	Kept *Kept
 	// Workers, if set, run the batches of a flowControl with processes.
@@ -67,6 +70,7 @@ type run struct {
 	outbox    *outbox // of a worker
 	simulated dryrun.Writes
 	warned    sync.Map
+	hasMoved  atomic.Bool
 	answer    *entry.Entry
 }
 

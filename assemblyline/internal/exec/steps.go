@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
@@ -200,6 +202,11 @@ func (f *fiber) respond(ctx context.Context, s *plan.Step) error {
 		return err
 	}
 	answer := f.scope.Conn
+	if f.CheckAnswer != nil {
+		if err := f.CheckAnswer(answer); err != nil {
+			return err
+		}
+	}
 	// A skipped request is answered too; a failed one is not.
 	f.journal = append(f.journal, effect{lasting: true, done: func() error {
 		f.watcher.mu.Lock()
@@ -222,9 +229,13 @@ func (f *fiber) move(ctx context.Context, s *plan.Step) error {
 		}
 		paths = append(paths, f.env(s, nil).Path(path.String()))
 	}
+	// A missing file fails the cycle while that can be undone, unless an earlier move or the end of the run may yet bring it.
 	if f.DryRun {
 		f.scope.Logger.Info(fmt.Sprintf("%s would move %s to %s", s.Label, paths[0], paths[1]))
+	} else if _, err := os.Lstat(paths[0]); errors.Is(err, fs.ErrNotExist) && !f.hasMoved.Load() && !f.resources.Pending() {
+		return fmt.Errorf("from: there is no file %s", paths[0])
 	}
+	f.hasMoved.Store(true)
 	owner := f.owner()
 	f.journal = append(f.journal, effect{done: func() error {
 		owner.ledger.Then(func() error {

@@ -17,7 +17,9 @@ type turn struct {
 	// base is the depth of the parts that were open when the loop began.
 	base        int
 	held, wrote bool
-	clock       clock
+	// pinned counts the steps under way that need the transactions from their lookup to their write.
+	pinned int
+	clock  clock
 }
 
 // inTurn runs body while nobody else uses the fiber's transactions.
@@ -30,7 +32,7 @@ func (f *fiber) inTurn(ctx context.Context, how access, body func() error) (err 
 	}
 	defer func() {
 		// Those who have written nothing give the transactions back, without their savepoints.
-		for t := f.turn; t != nil && !t.wrote; t = t.parent.turn {
+		for t := f.turn; t != nil && !t.wrote && t.pinned == 0; t = t.parent.turn {
 			end := f.txs.Keep
 			if err != nil {
 				end = f.txs.Undo
@@ -42,6 +44,18 @@ func (f *fiber) inTurn(ctx context.Context, how access, body func() error) (err 
 		}
 	}()
 	return body()
+}
+
+// inOneTurn runs a step that writes by what it finds, so that no other element can write in between.
+func (f *fiber) inOneTurn(ctx context.Context, c *connection, step func(context.Context, *connection) error) error {
+	if f.turn == nil || !c.undoable() {
+		return step(ctx, c)
+	}
+	return f.inTurn(ctx, reads, func() error {
+		f.turn.pinned++
+		defer func() { f.turn.pinned-- }()
+		return step(ctx, c)
+	})
 }
 
 func (t *turn) acquire(ctx context.Context, how access) error {
