@@ -2,6 +2,7 @@ package assemblyline_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/loopline/loopline/assemblyline"
@@ -103,14 +104,33 @@ flow: [{add: {type: sql, url: "${DB}", table: t, create: true}, map: {id: 1, n: 
 	same(t, f.column("select typeof(n) from t"), "null integer")
 }
 
-func TestLimitThatIsReachedIsNoCompleteRead(t *testing.T) {
-	f := newFolder(t)
-	f.exec("create table t (id int primary key); insert into t values (1), (2), (3)")
-	f.runWith(context.Background(), `
+func TestALimitIsNoCompleteRead(t *testing.T) {
+	for _, limit := range []int{2, 5} {
+		f := newFolder(t)
+		f.exec("create table t (id int primary key); insert into t values (1), (2), (3)")
+		f.runWith(context.Background(), `
 feed: {iterate: {type: memory, entries: [{id: 1}, {id: 2}]}}
 flow: [{update: {type: sql, url: "${DB}", table: t}, link: {id: work.id}, prune: true}]
-`, assemblyline.Options{Limit: 2}).is(report.Succeeded, "")
-	same(t, f.column("select id from t"), "1 2 3")
+`, assemblyline.Options{Limit: limit}).is(report.Succeeded, "").says("withheld")
+		same(t, f.column("select id from t"), "1 2 3")
+	}
+}
+
+func TestAMisspeltNameInALargerExpressionWarnsOnce(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", people(2))
+	r := f.run(fromFile + `flow: [{set: {a: work.nmae + "!", b: {from: 'work.nick?.trim()', default: x}, c: work.a + work.name}}]`)
+	same(t, strings.Count(r.is(report.Succeeded, "").says("work.nmae cannot be there").log, "cannot be there"), 1)
+}
+
+func TestStopEndsTheWaitForASilentServer(t *testing.T) {
+	d := testservers.OpenLDAP(t)
+	relay := testservers.Proxy(t, d.Address())
+	defer relay.Stall()()
+	stop := make(chan struct{})
+	close(stop)
+	newFolder(t).runWith(context.Background(), ldapLine(d, relay.Address, "feed: {iterate: dir}"), assemblyline.Options{Stop: stop}).
+		is(report.Interrupted, "")
 }
 
 func TestStopInterruptsALineWithoutAFeed(t *testing.T) {

@@ -117,6 +117,44 @@ flow:
 	})
 }
 
+func TestTwoPrunesOfOneTableDeleteAnEntryOnce(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (n int primary key); insert into t values (9)")
+	const update = "[{update: db, link: {n: work.n}, prune: true}]"
+	same(t, f.run(database+three+"flow: [{if: work.n < 3, then: "+update+", else: "+update+"}]").is(report.Succeeded, "").Changes(), 3+1)
+	same(t, f.column("select n from t order by n"), "1 2 3")
+}
+
+func TestChildRowsArePrunedBeforeTheirParents(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, f *folder) {
+		f.exec("create table t (n int primary key); create table child (n int primary key references t)")
+		f.exec("insert into t values (9); insert into child values (9)")
+		f.run(database+three+`
+flow:
+  - {update: db, link: {n: work.n}, prune: true}
+  - {update: {use: db, table: child}, link: {n: work.n}, prune: true}`).is(report.Succeeded, "")
+		same(t, f.column("select n from t order by n"), "1 2 3")
+	})
+}
+
+// One run reads two exports, each in a cycle of its own or both in one.
+func TestWhoJoinsAndLeavesWithinARunIsDeletedByTheNext(t *testing.T) {
+	const loop = `{name: Rows, loop: {type: file}, params: {filePath: %s}, delta: {key: uid, store: "'hr'"}, do: [{delta: db, link: {number: work.number}, map: {uid: work.uid}}]}`
+	for _, line := range []string{
+		"feed: {iterate: {type: directory, path: ., pattern: '*.csv'}}\nflow: [" + fmt.Sprintf(loop, "work.path") + "]",
+		`flow: [{forEach: [a.csv, b.csv], do: [` + fmt.Sprintf(loop, "item") + "]}]",
+	} {
+		f := newFolder(t)
+		f.exec("create table t (number int primary key, uid text)")
+		f.write("a.csv", "uid,number\nbrief,1\nold,2\n")
+		f.write("b.csv", "uid,number\nnew,2\n")
+		f.run(database+line).is(report.Succeeded, "")
+		f.write("a.csv", "uid,number\nnew,2\n")
+		f.run(database+line).is(report.Succeeded, "")
+		same(t, f.column("select uid from t"), "new")
+	}
+}
+
 func TestPruneSparesWhatAnotherStepAdded(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		f.exec("create table t (n int primary key); insert into t values (9)")

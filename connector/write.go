@@ -81,10 +81,13 @@ type Identifier interface {
 	System() string
 }
 
-// Protector is a [Conn] that can tell, without I/O, entries that a prune must leave alone.
-type Protector interface {
-	// Protects reports whether the record, which Iterate gave, is the container of the others, as a search base is.
-	Protects(record Record) bool
+// Tree is a [Conn] whose entries hold others, as a directory's do. A prune leaves alone the base, and any entry that holds one
+// which stays. Its methods do no I/O.
+type Tree interface {
+	// Base returns the ID of the entry that holds all that Iterate gives.
+	Base() string
+	// Parent returns the ID of the entry that holds the one with that ID, or "" at the top.
+	Parent(id string) string
 }
 
 // Comparer is a [Conn] whose system has its own idea of which values are the same. Without it, values are compared

@@ -67,12 +67,14 @@ func (c *conn) Close() error { return nil }
 
 func (c *conn) System() string { return c.system }
 
-func (c *conn) Protects(record connector.Record) bool { return record.ID == c.baseID }
+func (c *conn) Base() string { return c.baseID }
+
+func (c *conn) Parent(id string) string { return schema.Parent(id) }
 
 // Columns is known when the settings or the step name the attributes. Those that the schema lacks are not among them.
 func (c *conn) Columns() []string {
 	if c.view.open {
-		return nil
+		return slices.Clone(c.view.columns)
 	}
 	return slices.Clone(c.view.names)
 }

@@ -26,8 +26,9 @@ type view struct {
 	request []string
 	// names are in every entry, as the line spells them, and ids says which attribute each is.
 	names, ids []string
-	// open means that a wildcard brings further attributes.
-	open bool
+	// open means that a wildcard brings further attributes. Then columns, if set, has all that the line names and the schema knows.
+	open    bool
+	columns []string
 	// aliases gives those under all their names, as a step that copies everything may compare by any.
 	aliases bool
 
@@ -68,9 +69,26 @@ func (c *conn) stepView() (*view, error) {
 	default:
 		names = limit
 	}
+	if c.env.Mode&(connector.Iterate|connector.Lookup) != 0 && !compares && slices.Contains(names, "*") {
+		return c.wholeView(names), nil
+	}
 	v := c.newView(names)
 	v.aliases = v.open && c.env.Mode.Has(connector.Update)
 	return v, nil
+}
+
+// wholeView gives whole entries, and asks for the names too. Those that the server spells alike get no place in an entry
+// that lacks them, so that a line which merely reads one does not change what it copies.
+func (c *conn) wholeView(names []string) *view {
+	all := c.newView(names)
+	v := c.newView(slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		a, err := c.schema.Attribute(name)
+		return err == nil && strings.EqualFold(a.Spellings()[0], name) && !slices.Contains(c.config.Attributes, name)
+	}))
+	if v.request = all.request; c.env.Attributes != nil {
+		v.columns = all.names
+	}
+	return v
 }
 
 // newView passes over the names that the directory lacks.

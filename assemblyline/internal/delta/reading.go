@@ -22,7 +22,9 @@ type Reading struct {
 	// Known is the number of entries that the snapshot had at the start, and Count the number seen since.
 	Known, Count int
 
-	seen []bool
+	// hasPast means that some key came before this pass, whose entry another may take over.
+	hasPast bool
+	seen    []bool
 	// added has the slots of new keys by their folded text. Until one has moved on, it may be an old key in other
 	// letter case whose entry has not been linked yet.
 	added map[string]int32
@@ -38,6 +40,7 @@ type Change struct {
 	// data has the entry's values; for a delete, its last ones.
 	data        []byte
 	mayTakeOver bool
+	postponed   bool
 }
 
 // Sighting identifies a key that was seen. The zero Sighting is none.
@@ -49,7 +52,7 @@ func (s *Snapshot) Read(key, ignore []string) *Reading {
 	defer s.mu.Unlock()
 	return &Reading{
 		Snapshot: s, digester: digester{key: key, ignore: ignore},
-		Known: s.live, seen: make([]bool, len(s.slots)), added: map[string]int32{},
+		Known: s.live, hasPast: s.live+len(s.offered) > 0, seen: make([]bool, len(s.slots)), added: map[string]int32{},
 	}
 }
 
@@ -63,6 +66,10 @@ func (r *Reading) Compare(e *entry.Entry) (*Change, Sighting, error) {
 	r.mu.Lock()
 	i := r.slotOf(key)
 	was := r.slots[i]
+	unchanged := was.id != 0 && was.content == content
+	if !unchanged && r.offered != nil {
+		r.offered[i] = true
+	}
 	r.mu.Unlock()
 	if missing := int(i) + 1 - len(r.seen); missing > 0 {
 		r.seen = append(r.seen, make([]bool, missing)...)
@@ -72,10 +79,10 @@ func (r *Reading) Compare(e *entry.Entry) (*Change, Sighting, error) {
 	}
 	r.seen[i] = true
 	r.Count++
-	if was.id != 0 && was.content == content {
+	if unchanged {
 		return nil, Sighting(i + 1), nil
 	}
-	change := &Change{Operation: entry.Modify, of: r.Snapshot, slot: i, key: key, content: content, data: entrycodec.Append(nil, e), mayTakeOver: r.Known > 0}
+	change := &Change{Operation: entry.Modify, of: r.Snapshot, slot: i, key: key, content: content, data: entrycodec.Append(nil, e), mayTakeOver: r.hasPast}
 	if was.isNew() {
 		if change.Operation = entry.Add; change.mayTakeOver {
 			r.added[strings.ToLower(r.describe(e))] = i

@@ -25,6 +25,8 @@ type Snapshot struct {
 	lastID int64
 	// unsaved has the data of the rows that moved on in this run, and may not be stored yet, if the source may be read again.
 	unsaved map[int64][]byte
+	// offered has the slots of the keys that this run has passed on, if the source may be read again.
+	offered map[int32]bool
 	// takeovers has, for each changed key whose cycle linked to an entry that was already there, those entries. They may have
 	// belonged to a key whose delete is still to come, perhaps in a later run, and that delete must spare them.
 	takeovers map[string][]byte
@@ -55,7 +57,7 @@ func (s *Snapshot) TakeoverSource() string { return "pending deletes " + s.Name 
 func Load(ctx context.Context, from *store.Store, step, name string, revisited bool) (*Snapshot, error) {
 	s := &Snapshot{Step: step, Name: name}
 	if revisited {
-		s.unsaved = map[int64][]byte{}
+		s.unsaved, s.offered = map[int64][]byte{}, map[int32]bool{}
 	}
 	var keys []store.Digest
 	err := from.Scan(ctx, step, name, func(id int64, key, content store.Digest) {
@@ -93,7 +95,7 @@ func (s *Snapshot) MoveOn(change *Change, links []Fingerprint, save *Save) {
 	switch {
 	case change.Operation != entry.Delete:
 		save.Rows = append(save.Rows, s.put(change, change.content))
-	case at.id != 0:
+	case at.id != 0 && !change.postponed:
 		save.Rows = append(save.Rows, store.Row{ID: at.id})
 		delete(s.unsaved, at.id)
 		*at, s.live = slot{}, s.live-1
@@ -121,6 +123,18 @@ func (s *Snapshot) put(change *Change, content store.Digest) store.Row {
 		s.unsaved[at.id] = change.data
 	}
 	return store.Row{ID: at.id, Key: change.key, Content: content, Data: change.data}
+}
+
+// Postpone keeps a delete that was not made for the next run, and reports true, if this run has passed its key on before:
+// the link that spared the entry may then be the key's own. The change may be nil.
+func (c *Change) Postpone() bool {
+	if c == nil {
+		return false
+	}
+	c.of.mu.Lock()
+	defer c.of.mu.Unlock()
+	c.postponed = c.of.offered[c.slot]
+	return c.postponed
 }
 
 // Doubt records that a target may hold the change though the snapshot has not moved on, and returns what must be stored.

@@ -104,6 +104,9 @@ func (f *fiber) add(ctx context.Context, c *connection, link connector.Link) err
 		return err
 	}
 	result, err := f.write(ctx, c, change)
+	if isFailure(err) && c.step.Prune != nil {
+		f.tally.steps[c.step.ID].withhold(fmt.Sprintf("deletes were withheld because %s could not be added, and may be there under another key", link), false)
+	}
 	if err != nil {
 		return err
 	}
@@ -152,9 +155,13 @@ func (f *fiber) delete(ctx context.Context, c *connection) error {
 	if err != nil {
 		return err
 	}
-	if f.isInferred() && (f.isLinked(c, match.ID) || f.links.Has(c.target().With(match.ID))) {
+	if inferred := f.inferredDelete(); inferred != nil && (f.isLinked(c, match.ID) || f.links.Has(c.target().With(match.ID))) {
 		f.tally.steps[s.ID].Unchanged++
-		f.scope.Logger.Info(fmt.Sprintf("%s: %s stays, because another entry of the source links to it", s.Label, link))
+		why := "stays, because another entry of the source links to it"
+		if inferred.change.Postpone() {
+			why = "stays until the next run, because this one has written or linked to it"
+		}
+		f.scope.Logger.Info(fmt.Sprintf("%s: %s %s", s.Label, link, why))
 		return errStepOver
 	}
 	if err := f.hook(ctx, s, hooks.AfterLookup); err != nil {
@@ -173,12 +180,12 @@ func (f *fiber) remove(ctx context.Context, c *connection, link connector.Link, 
 	return f.hook(ctx, c.step, hooks.AfterDelete)
 }
 
-// isInferred reports whether the entry in hand is a delete that a snapshot inferred.
-func (f *fiber) isInferred() bool {
-	for _, spot := range f.trail {
-		if spot.inferred {
-			return true
+// inferredDelete returns where the entry in hand comes from, if it is a delete that a snapshot inferred.
+func (f *fiber) inferredDelete() *spot {
+	for i := range f.trail {
+		if f.trail[i].inferred {
+			return &f.trail[i]
 		}
 	}
-	return false
+	return nil
 }

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -82,7 +81,7 @@ func (f *fiber) storeDoubts() error {
 		err = tx.CommitAlone(f.closing)
 	}
 	if err != nil {
-		return f.lose(fmt.Errorf("state: %w", err))
+		return f.lose(err)
 	}
 	return nil
 }

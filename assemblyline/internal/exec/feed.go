@@ -24,6 +24,9 @@ func (f *fiber) readFeed(ctx context.Context) error {
 		if err == nil && f.dispatcher != nil {
 			err = f.dispatcher.drain(ctx)
 		}
+		if f.isTrial() {
+			f.leftEarly(true, nil, nil)
+		}
 		if err == nil && f.stopped() && f.Input == nil {
 			return interruption{context.Cause(ctx)}
 		}
@@ -43,8 +46,15 @@ func (f *fiber) readFeed(ctx context.Context) error {
 			compared = append(compared, r)
 		}
 	}
+	if f.isTrial() {
+		f.leftEarly(true, nil, compared)
+		return nil
+	}
 	return f.passDeletes(ctx, compared)
 }
+
+// isTrial reports whether the run has a limit of its caller's. It then infers no deletes, even if the feed is shorter.
+func (r *run) isTrial() bool { return r.Limit > 0 && !r.Preview }
 
 // leftEarly withholds all deletes, because the feed was not read to its end.
 func (f *fiber) leftEarly(byLimit bool, unfinished []*plan.Step, compared []*reading) {

@@ -14,9 +14,27 @@ import (
 
 // Absent fails the run if a reference names an attribute that cannot be there, so that a misspelt name clears nothing.
 func (f *fiber) Absent(reference *hooks.Reference) error {
-	name := reference.Path[0]
+	if err := f.checkName(reference.Root, reference.Path[0]); err != nil {
+		return fatal{err}
+	}
+	return nil
+}
+
+// Lacking only warns of such a name, since a larger expression may well allow for the null.
+func (f *fiber) Lacking(item *mapping.Item, read hooks.Read) {
+	key := f.at.Label + "\x00" + item.To + "\x00" + read.Name
+	if _, warned := f.warned.Load(key); warned {
+		return
+	}
+	if err := f.checkName(read.Root, read.Name); err != nil {
+		f.warnOnce(key, func() string { return fmt.Sprintf("%s: the map item %s reads a null: %v", f.at.Label, item.To, err) })
+	}
+}
+
+// checkName says why an attribute cannot be there, if that is so.
+func (f *fiber) checkName(root hooks.Root, name string) error {
 	var found []string
-	if reference.Root == hooks.RootConn {
+	if root == hooks.RootConn {
 		if found = f.columnsOf(f.at); found == nil || code.HasName(found, name) {
 			return nil
 		}
@@ -36,13 +54,13 @@ func (f *fiber) Absent(reference *hooks.Reference) error {
 		}
 		found = code.AppendName(nil, append(found, f.scope.Work.Names()...)...)
 	}
-	message := fmt.Sprintf("%s.%s cannot be there: no source has it, and no map or script sets it", reference.Root, name)
+	message := fmt.Sprintf("%s.%s cannot be there: no source has it, and no map or script sets it", root, name)
 	if nearest := suggest.Nearest(name, found); nearest != "" {
 		message += fmt.Sprintf("; did you mean %q?", nearest)
 	} else {
 		message += "."
 	}
-	return fatal{fmt.Errorf("%s Found: %s. If it is optional, give the map item a default", message, strings.Join(found, ", "))}
+	return fmt.Errorf("%s Found: %s. If it is optional, give the map item a default", message, strings.Join(found, ", "))
 }
 
 // mayHaveCopied reports whether what a step copies whole can be in work at the step in hand.

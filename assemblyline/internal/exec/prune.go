@@ -103,20 +103,30 @@ func (f *fiber) withholdPrunes(source *plan.Step, reason string, deliberately bo
 // leftover is an entry that no cycle linked to.
 type leftover struct {
 	scope  *pruneScope
+	id     delta.Fingerprint
 	change connector.Change
+}
+
+// keepWithParents notes that an entry of a tree stays, and so must all those above it.
+func keepWithParents(kept map[delta.Fingerprint]bool, c *connection, tree connector.Tree, id string) {
+	for ; id != "" && !kept[delta.FingerprintOf(c.system, id)]; id = tree.Parent(id) {
+		kept[delta.FingerprintOf(c.system, id)] = true
+	}
 }
 
 // prune finds all the leftovers, lets every guard have its say, and only then deletes or modifies them.
 func (f *fiber) prune(ctx context.Context) error {
 	var leftovers []leftover
+	seen := map[delta.Fingerprint]bool{}
 	for _, s := range f.line.Root.Pruners {
 		if f.tally.steps[s.ID].withheld != "" {
 			continue
 		}
 		f.at = s
 		err := f.apart(ctx, s, func() error {
-			found, err := f.findLeftovers(ctx, s)
-			leftovers = append(leftovers, found...)
+			found, err := f.findLeftovers(ctx, s, seen)
+			// What a later step writes may refer to what an earlier one does, so it goes first.
+			leftovers = append(found, leftovers...)
 			return err
 		})
 		if err != nil {
@@ -138,12 +148,13 @@ func (f *fiber) prune(ctx context.Context) error {
 	return nil
 }
 
-func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step) ([]leftover, error) {
+// findLeftovers passes over the entries in seen, which another step or scope has found already, and adds its own.
+func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step, seen map[delta.Fingerprint]bool) ([]leftover, error) {
 	if s.Params == nil {
 		f.scopes.visit(s, nil)
 	}
 	var leftovers []leftover
-	entries, seen := 0, map[delta.Fingerprint]bool{}
+	entries, containers := 0, map[delta.Fingerprint]bool{}
 	for _, scope := range f.scopes.all {
 		if scope.step != s {
 			continue
@@ -152,23 +163,37 @@ func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step) ([]leftover, er
 		if err != nil {
 			return nil, err
 		}
+		tree, isTree := c.conn.(connector.Tree)
+		if isTree {
+			keepWithParents(containers, c, tree, tree.Base())
+		}
 		err = f.scan(ctx, c, func(record connector.Record) error {
-			entries++
-			id := delta.FingerprintOf(c.system, record.ID)
-			if f.isLinked(c, record.ID) || seen[id] || scope.wasSought(ctx, c, record.Entry) {
+			if isTree && record.ID == tree.Base() {
 				return nil
 			}
-			seen[id] = true
+			entries++
+			if f.isLinked(c, record.ID) || scope.wasSought(ctx, c, record.Entry) {
+				if isTree {
+					keepWithParents(containers, c, tree, tree.Parent(record.ID))
+				}
+				return nil
+			}
+			id := delta.FingerprintOf(c.system, record.ID)
+			if seen[id] {
+				return nil
+			}
 			change, err := f.pruning(ctx, c, record)
 			if change.Operation == entry.Delete || len(change.Edits) > 0 {
-				leftovers = append(leftovers, leftover{scope, change})
+				leftovers = append(leftovers, leftover{scope, id, change})
 			}
+			seen[id] = true
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
+	leftovers = slices.DeleteFunc(leftovers, func(l leftover) bool { return containers[l.id] })
 	counts := &f.tally.steps[s.ID]
 	if !f.DryRun {
 		entries = max(entries-counts.Added, len(leftovers))
@@ -186,7 +211,6 @@ func (p *pruneScope) wasSought(ctx context.Context, c *connection, e *entry.Entr
 
 // scan visits every entry in a connection's scope. Anything short of all of them is an error.
 func (f *fiber) scan(ctx context.Context, c *connection, visit func(connector.Record) error) error {
-	protector, _ := c.conn.(connector.Protector)
 	return f.use(ctx, c, reads, func(ctx context.Context) (err error) {
 		iterator, err := c.conn.(connector.Iterable).Iterate(ctx)
 		if err != nil {
@@ -200,7 +224,7 @@ func (f *fiber) scan(ctx context.Context, c *connection, visit func(connector.Re
 				return nil
 			case err != nil:
 				return fmt.Errorf("prune could not read the whole target: %w", err)
-			case record.Entry == nil || protector != nil && protector.Protects(record) || f.DryRun && !f.simulated.Revise(c.view(), record):
+			case record.Entry == nil || f.DryRun && !f.simulated.Revise(c.view(), record):
 				continue
 			case record.ID == "":
 				return errors.New("prune needs the connector to give each entry an ID")

@@ -20,7 +20,11 @@ func (f *fiber) receive(ctx context.Context, it *item, bring func() (*entry.Entr
 			return ready, nil
 		}
 		if err = f.blame(s, err); isFailure(err) && !it.isEnd() {
-			f.notComplete(it.from, "a bad record: "+err.Error(), it.sighting == 0)
+			what := "a bad record: "
+			if is[broken](err) {
+				what = "a broken source: "
+			}
+			f.notComplete(it.from, what+err.Error(), it.sighting == 0)
 		}
 		err = f.offer(ctx, s, err)
 		if !jumps(err, plan.Retry, s) || it.sighting != 0 {

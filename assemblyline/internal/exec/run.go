@@ -138,16 +138,40 @@ func withGrace(ctx context.Context, grace time.Duration) (context.Context, func(
 
 // open takes the lock and opens the connectors, between the line's first two hooks.
 func (f *fiber) open(ctx context.Context) error {
-	if err := f.lock(ctx); err != nil {
+	if err := f.unlessStopped(ctx, f.lock); err != nil {
 		return err
 	}
 	if err := f.lineHook(ctx, hooks.BeforeInitialize); err != nil {
 		return err
 	}
-	if err := f.connectAll(ctx, func(s *plan.Step) bool { return !s.InFiber || !f.splits() }); err != nil {
+	err := f.unlessStopped(ctx, func(ctx context.Context) error {
+		return f.connectAll(ctx, func(s *plan.Step) bool { return !s.InFiber || !f.splits() })
+	})
+	if err != nil {
 		return err
 	}
 	return f.lineHook(ctx, hooks.Prolog)
+}
+
+// unlessStopped runs something that no cycle waits for. A stop cancels it after a moment, as a server may never answer.
+func (r *run) unlessStopped(ctx context.Context, body func(context.Context) error) error {
+	if r.Stop == nil {
+		return body(ctx)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-r.Stop:
+			time.AfterFunc(statementGrace, cancel)
+		case <-ctx.Done():
+		}
+	}()
+	err := body(ctx)
+	if err != nil && ctx.Err() != nil {
+		return interruption{context.Cause(ctx)}
+	}
+	return err
 }
 
 // process drives the feed through the Flow, and then prunes. Whatever ends it, the finished cycles are committed.

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -31,7 +30,7 @@ func (f *fiber) openStore(ctx context.Context) (err error) {
 		return nil
 	}
 	if f.store, err = store.Open(ctx, f.env(f.line.Root, &host{fiber: f, txs: f.txs}), f.line.State, f.line.Name); err != nil {
-		return fatal{fmt.Errorf("state: %w", err)}
+		return fatal{err}
 	}
 	return nil
 }
@@ -62,7 +61,7 @@ func (f *fiber) position(ctx context.Context, source commit.Source) (map[string]
 	}
 	marks, err := f.store.Marks(f.statements, source.Step, source.Identity)
 	if err != nil {
-		return nil, fatal{fmt.Errorf("state: %w", err)}
+		return nil, fatal{err}
 	}
 	if marks == nil {
 		marks = map[string][]byte{}
@@ -86,7 +85,7 @@ func (f *fiber) snapshot(ctx context.Context, s *plan.Step, name string) (*delta
 	}
 	snapshot, err := delta.Load(f.statements, f.store, s.Label, name, s.Verb == plan.Loop)
 	if err != nil {
-		return nil, fatal{fmt.Errorf("state: %w", err)}
+		return nil, fatal{err}
 	}
 	if f.state.snapshots == nil {
 		f.state.snapshots = map[commit.Source]*delta.Snapshot{}

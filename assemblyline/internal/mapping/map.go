@@ -30,6 +30,8 @@ type Item struct {
 	Policy   diff.Policy
 	// Kind is what Convert gives, if that is known.
 	Kind entry.Kind
+	// Doubtful has the reads of attributes that no map or script of the line sets, which may be misspelt.
+	Doubtful []hooks.Read
 
 	firstOnly []hooks.Read
 }
@@ -214,8 +216,12 @@ func (m *Map) fill(ctx context.Context, scope *hooks.Scope, inspector Inspector,
 func (item *Item) Eval(ctx context.Context, scope *hooks.Scope, inspector Inspector) (entry.Value, error) {
 	value, err := item.From.Eval(ctx, scope, inspector)
 	for _, read := range item.firstOnly {
-		if inspector != nil && scope.Entry(read.Root).Get(read.Name).Len() > 1 {
+		switch values, there := scope.Entry(read.Root).Lookup(read.Name); {
+		case inspector == nil:
+		case values.Len() > 1:
 			inspector.Several(item, read)
+		case !there && item.Default.Kind() == entry.KindNull && slices.Contains(item.Doubtful, read):
+			inspector.Lacking(item, read)
 		}
 	}
 	if err == nil && item.Convert != nil {

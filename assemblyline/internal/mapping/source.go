@@ -13,6 +13,8 @@ import (
 type Inspector interface {
 	// Absent is told of a plain reference to an attribute that is not there. Its error ends the evaluation.
 	Absent(reference *hooks.Reference) error
+	// Lacking is told that the item's larger expression reads an attribute that is not there.
+	Lacking(item *Item, read hooks.Read)
 	// Several is told that the item reads only the first of an attribute's several values.
 	Several(item *Item, read hooks.Read)
 }

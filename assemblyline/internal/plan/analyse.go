@@ -48,9 +48,24 @@ func (l *Line) analyse() {
 		l.chooseAttributes(s, within[s.ID])
 		s.describe()
 		l.KeepsChanges = l.KeepsChanges || s.KeepsChanges
-		for _, source := range s.suspects() {
-			if ref := source.Reference; ref != nil && ref.Root != hooks.RootCurrent {
-				source.Doubtful = !l.Usage.MaySet(ref.Path[0]) && (ref.Root == hooks.RootConn || !code.HasName(set, ref.Path[0]))
+		l.findDoubts(s, set)
+	}
+}
+
+// findDoubts marks the step's reads of attributes that no script sets, and that are not among those which maps set in work.
+func (l *Line) findDoubts(s *Step, set []string) {
+	doubtful := func(root hooks.Root, name string) bool {
+		return root != hooks.RootCurrent && !l.Usage.MaySet(name) && (root == hooks.RootConn || !code.HasName(set, name))
+	}
+	for _, source := range s.suspects() {
+		if ref := source.Reference; ref != nil {
+			source.Doubtful = doubtful(ref.Root, ref.Path[0])
+		}
+	}
+	for _, m := range s.maps() {
+		for _, item := range m.Items {
+			if item.From != nil {
+				item.Doubtful = slices.DeleteFunc(slices.Clone(item.From.Usage.Reads()), func(read hooks.Read) bool { return !doubtful(read.Root, read.Name) })
 			}
 		}
 	}
@@ -200,6 +215,12 @@ func (l *Line) chooseAttributes(s *Step, usage code.Usage) {
 		names = usage.Names(hooks.RootConn, hooks.RootCurrent)
 		if s.Link != nil {
 			names = code.AppendName(names, s.Link.Attributes...)
+		}
+		if s.Map != nil && s.Map.Whole {
+			s.ReadFromWork = l.Usage.Names(hooks.RootWork)
+			if s.Snapshot != nil {
+				names = code.AppendName(names, s.Snapshot.Key...)
+			}
 		}
 	}
 	if s.Attributes = names; len(names) == 0 || s.Mode == connector.Add && s.Map.Whole || slices.Equal(names, []string{mapping.All}) {
