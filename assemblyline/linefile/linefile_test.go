@@ -43,6 +43,8 @@ func load(t *testing.T, set map[string]string, files ...string) (*linefile.File,
 var wrongLines = [][]string{
 	{"# nothing\n", "1:1 empty"},
 	{"- a", "1:1 not a list"},
+	{"flow:\r  - comit", `2:5 "commit"`},
+	{"flow: [{set: {a: work.b ?? 1}}]", "1:1 one of , : ?"},
 	{"flow:\n\t- commit", "2:1 tab"},
 	{"name:\u00a0a\nflow: [commit]", "1:6 no-break"},
 	{"flow: []\nflow: []", "2:1 twice"},

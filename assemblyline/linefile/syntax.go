@@ -38,12 +38,12 @@ func (l *loader) parse() *node {
 		}
 	}
 	documents, problem := parseYAML(l.lines)
-	for attempts := maxRepairs; problem != nil; {
+	for repairs := (repairs{left: maxRepairs}); problem != nil; {
 		if l.reportTabs(problem) || l.reportNoBreakSpace(problem) {
 			return nil
 		}
 		var repaired bool
-		if documents, problem, repaired = l.quoteOne(problem, &attempts); !repaired {
+		if documents, problem, repaired = l.quoteOne(problem, &repairs); !repaired {
 			l.reportSyntax(problem)
 			return nil
 		}
@@ -140,11 +140,14 @@ func (l *loader) reportNoBreakSpace(problem *syntaxError) bool {
 	return false
 }
 
+// repairs is how far the quoting has come. No line is quoted twice, which would double its quotes each time.
+type repairs struct{ left, lastLine int }
+
 // quoteOne looks for a value that the error goes away without, reports it, and quotes it so that the rest of the file
 // can be checked. It returns the outcome of parsing the file then.
-func (l *loader) quoteOne(problem *syntaxError, attempts *int) ([]*yaml.Node, *syntaxError, bool) {
+func (l *loader) quoteOne(problem *syntaxError, repairs *repairs) ([]*yaml.Node, *syntaxError, bool) {
 	last := l.culprit(problem)
-	for line := last; line >= max(last-1, 1) && *attempts > 0; line-- {
+	for line := last; line >= last-1 && line > repairs.lastLine && repairs.left > 0; line-- {
 		parts := keyAndValue.FindStringSubmatch(l.lines[line-1])
 		if parts == nil || !looksLikeCode(parts[3]) {
 			continue
@@ -152,7 +155,7 @@ func (l *loader) quoteOne(problem *syntaxError, attempts *int) ([]*yaml.Node, *s
 		if _, alone := parseYAML([]string{parts[2] + parts[3]}); alone == nil {
 			continue
 		}
-		*attempts--
+		repairs.left--
 		mended := slices.Clone(l.lines)
 		mended[line-1] = parts[1] + parts[2] + quoted(parts[3])
 		if _, before := parseYAML(mended[:line]); before != nil {
@@ -160,7 +163,7 @@ func (l *loader) quoteOne(problem *syntaxError, attempts *int) ([]*yaml.Node, *s
 		}
 		l.fault(l.at(line, utf8.RuneCountInString(parts[1]+parts[2])+1),
 			"YAML cannot read this value as it stands; put it in quotes: %s", parts[2]+quoted(parts[3]))
-		l.lines = mended
+		l.lines, repairs.lastLine = mended, line
 		documents, next := parseYAML(mended)
 		return documents, next, true
 	}
@@ -169,7 +172,7 @@ func (l *loader) quoteOne(problem *syntaxError, attempts *int) ([]*yaml.Node, *s
 
 // looksLikeCode tells an expression from YAML that is wrong in itself, which quotes would not mend.
 func looksLikeCode(value string) bool {
-	return !strings.ContainsAny(value[:1], "{|>*&") && strings.Count(value, "[") == strings.Count(value, "]") &&
+	return !strings.ContainsAny(value[:1], "{|>*&") && !strings.HasPrefix(value, "[{") && strings.Count(value, "[") == strings.Count(value, "]") &&
 		(!strings.ContainsAny(value[:1], `"'`) || strings.Contains(value[1:], value[:1]))
 }
 
@@ -179,7 +182,7 @@ func (l *loader) reportSyntax(problem *syntaxError) {
 	hint := "check the indentation, and the quotes and brackets"
 	switch {
 	case strings.Contains(problem.message, "expected ',' or"):
-		hint = `close the bracket, and inside {} or [] quote each value that has one of , : [ ] { }, as in {url: "${URL}"}`
+		hint = `close the bracket, and inside {} or [] quote each value that has one of , : ? [ ] { }, as in {url: "${URL}"}`
 	case strings.Contains(problem.message, "unknown anchor"):
 		hint = `a value that starts with * needs quotes, as in "*.csv"`
 	case strings.Contains(problem.message, "alphabetic or numeric"):
