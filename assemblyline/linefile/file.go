@@ -134,10 +134,8 @@ func (l *loader) checkInputs(n *node, names []string) []string {
 }
 
 func (l *loader) openState(n *node, url string) state.Database {
-	if n.rejected && l.placeholders {
-		url = defaultState
-	} else if n.rejected {
-		return state.Database{}
+	if n.rejected {
+		url = defaultState // so that the steps which need one add no faults of their own
 	}
 	if l.registry.State == nil {
 		return state.Database{}
