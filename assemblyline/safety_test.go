@@ -116,6 +116,53 @@ flow: [{update: {type: sql, url: "${DB}", table: t}, link: {id: work.id}, prune:
 	}
 }
 
+func TestASecondRunLeavesColumnsWithDefaultsAlone(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, f *folder) {
+		f.exec(`create table t (id int primary key, a int default 7, b int not null default -7, c boolean not null default false,
+			d timestamp not null default current_timestamp, unnamed int default 7)`)
+		line := database + fromFile + "flow: [{update: db, link: {id: work.id}}]"
+		f.write("in.csv", "id,a,b,c,d\n1,,,,\n2,,,,\n3,5,5,,\n")
+		same(t, f.run(line).is(report.Succeeded, "").Changes(), 3)
+		same(t, f.column("select coalesce(a, 0) + b + unnamed from t order by id"), "0 0 17")
+		same(t, f.run(line).is(report.Succeeded, "").Changes(), 0)
+		f.write("in.csv", "id,b\n3,\n")
+		f.run(line).is(report.Failed, "")
+	})
+}
+
+func TestAnErrorQuotesNoPasswordOfTheEntry(t *testing.T) {
+	for _, step := range []string{"{lookup: {type: memory}, link: {pin: work.password}}", "{set: {n: {from: work.password, as: int}}}"} {
+		r := newFolder(t).run("feed: {iterate: {type: memory, entries: [{password: hunter22}]}}\nflow: [" + step + "]")
+		same(t, strings.Contains(r.is(report.Failed, "").says("********").Error, "hunter22"), false)
+	}
+}
+
+func TestADryRunGoesOnWithoutAGeneratedID(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id integer primary key, n int); create table child (parent int, n int)")
+	r := f.runWith(context.Background(), database+three+`
+flow:
+  - {add: db, reply: {id: conn.id}}
+  - {update: {use: db, table: child}, link: {parent: work.id}, map: {n: work.n}, prune: true}`, assemblyline.Options{DryRun: true})
+	same(t, r.is(report.Succeeded, "").says("a dry run cannot know").Changes(), 6)
+}
+
+func TestRepeatingFromAnEarlyHookRunsEachEntryOnce(t *testing.T) {
+	const show = "[{script: console.log(work.n)}]"
+	for _, line := range []string{
+		three + "hooks: {startCycle: if (work.n == 2) system.restartEntry()}\nflow: " + show,
+		"vars: {asked: 0}\nflow: [{loop: {type: memory, entries: [{n: 1}, {n: 2}, {n: 3}]}, do: " + show +
+			", hooks: {beforeGetNext: if (++vars.asked == 2) system.retryEntry()}}]",
+	} {
+		newFolder(t).run(line).is(report.Succeeded, "1|2|3")
+	}
+}
+
+func TestADefaultIsConvertedWithItsItem(t *testing.T) {
+	newFolder(t).run(`flow: [{set: {a: {from: work.x, as: int, default: "0"}, b: {from: work.x, as: int, default: none}}}, {script: console.log(JSON.stringify(work))}]`).
+		is(report.Succeeded, `{"a":0,"b":"none"}`)
+}
+
 func TestAMisspeltNameInALargerExpressionWarnsOnce(t *testing.T) {
 	f := newFolder(t)
 	f.write("in.csv", people(2))
@@ -129,8 +176,9 @@ func TestStopEndsTheWaitForASilentServer(t *testing.T) {
 	defer relay.Stall()()
 	stop := make(chan struct{})
 	close(stop)
-	newFolder(t).runWith(context.Background(), ldapLine(d, relay.Address, "feed: {iterate: dir}"), assemblyline.Options{Stop: stop}).
-		is(report.Interrupted, "")
+	for _, line := range []string{"feed: {iterate: dir}", three + "flow: [{flowControl: {threads: 2}}, {lookup: dir, link: {uid: work.n}}]"} {
+		newFolder(t).runWith(context.Background(), ldapLine(d, relay.Address, line), assemblyline.Options{Stop: stop}).is(report.Interrupted, "")
+	}
 }
 
 func TestStopInterruptsALineWithoutAFeed(t *testing.T) {

@@ -125,6 +125,16 @@ func TestTwoPrunesOfOneTableDeleteAnEntryOnce(t *testing.T) {
 	same(t, f.column("select n from t order by n"), "1 2 3")
 }
 
+func TestEachPruneMarksALeaverInItsOwnWay(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (n int primary key, a int, b int); insert into t values (9, 1, 1)")
+	f.run(database+three+`
+flow:
+  - {update: db, link: {n: work.n}, prune: {set: {a: 0}}}
+  - {update: db, link: {n: work.n}, prune: {set: {b: 0}}}`).is(report.Succeeded, "")
+	same(t, f.column("select a + b from t where n = 9"), "0")
+}
+
 func TestChildRowsArePrunedBeforeTheirParents(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		f.exec("create table t (n int primary key); create table child (n int primary key references t)")

@@ -297,6 +297,8 @@ func TestFaults(t *testing.T) {
 		"feed: {name: F, iterate: " + table + ", resume: true}\nflow: [commit]":                                      "needs cursor",
 		"feed: {name: F, iterate: {type: ldap, url: 'ldap://127.0.0.1:1', base: o=x}, resume: true}\nflow: [commit]": "needs changes",
 		"feed: {iterate: {type: ldap, url: 'ldap://127.0.0.1:1', base: o=x, changes: syncrepl}}\nflow: [commit]":     "resume: true",
+		"flow: [{add: " + table + ", map: {a: 1, b: conn.a, mail: conn.mail}}]":                                      "did you mean work.mail",
+		"errors: {rejects: ./in.csv}\nfeed: {" + source + "}":                                                        "give rejects another name",
 		"flow: [continueLoop]":                                                                                      "no such step",
 		"flow: [{add: " + table + ", hooks: {beforeAd: '0'}}]":                                                      `"beforeAdd"`,
 		"flow: [{add: " + table + ", params: {tabel: '1'}}]":                                                        `"table"`,

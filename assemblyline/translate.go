@@ -219,6 +219,8 @@ func (t *translator) item(item Item, root hooks.Root) *mapping.Item {
 		if translated.Convert, err = convert.New(item.As, item.Format, item.Zone); err != nil {
 			key, _, _ := strings.Cut(err.Error(), ":")
 			t.fault(err.Error(), key)
+		} else if converted, err := translated.Convert(item.Default); err == nil && !converted.IsNull() {
+			translated.Default = converted // one that does not convert, such as "unknown", is meant as written
 		}
 	}
 	if item.Convert != nil {

@@ -19,6 +19,9 @@ type Env struct {
 	// may leave out the others, and passes over names that it lacks. Nil means all, or not known; so does a "*"
 	// among them, beside which the names only matter to a system that has attributes that it gives on request alone.
 	Attributes []string
+	// Mentioned is set for a step that copies whole entries. It has the names that the line reads afterwards, which may as
+	// well be another source's. A system that gives some attributes on request alone asks for those of these names too.
+	Mentioned []string
 	// Kinds has the kinds that the map of a step which writes converts its attributes to, where it says so.
 	Kinds map[string]entry.Kind
 	// Feed is set for the line's feed. It is read on its own goroutine, and sees only what is committed.

@@ -26,7 +26,7 @@ type view struct {
 	request []string
 	// names are in every entry, as the line spells them, and ids says which attribute each is.
 	names, ids []string
-	// open means that a wildcard brings further attributes. Then columns, if set, has all that the line names and the schema knows.
+	// open means that a wildcard brings further attributes. Then columns, if set, has those of the line's names that may come.
 	open    bool
 	columns []string
 	// aliases gives those under all their names, as a step that copies everything may compare by any.
@@ -69,26 +69,26 @@ func (c *conn) stepView() (*view, error) {
 	default:
 		names = limit
 	}
-	if c.env.Mode&(connector.Iterate|connector.Lookup) != 0 && !compares && slices.Contains(names, "*") {
-		return c.wholeView(names), nil
-	}
 	v := c.newView(names)
 	v.aliases = v.open && c.env.Mode.Has(connector.Update)
+	if v.open && c.env.Mentioned != nil {
+		v.askFor(c.env.Mentioned)
+	}
 	return v, nil
 }
 
-// wholeView gives whole entries, and asks for the names too. Those that the server spells alike get no place in an entry
-// that lacks them, so that a line which merely reads one does not change what it copies.
-func (c *conn) wholeView(names []string) *view {
-	all := c.newView(names)
-	v := c.newView(slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		a, err := c.schema.Attribute(name)
-		return err == nil && strings.EqualFold(a.Spellings()[0], name) && !slices.Contains(c.config.Attributes, name)
-	}))
-	if v.request = all.request; c.env.Attributes != nil {
-		v.columns = all.names
+// askFor widens an open view's request. Aliases are left out: as attributes of their own, they would be copied on too.
+func (v *view) askFor(names []string) {
+	v.columns = slices.Clone(v.names)
+	for _, name := range names {
+		a, err := v.conn.schema.Attribute(name)
+		if err != nil || !strings.EqualFold(a.Spellings()[0], name) || v.has(name) {
+			continue
+		}
+		if v.columns = append(v.columns, name); !a.WriteOnly() && !slices.Contains(v.ids, a.ID) {
+			v.request = append(v.request, a.Wire)
+		}
 	}
-	return v
 }
 
 // newView passes over the names that the directory lacks.

@@ -74,7 +74,7 @@ func (b *batch) copyLines(columns []*column, indexes []int) string {
 			if n > 0 {
 				out.WriteByte('\t')
 			}
-			if w := b.writes[i]; w.gives(col) {
+			if w := b.writes[i]; w.values[col.index].Kind() != entry.KindNull {
 				_, _ = copyEscaper.WriteString(&out, col.text(w.values[col.index]))
 			} else {
 				out.WriteString(`\N`)

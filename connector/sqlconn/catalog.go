@@ -40,6 +40,7 @@ const listColumns = `WITH RECURSIVE step (attnum, depth, type, modifier, is_arra
 	SELECT DISTINCT ON (a.attnum) a.attnum, a.attname, t.typname, format('%I.%I', n.nspname, t.typname), format_type(t.oid, s.modifier),
 		s.modifier, s.is_array, s.has_default, a.attnotnull, a.attgenerated <> '', a.attidentity = 'a',
 		EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic),
+		coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = $1 AND adnum = a.attnum), ''),
 		(SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid)
 	FROM step s JOIN pg_attribute a ON a.attrelid = $1 AND a.attnum = s.attnum
 		JOIN pg_type t ON t.oid = s.type JOIN pg_namespace n ON n.oid = t.typnamespace
@@ -88,7 +89,7 @@ func (c *conn) readColumns(ctx context.Context, t *table, oid int64) (map[string
 	var facts column
 	err := c.tx.Read(ctx, c.statement(listColumns, oid), sqltx.EachRow(func() error {
 		col := postgresColumn(name, typeName, modifier)
-		col.array, col.hasDefault, col.notNull = facts.array, facts.hasDefault, facts.notNull
+		col.array, col.notNull, col.hasDefault, col.byDefault = facts.array, facts.notNull, facts.hasDefault, facts.byDefault
 		col.computed, col.counted, col.collated = facts.computed, facts.counted, facts.collated
 		col.cast, col.element = plainType, plainType
 		if col.array {
@@ -105,7 +106,7 @@ func (c *conn) readColumns(ctx context.Context, t *table, oid int64) (map[string
 		col.kind = kindEnum
 		return json.Unmarshal(labels, &col.labels)
 	}, &number, &name, &typeName, &plainType, &sizedType, &modifier,
-		&facts.array, &facts.hasDefault, &facts.notNull, &facts.computed, &facts.counted, &facts.collated, &labels))
+		&facts.array, &facts.hasDefault, &facts.notNull, &facts.computed, &facts.counted, &facts.collated, &facts.byDefault, &labels))
 	return numbered, cmp.Or(err, t.setColumns(columns))
 }
 

@@ -56,6 +56,8 @@ type column struct {
 	convert     func(entry.Value) (entry.Value, error)
 
 	notNull, hasDefault bool
+	// byDefault is the default's SQL, if it is the column's own.
+	byDefault string
 	// The server alone gives the value of a column that is computed from others, or counted as an identity.
 	computed, counted bool
 	// collated says that texts which differ may be equal.

@@ -192,7 +192,7 @@ func (c *conn) newRule(ctx context.Context, s *source, col *column, attribute st
 		}
 		return col
 	}
-	return connector.Rule{
+	rule := connector.Rule{
 		KeepsCase: col != nil && col.kind == kindCaseless,
 		Hold: func(v entry.Value) (entry.Value, error) {
 			if current() == nil {
@@ -207,6 +207,12 @@ func (c *conn) newRule(ctx context.Context, s *source, col *column, attribute st
 			return col.key(v)
 		},
 	}
+	if col != nil && col.notNull && col.hasDefault && !col.array {
+		rule.Keeps = func(_, wanted *entry.Entry, value entry.Value) bool {
+			return current() != nil && col.standsForNull(wanted.Get(attribute), value)
+		}
+	}
+	return rule
 }
 
 // holdExactly is [column.hold], but asks the server about the types that only it can read, such as interval.

@@ -42,8 +42,8 @@ func (col *column) holdNumber(v entry.Value) (entry.Value, error) {
 		return col.holdDecimal(v)
 	case col.kind == kindNumber:
 		number, ok := sqliteNumber(v.String())
-		if !ok || number.Kind() == entry.KindFloat && !strings.ContainsAny(v.String(), ".eE") {
-			return v, fmt.Errorf("%.60s is out of range for a number in SQLite; a text column keeps every digit", v.String())
+		if !ok || parseDecimal(number.String()).key() != parseDecimal(v.String()).key() {
+			return v, fmt.Errorf("%.60s has too many digits for a number in SQLite; a text column keeps every digit", v.String())
 		}
 		return number, nil
 	}

@@ -90,20 +90,21 @@ func (c *conn) describe(ctx context.Context) (*table, error) {
 
 func (c *conn) describeSQLite(ctx context.Context, t *table, name string) error {
 	var columns []*column
-	var columnName, declared string
+	var columnName, declared, byDefault string
+	var notNull bool
 	var position, hidden int
 	positions := map[*column]int{}
-	const query = `SELECT c.name, c.type, c.pk, c.hidden, t.type = 'view',
+	const query = `SELECT c.name, c.type, c.pk, c.hidden, c."notnull", coalesce(c.dflt_value, ''), t.type = 'view',
 		NOT t.wr AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name) WHERE origin = 'pk')
 		FROM pragma_table_list(?) AS t, pragma_table_xinfo(t.name) AS c WHERE c.hidden <> 1 ORDER BY c.cid`
 	err := c.tx.Read(ctx, c.statement(query, name), sqltx.EachRow(func() error {
 		col := sqliteColumn(columnName, declared)
-		col.computed = hidden != 0
+		col.computed, col.notNull, col.hasDefault, col.byDefault = hidden != 0, notNull, byDefault != "", byDefault
 		if columns = append(columns, col); position > 0 {
 			t.key, positions[col] = append(t.key, col), position
 		}
 		return nil
-	}, &columnName, &declared, &position, &hidden, &t.view, &t.rowid))
+	}, &columnName, &declared, &position, &hidden, &notNull, &byDefault, &t.view, &t.rowid))
 	if err != nil || len(columns) == 0 {
 		return err
 	}

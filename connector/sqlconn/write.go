@@ -14,7 +14,7 @@ import (
 // write is a change whose values are held as its table holds them.
 type write struct {
 	*connector.Change
-	// values has a place for each column. For a modify, edited says which of them count.
+	// values has a place for each column. For a modify, edited says which of them count, and for an add which nulls do.
 	values []entry.Value
 	edited []bool
 }
@@ -48,6 +48,9 @@ func (t *table) hold(change *connector.Change) (write, error) {
 				w.values[i] = entry.List()
 			}
 		}
+		if change.Link != nil {
+			t.overrideDefaults(&w)
+		}
 	case entry.Modify:
 		w.values, w.edited = make([]entry.Value, len(t.columns)), make([]bool, len(t.columns))
 		for _, edit := range change.Edits {
@@ -64,7 +67,7 @@ func (t *table) hold(change *connector.Change) (write, error) {
 
 // gives reports whether an add has a value for the column.
 func (w write) gives(col *column) bool {
-	return col.index >= 0 && w.values[col.index].Kind() != entry.KindNull
+	return col.index >= 0 && (w.values[col.index].Kind() != entry.KindNull || w.edited != nil && w.edited[col.index])
 }
 
 // identifyAdd returns the ID of the row that an add will make, if the add alone tells it.

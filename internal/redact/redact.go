@@ -53,6 +53,21 @@ func (s *Secrets) Add(texts ...string) {
 	}
 }
 
+// AddCredentials adds the texts of the entries' attributes whose names say that they are credentials.
+func (s *Secrets) AddCredentials(entries ...*entry.Entry) {
+	for _, e := range entries {
+		for name, values := range e.All() {
+			for value := range values.Values() {
+				if value.Kind() == entry.KindNested {
+					s.AddCredentials(value.Entry())
+				} else if value.Kind() == entry.KindText && isCredential(name) {
+					s.Add(value.String())
+				}
+			}
+		}
+	}
+}
+
 // Text returns text without the secrets.
 func (s *Secrets) Text(text string) string {
 	s.mu.RLock()

@@ -25,6 +25,15 @@ func Identity(config any) string {
 	return strings.Join(parts, " ")
 }
 
+// TextOf returns a text setting, or "" if config has none of that name.
+func TextOf(config any, name string) string {
+	owner, s := structOf(reflect.ValueOf(config))
+	if f, err := find(s.fields, name); err == nil && f.Type == Text {
+		return textOf(owner.FieldByIndex(f.index))
+	}
+	return ""
+}
+
 func describe(parts []string, prefix string, owner reflect.Value) []string {
 	owner, s := structOf(owner)
 	for i := range s.fields {

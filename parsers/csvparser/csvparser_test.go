@@ -38,6 +38,15 @@ func cases() []readtest.Case {
 	}
 }
 
+func TestOneColumnWhoseValuesHoldADelimiter(t *testing.T) {
+	readtest.Check(t, []readtest.Case{
+		{Parser: csvparser.Config{Separator: ";"}, In: "groups\na;b\nc;d\n", Want: `{"groups":["a","b"]} {"groups":["c","d"]}`},
+		{Parser: csvparser.Config{}, In: "dn\nuid=a,o=x\nuid=b,o=x\n", Want: `broken@1: …one column…`},
+		{Parser: csvparser.Config{}, In: "price\n1,5\n2,5\n", Want: `broken@1: …one column…`},
+		{Parser: csvparser.Config{Columns: []string{"name"}}, In: "name\nDoe, J\nRoe, K\n", Want: `{"name":"Doe, J"} {"name":"Roe, K"}`},
+	})
+}
+
 func TestRead(t *testing.T) { readtest.Check(t, cases()) }
 
 func FuzzRead(f *testing.F) { readtest.Fuzz(f, cases()) }

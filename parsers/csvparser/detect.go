@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/loopline/loopline/parsers/internal/table"
 )
@@ -15,6 +17,8 @@ const (
 	// maxMisfits is how many bad rows may follow a header before it is doubted.
 	maxMisfits = 3
 )
+
+var errOneColumn = errors.New("this is either one column or a title above a header; set delimiter, or skipRows to pass over the title")
 
 // reading is the top of the table as one delimiter would have it.
 type reading struct {
@@ -59,6 +63,9 @@ func (r *reader) detect(given rune) (reading, error) {
 			return wide[0], nil
 		}
 		if fitting := r.confirm(wide); len(fitting) > 0 {
+			if given == 0 && fitting[0].mayBeValues() {
+				return reading{}, errOneColumn
+			}
 			return only(fitting)
 		}
 		if len(doubted) == 0 {
@@ -69,6 +76,15 @@ func (r *reader) detect(given rune) (reading, error) {
 		}
 	}
 	return settle(doubted, readings, given)
+}
+
+// mayBeValues reports whether the row below a bare title looks less like a header than like one value: a DN, or a number
+// with a decimal comma.
+func (c *reading) mayBeValues() bool {
+	isName := func(cell string) bool {
+		return strings.ContainsFunc(cell, unicode.IsLetter) && !strings.Contains(cell, "=")
+	}
+	return c.titles > 0 && !c.setOff && !slices.ContainsFunc(c.cells, isName)
 }
 
 // spacedAllOver reports whether the next row must tell if spaces belong to the delimiter.
@@ -84,8 +100,7 @@ func settle(doubted, readings []reading, given rune) (reading, error) {
 			return only(doubted)
 		}
 		if first.titles == 1 && first.misfits == 0 {
-			return reading{}, errors.New("this is either one column or a title above a header; " +
-				"set delimiter, or skipRows to pass over the title")
+			return reading{}, errOneColumn
 		}
 	}
 	for _, candidate := range readings {
@@ -136,6 +151,9 @@ func (r *reader) nextCandidate(c *reading) error {
 			len(c.cells) >= len(r.config.Columns)
 	}
 	c.done = c.wide
+	if c.titles > 0 && !c.setOff && r.config.Delimiter == "" && string(c.delimiter) == r.config.Separator {
+		c.wide = false // these are the values of one cell
+	}
 	c.spaced = c.wide && r.spacedAllOver(*c)
 	return nil
 }

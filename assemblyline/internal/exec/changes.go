@@ -99,17 +99,18 @@ func (f *fiber) newEntry(ctx context.Context, c *connection, link connector.Link
 }
 
 func (f *fiber) add(ctx context.Context, c *connection, link connector.Link) error {
+	var result connector.Record
 	change, err := f.newEntry(ctx, c, link)
-	if err != nil {
-		return err
+	if err == nil {
+		result, err = f.write(ctx, c, change)
 	}
-	result, err := f.write(ctx, c, change)
-	if isFailure(err) && c.step.Prune != nil {
+	if isFailure(err) && !is[hooks.Signal](err) && c.step.Prune != nil {
 		f.tally.steps[c.step.ID].withhold(fmt.Sprintf("deletes were withheld because %s could not be added, and may be there under another key", link), false)
 	}
 	if err != nil {
 		return err
 	}
+	f.this.lacksReply = f.this.lacksReply || f.DryRun && c.step.Reply != nil
 	return f.replyAfter(ctx, c.step, hooks.AfterAdd, result.Entry)
 }
 

@@ -8,11 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/diff"
 	"github.com/loopline/loopline/assemblyline/internal/dryrun"
-	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/plan"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -67,7 +65,7 @@ func (c *connection) view() dryrun.View {
 
 func (f *fiber) env(s *plan.Step, h connector.Host) connector.Env {
 	env := connector.Env{
-		Mode: s.Mode, Attributes: s.Narrowed, Feed: s.Verb == plan.Iterate, DryRun: f.DryRun, Dir: s.Home.Dir,
+		Mode: s.Mode, Attributes: s.Narrowed, Mentioned: s.Mentioned, Feed: s.Verb == plan.Iterate, DryRun: f.DryRun, Dir: s.Home.Dir,
 		Stdin: f.Stdin, Stdout: f.out, Logger: f.Logger, Host: h,
 	}
 	if s.Writes() && s.Map != nil {
@@ -79,19 +77,7 @@ func (f *fiber) env(s *plan.Step, h connector.Host) connector.Env {
 	if f.showsEntries() || f.Watch.Trace != nil {
 		env.Attributes = s.Attributes
 	}
-	if len(s.ReadFromWork) > 0 && (env.Attributes == nil || slices.Contains(env.Attributes, mapping.All)) {
-		env.Attributes = code.AppendName(code.AppendName([]string{mapping.All}, env.Attributes...), f.wantedInWork(s)...)
-	}
 	return env
-}
-
-// wantedInWork returns what the line may expect a source to bring. A loop is not asked for what work already has, as
-// its attribute of another name could then hide that.
-func (f *fiber) wantedInWork(s *plan.Step) []string {
-	return slices.DeleteFunc(slices.Clone(s.ReadFromWork), func(name string) bool {
-		_, there := f.scope.Work.Lookup(name)
-		return there && s.Verb == plan.Loop
-	})
 }
 
 // connectAll opens those of the picked steps that need nothing from a cycle.

@@ -38,6 +38,8 @@ type cycleState struct {
 	redoable bool
 	// wrote means that the cycle has made a write without undo, and inFlight that it has held one back.
 	wrote, inFlight bool
+	// lacksReply means that a dry run has had to do without what the target would have given a new entry, such as an id.
+	lacksReply bool
 	// found has the entries that the cycle linked to, if a snapshot wants to know.
 	found []delta.Fingerprint
 	// troubles counts the errors, skips and ignores, and trouble is the last of them.
@@ -99,9 +101,10 @@ func (f *fiber) flow(ctx context.Context, it *item) error {
 	f.count(it)
 	f.at, f.trail[0].takesOver, f.trail[0].change = f.line.Root, it.mayTakeOver(), it.change
 	if err := f.blame(f.line.Root, f.hook(ctx, f.line.Root, hooks.StartCycle)); err != nil {
-		if jumps(err, plan.Ignore, f.line.Root) {
+		// The Flow is about to start anyway, so a restart needs nothing more.
+		if jump := jumpOf(err); jumps(err, plan.Ignore, f.line.Root) {
 			f.noteTrouble(err)
-		} else {
+		} else if jump == nil || jump.Kind != plan.Restart {
 			return err
 		}
 	}
@@ -146,8 +149,10 @@ func (f *fiber) skip(ctx context.Context, it *item, part int) error {
 	if err := f.sendBeforeUndo(ctx, part); err != nil {
 		return err
 	}
-	f.count(it)
-	f.tally.skipped++
+	if !it.isEnd() {
+		f.count(it)
+		f.tally.skipped++
+	}
 	it.outcome = skipped
 	return f.undo(part)
 }

@@ -120,6 +120,7 @@ func (f *fiber) blame(s *plan.Step, err error) error {
 		return errReplay
 	}
 	f.tally.steps[s.ID].Errors++
+	f.secrets.AddCredentials(f.scope.Work, f.scope.Conn) // the message may quote one
 	failure := blamed{&report.StepError{Step: s.Label, Places: f.places(), Err: err}}
 	f.noteTrouble(failure)
 	return failure

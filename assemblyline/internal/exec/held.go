@@ -11,6 +11,8 @@ import (
 const (
 	// maxHeld is the most writes that wait at once.
 	maxHeld = 2000
+	// maxAnswers is the most lookups that are remembered for a replay.
+	maxAnswers = 10_000
 	// reconsiderations is how often a connection is asked again whether it can batch: its first writes may create its table.
 	reconsiderations = 2
 )
@@ -232,11 +234,17 @@ func (it *item) remembered() *memo {
 	return it.memo
 }
 
-func (f *fiber) memorize(c *connection, link connector.Link, found []connector.Record) {
-	if f.window.live && f.window.memos && !c.repeatable && f.scope.Loop == nil {
-		memo := f.this.item.remembered()
-		memo.answers = append(memo.answers, answer{c, link.String(), c.handOut(found)})
+func (f *fiber) memorize(ctx context.Context, c *connection, link connector.Link, found []connector.Record) error {
+	w := &f.window
+	if !w.live || !w.memos || c.repeatable {
+		return nil
 	}
+	memo := f.this.item.remembered()
+	memo.answers = append(memo.answers, answer{c, link.String(), c.handOut(found)})
+	if w.answers++; w.answers > maxAnswers {
+		return f.barrier(ctx)
+	}
+	return nil
 }
 
 func (f *fiber) recall(c *connection, link connector.Link) ([]connector.Record, bool) {
@@ -262,7 +270,9 @@ func (f *fiber) recallWrite(c *connection) (*sentWrite, bool) {
 	if sent == nil || sent.c.step != c.step {
 		return nil, false
 	}
-	memo.sent, memo.answers, f.this.irreversible = nil, nil, true
+	if memo.sent, f.this.irreversible = nil, true; sent.err != nil {
+		memo.answers = nil // the cycle takes another way from here
+	}
 	return sent, true
 }
 

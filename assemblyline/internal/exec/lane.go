@@ -42,7 +42,7 @@ func (l threadLane) counts() *fiber { return l.fiber }
 
 func (l threadLane) open(ctx context.Context) error {
 	return l.protect(func() error {
-		return firstOf(l.connectAll(ctx, func(s *plan.Step) bool { return s.InFiber }), l.commit())
+		return firstOf(l.connectFirst(ctx, func(s *plan.Step) bool { return s.InFiber }), l.commit())
 	})
 }
 

@@ -21,7 +21,11 @@ func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []co
 		return nil, nil, err
 	}
 	link, empty, err := s.Link.Eval(ctx, f.scope, f)
-	if err == nil && empty != "" && s.Writes() {
+	if err == nil && empty != "" && f.this.lacksReply && s.Verb == plan.Update {
+		f.warnOnce(s.Label+"\x00", func() string {
+			return fmt.Sprintf("%s: a dry run cannot know what the target gives a new entry, so where %s is empty, it shows an add", s.Label, empty)
+		})
+	} else if err == nil && empty != "" && s.Writes() {
 		err = fmt.Errorf("the link's value for %s is empty, and a step that writes must know whom it means", empty)
 	}
 	if err != nil || len(link) == 0 {

@@ -50,7 +50,7 @@ func (f *fiber) visitScope(ctx context.Context, c *connection, link connector.Li
 	if c.scope == nil {
 		c.scope = f.scopes.visit(c.step, c.params)
 	}
-	if !c.step.Link.IsKey {
+	if !c.step.Link.IsKey || len(link) == 0 {
 		return nil
 	}
 	return f.withRules(ctx, c, func(ctx context.Context) error {
@@ -117,14 +117,14 @@ func keepWithParents(kept map[delta.Fingerprint]bool, c *connection, tree connec
 // prune finds all the leftovers, lets every guard have its say, and only then deletes or modifies them.
 func (f *fiber) prune(ctx context.Context) error {
 	var leftovers []leftover
-	seen := map[delta.Fingerprint]bool{}
+	containers := map[delta.Fingerprint]bool{}
 	for _, s := range f.line.Root.Pruners {
 		if f.tally.steps[s.ID].withheld != "" {
 			continue
 		}
 		f.at = s
 		err := f.apart(ctx, s, func() error {
-			found, err := f.findLeftovers(ctx, s, seen)
+			found, err := f.findLeftovers(ctx, s, containers)
 			// What a later step writes may refer to what an earlier one does, so it goes first.
 			leftovers = append(found, leftovers...)
 			return err
@@ -133,10 +133,16 @@ func (f *fiber) prune(ctx context.Context) error {
 			return err
 		}
 	}
+	gone := map[delta.Fingerprint]bool{}
 	for _, next := range leftovers {
 		if err := f.interrupted(ctx); err != nil {
 			return err
 		}
+		// Several steps may reach one entry.
+		if containers[next.id] || gone[next.id] {
+			continue
+		}
+		gone[next.id] = next.change.Operation == entry.Delete
 		if err := f.pruneOne(ctx, next); err != nil {
 			return unlessEndOfRun(err)
 		}
@@ -148,13 +154,13 @@ func (f *fiber) prune(ctx context.Context) error {
 	return nil
 }
 
-// findLeftovers passes over the entries in seen, which another step or scope has found already, and adds its own.
-func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step, seen map[delta.Fingerprint]bool) ([]leftover, error) {
+// findLeftovers also adds to containers the entries that hold those which stay.
+func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step, containers map[delta.Fingerprint]bool) ([]leftover, error) {
 	if s.Params == nil {
 		f.scopes.visit(s, nil)
 	}
 	var leftovers []leftover
-	entries, containers := 0, map[delta.Fingerprint]bool{}
+	entries, seen := 0, map[delta.Fingerprint]bool{}
 	for _, scope := range f.scopes.all {
 		if scope.step != s {
 			continue

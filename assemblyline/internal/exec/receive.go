@@ -15,6 +15,7 @@ func (f *fiber) receive(ctx context.Context, it *item, bring func() (*entry.Entr
 	s := it.from.step
 	f.at, f.steps[s.ID].columns = s, it.from.columns
 	for {
+		it.unread = false
 		ready, err = f.present(ctx, it, bring)
 		if err == nil {
 			return ready, nil

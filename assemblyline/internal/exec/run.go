@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -70,7 +69,7 @@ type run struct {
 	outbox    *outbox // of a worker
 	simulated dryrun.Writes
 	warned    sync.Map
-	hasMoved  atomic.Bool
+	movedTo   delta.Links
 	answer    *entry.Entry
 }
 
@@ -144,13 +143,15 @@ func (f *fiber) open(ctx context.Context) error {
 	if err := f.lineHook(ctx, hooks.BeforeInitialize); err != nil {
 		return err
 	}
-	err := f.unlessStopped(ctx, func(ctx context.Context) error {
-		return f.connectAll(ctx, func(s *plan.Step) bool { return !s.InFiber || !f.splits() })
-	})
-	if err != nil {
+	if err := f.connectFirst(ctx, func(s *plan.Step) bool { return !s.InFiber || !f.splits() }); err != nil {
 		return err
 	}
 	return f.lineHook(ctx, hooks.Prolog)
+}
+
+// connectFirst is connectAll before the fiber's first cycle.
+func (f *fiber) connectFirst(ctx context.Context, picked func(*plan.Step) bool) error {
+	return f.unlessStopped(ctx, func(ctx context.Context) error { return f.connectAll(ctx, picked) })
 }
 
 // unlessStopped runs something that no cycle waits for. A stop cancels it after a moment, as a server may never answer.

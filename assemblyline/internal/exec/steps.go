@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/plan"
 	"github.com/loopline/loopline/entry"
@@ -232,10 +233,10 @@ func (f *fiber) move(ctx context.Context, s *plan.Step) error {
 	// A missing file fails the cycle while that can be undone, unless an earlier move or the end of the run may yet bring it.
 	if f.DryRun {
 		f.scope.Logger.Info(fmt.Sprintf("%s would move %s to %s", s.Label, paths[0], paths[1]))
-	} else if _, err := os.Lstat(paths[0]); errors.Is(err, fs.ErrNotExist) && !f.hasMoved.Load() && !f.resources.Pending() {
+	} else if _, err := os.Lstat(paths[0]); errors.Is(err, fs.ErrNotExist) && !f.movedTo.Has(delta.FingerprintOf("", paths[0])) && !f.resources.Pending() {
 		return fmt.Errorf("from: there is no file %s", paths[0])
 	}
-	f.hasMoved.Store(true)
+	f.movedTo.Add(delta.FingerprintOf("", paths[1]))
 	owner := f.owner()
 	f.journal = append(f.journal, effect{done: func() error {
 		owner.ledger.Then(func() error {

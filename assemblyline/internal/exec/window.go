@@ -40,8 +40,10 @@ type window struct {
 	part  int
 	items []*item
 	bytes int
-	held  []heldWrite
-	logs  []heldRecord
+	// answers counts the lookups in the items' memos.
+	answers int
+	held    []heldWrite
+	logs    []heldRecord
 
 	// What a replay goes back to. Without vars, they were too large to copy.
 	tally tally
@@ -60,7 +62,7 @@ func (f *fiber) openWindow() bool {
 	if !w.wanted || f.DryRun || !f.mayBatch() {
 		return false
 	}
-	w.isOpen, w.live, w.part, w.bytes = true, true, f.begin(), 0
+	w.isOpen, w.live, w.part, w.bytes, w.answers = true, true, f.begin(), 0, 0
 	w.tally, w.group, w.vars, w.homes = f.tally.clone(), f.group, nil, slices.Collect(maps.Keys(f.vars))
 	if f.line.Usage.Effects&code.ChangesVars != 0 && !f.largeVars {
 		w.vars = f.copyVars()

@@ -32,8 +32,7 @@ func (f *fiber) find(ctx context.Context, c *connection, link connector.Link) ([
 	if err != nil {
 		return nil, err
 	}
-	f.memorize(c, link, found)
-	return found, nil
+	return found, f.memorize(ctx, c, link, found)
 }
 
 // write makes one change: it simulates it, holds it for a batch, or sends it. Every write of every step comes through here

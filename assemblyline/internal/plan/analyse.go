@@ -217,7 +217,7 @@ func (l *Line) chooseAttributes(s *Step, usage code.Usage) {
 			names = code.AppendName(names, s.Link.Attributes...)
 		}
 		if s.Map != nil && s.Map.Whole {
-			s.ReadFromWork = l.Usage.Names(hooks.RootWork)
+			s.Mentioned = l.Usage.Names(hooks.RootWork)
 			if s.Snapshot != nil {
 				names = code.AppendName(names, s.Snapshot.Key...)
 			}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/settings"
@@ -22,6 +24,9 @@ func (c *compiler) checkStep(s *Step) {
 	}
 	c.checkHooks(s)
 	c.checkState(s)
+	if s.Writes() || s.Verb == Call {
+		c.checkOutputMap(s)
+	}
 	if signal, ok := s.signal(); ok && signal.Call != hooks.AbortAssemblyLine("").Call {
 		if _, err := c.line.Resolve(s, signal); err != nil {
 			c.Add(At(s.Path, signal.Call), "%v", err)
@@ -32,6 +37,20 @@ func (c *compiler) checkStep(s *Step) {
 	}
 	if s.Loop.Init == None && (s.Params != nil || s.Link != nil) {
 		c.Add(At(s.Path, "init"), "init: none carries on where the last visit stopped, so it takes no params or link")
+	}
+}
+
+// checkOutputMap finds a reference to conn that can only be null, and so would clear the target's value.
+func (c *compiler) checkOutputMap(s *Step) {
+	targets := s.Map.Targets()
+	for i := range targets {
+		item := s.Map.Items[i]
+		if item.To == mapping.All || s.Map.Effects() != 0 {
+			return
+		}
+		if ref := item.From.Reference; ref != nil && ref.Root == hooks.RootConn && !code.HasName(targets[:i], ref.Path[0]) {
+			c.Add(At(s.Path, "map", item.To), "conn.%s cannot be there: here conn is the entry that this map builds; did you mean work.%[1]s?", ref.Path[0])
+		}
 	}
 }
 

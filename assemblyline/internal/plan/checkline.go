@@ -3,9 +3,11 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/settings"
 )
 
 // ErrCommitInParallel is found by the check for a step, and by the run for a script.
@@ -38,6 +40,10 @@ func (c *compiler) checkLine() {
 		if s.Verb == Iterate && s.Resume != nil && l.MaxErrors != 0 && l.Rejects == "" && !traits.OffersAgain {
 			c.Add(At(s.Path, "resume"), "resume passes the failed entries that errors.max tolerates, so errors.rejects must name a file that keeps them")
 		}
+		if path := settings.TextOf(s.Connector, "filePath"); path != "" && l.Rejects != "" &&
+			filepath.Join(s.Home.Dir, path) == filepath.Join(l.Root.Home.Dir, l.Rejects) {
+			c.Add([]string{"errors", "rejects"}, "%s uses this file too, and the run would write over it: give rejects another name", s.Label)
+		}
 		if s.Verb == FlowControl && s != l.Split {
 			c.Add(s.Path, "flowControl stands once, at the top level of the Flow")
 		}
@@ -54,7 +60,7 @@ func (c *compiler) checkPrune(s *Step) {
 	for _, source := range c.line.Steps {
 		leavesOut := source.Resume != nil || source.Snapshot != nil || source.Loop.Init == None || Traits(source.Connector).Consumes
 		if leavesOut && (source.Verb == Iterate || s.Within(source)) {
-			c.Add(At(s.Path, "prune"), "prune must see every entry, and %s leaves some out (by resume, delta, moveTo or init: none)", source.Label)
+			c.Add(At(s.Path, "prune"), "prune must see every entry, and %s leaves some out (by resume, delta, moveTo, moveFailedTo or init: none)", source.Label)
 		}
 	}
 	if s.Enclosing(func(s *Step) bool { return s.InHook }) != nil {

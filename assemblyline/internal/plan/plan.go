@@ -137,8 +137,8 @@ type Step struct {
 	Mode    connector.Mode
 	// Attributes are the names to ask the connector for, and Narrowed those that will do if nobody is shown the entry.
 	Attributes, Narrowed []string
-	// ReadFromWork is set for a source that is copied whole, which may give some attributes only if they are named.
-	ReadFromWork []string
+	// Mentioned has what the line reads of work, if the step copies its source there whole.
+	Mentioned []string
 	// KeepsChanges means that the step changes a system which holds entries, and not just a file that lists them.
 	KeepsChanges bool
 	// Handled means that an onError hook may get over the step's errors.
