@@ -158,6 +158,16 @@ func TestRepeatingFromAnEarlyHookRunsEachEntryOnce(t *testing.T) {
 	}
 }
 
+func TestRetriedRejectsStayUnlessTheRunGetsThroughThem(t *testing.T) {
+	const old = `{"entry":{"n":1}}` + "\n" + `{"entry":{"n":2}}` + "\n"
+	for step, want := range map[string]string{"{script: throw 1}": old, "{exitBranch: AssemblyLine}": old, "exitFlow": ""} {
+		f := newFolder(t)
+		f.write("r.jsonl", old)
+		f.run("errors: {rejects: r.jsonl}\nfeed: {iterate: {type: file, filePath: r.jsonl, parser: {type: jsonl, record: entry}}}\nflow: [" + step + "]")
+		same(t, f.read("r.jsonl"), want)
+	}
+}
+
 func TestADefaultIsConvertedWithItsItem(t *testing.T) {
 	newFolder(t).run(`flow: [{set: {a: {from: work.x, as: int, default: "0"}, b: {from: work.x, as: int, default: none}}}, {script: console.log(JSON.stringify(work))}]`).
 		is(report.Succeeded, `{"a":0,"b":"none"}`)

@@ -2,6 +2,7 @@ name: expenses-retry
 description: Feeds the rejected expenses through the same flow again.
 
 # What fails again replaces the file when the run ends. If nothing does, the file is emptied.
+# A run that stops early leaves it as it was.
 errors: {max: -1, rejects: out/rejects.jsonl}
 
 feed:

@@ -146,6 +146,9 @@ func (c *failures) close(r *run, whole bool) error {
 	if r.line.Rejects == "" || r.DryRun {
 		return nil
 	}
+	if r.line.RetriesRejects && (!whole || r.leftFeed) && !r.line.PassesFailures {
+		return c.keepOld(r)
+	}
 	if c.file == nil {
 		if old, err := os.Lstat(r.rejectsPath()); err == nil && old.Mode().IsRegular() && whole && !r.line.PassesFailures && r.Kept == nil {
 			return os.Truncate(r.rejectsPath(), 0)
@@ -155,6 +158,18 @@ func (c *failures) close(r *run, whole bool) error {
 	err := errors.Join(c.sync(), c.file.Close())
 	if err == nil && c.replaces != "" {
 		err = os.Rename(c.file.Name(), c.replaces)
+	}
+	c.file, c.replaces = nil, ""
+	return err
+}
+
+// keepOld drops the new rejects, since the old ones have entries that the run has not come to.
+func (c *failures) keepOld(r *run) (err error) {
+	r.Logger.Warn(r.line.Rejects + " is left as it was, since the run did not get through it")
+	if c.file != nil {
+		if err = c.file.Close(); c.replaces != "" {
+			err = errors.Join(err, os.Remove(c.file.Name()))
+		}
 	}
 	c.file, c.replaces = nil, ""
 	return err

@@ -58,6 +58,7 @@ func (r *run) isTrial() bool { return r.Limit > 0 && !r.Preview }
 
 // leftEarly withholds all deletes, because the feed was not read to its end.
 func (f *fiber) leftEarly(byLimit bool, unfinished []*plan.Step, compared []*reading) {
+	f.leftFeed = true
 	reason := "the line left its feed before the end"
 	if byLimit {
 		reason = "the run was limited to some of the feed"

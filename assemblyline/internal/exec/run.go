@@ -71,6 +71,8 @@ type run struct {
 	warned    sync.Map
 	movedTo   delta.Links
 	answer    *entry.Entry
+	// leftFeed means that the run went well, but did not read all of its feed.
+	leftFeed bool
 }
 
 // Run runs the line, and returns its result and what its respond step answered.

@@ -33,6 +33,7 @@ func (l *Line) analyse() {
 		}
 		consumes := Traits(s.Connector).Consumes
 		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
+		l.RetriesRejects = l.RetriesRejects || l.usesRejects(s)
 		l.LooksUp = l.LooksUp || s.Link != nil
 		l.NeedsLock = l.NeedsLock || s.Resume != nil || s.Snapshot != nil || s.Prune != nil || consumes
 		l.PassesFailures = l.PassesFailures || s.Resume != nil || consumes

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/internal/settings"
@@ -40,9 +41,8 @@ func (c *compiler) checkLine() {
 		if s.Verb == Iterate && s.Resume != nil && l.MaxErrors != 0 && l.Rejects == "" && !traits.OffersAgain {
 			c.Add(At(s.Path, "resume"), "resume passes the failed entries that errors.max tolerates, so errors.rejects must name a file that keeps them")
 		}
-		if path := settings.TextOf(s.Connector, "filePath"); path != "" && l.Rejects != "" &&
-			filepath.Join(s.Home.Dir, path) == filepath.Join(l.Root.Home.Dir, l.Rejects) {
-			c.Add([]string{"errors", "rejects"}, "%s uses this file too, and the run would write over it: give rejects another name", s.Label)
+		if l.usesRejects(s) && (s.Writes() || !strings.Contains(settings.Identity(s.Connector), "parser=json")) {
+			c.Add([]string{"errors", "rejects"}, "%s uses this file for something else, and the run would write over it: give rejects another name", s.Label)
 		}
 		if s.Verb == FlowControl && s != l.Split {
 			c.Add(s.Path, "flowControl stands once, at the top level of the Flow")
@@ -54,6 +54,11 @@ func (c *compiler) checkLine() {
 			c.checkFibers(s)
 		}
 	}
+}
+
+func (l *Line) usesRejects(s *Step) bool {
+	path := settings.TextOf(s.Connector, "filePath")
+	return path != "" && l.Rejects != "" && filepath.Join(s.Home.Dir, path) == filepath.Join(l.Root.Home.Dir, l.Rejects)
 }
 
 func (c *compiler) checkPrune(s *Step) {

@@ -59,6 +59,9 @@ type Line struct {
 
 	// The rest is set by Compile.
 
+	// RetriesRejects means that a step reads the rejects of an earlier run, which this one replaces.
+	RetriesRejects bool
+
 	// Steps lists every enabled step by its ID. The first is Root.
 	Steps []*Step
 	// Split is the flowControl step, if any. Before and After are the Flow's steps on either side of it.
