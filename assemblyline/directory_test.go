@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/internal/testservers"
 )
@@ -50,6 +51,17 @@ flow:
 	sync(`[{ou: top, dn: ou=top}, {ou: mid, dn: "ou=mid,ou=top"}, `+leaf+`, {ou: old, dn: "ou=old,ou=top"}]`, "false")
 	same(t, sync("["+leaf+"]", "true").Step("Save").Deleted, 1)
 	same(t, sync("["+leaf+"]", "true").Changes(), 0)
+}
+
+func TestTwoPrunesMarkALeaverOnce(t *testing.T) {
+	d, f := testservers.OpenLDAP(t), newFolder(t)
+	f.write("in.csv", "id,v\nal,1\nbo,1\n")
+	f.run(ldapLine(d, d.Address(), fromFile+"flow: ["+ldapUpdate(d)+"]")).is(report.Succeeded, "")
+	f.write("in.csv", "id,v\nal,1\n")
+	const mark = "{update: dir, link: {uid: work.id}, map: {}, prune: {set: {description: {value: left}}}}"
+	line := ldapLine(d, d.Address(), fromFile+"flow: ["+mark+", "+mark+"]")
+	same(t, f.runWith(t.Context(), line, assemblyline.Options{DryRun: true}).is(report.Succeeded, "").Changes(), 1)
+	same(t, f.run(line).is(report.Succeeded, "").Changes(), 1)
 }
 
 func TestARefusedAddWithholdsThePrune(t *testing.T) {

@@ -130,6 +130,14 @@ func TestASecondRunLeavesColumnsWithDefaultsAlone(t *testing.T) {
 	})
 }
 
+func TestSQLiteRoundsOnlyAFraction(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (n numeric)")
+	f.write("in.csv", "n\n3.3333333333333333\n12345678901234567.00\n12345678901234567890.10\n")
+	f.run(database+fromFile+"flow: [{add: db}]").is(report.Failed, "").says("in.csv:4", "out of range")
+	same(t, f.column("select cast(n as int) from t"), "3 12345678901234567")
+}
+
 func TestAnErrorQuotesNoPasswordOfTheEntry(t *testing.T) {
 	for _, step := range []string{"{lookup: {type: memory}, link: {pin: work.password}}", "{set: {n: {from: work.password, as: int}}}"} {
 		r := newFolder(t).run("feed: {iterate: {type: memory, entries: [{password: hunter22}]}}\nflow: [" + step + "]")
@@ -166,6 +174,12 @@ func TestRetriedRejectsStayUnlessTheRunGetsThroughThem(t *testing.T) {
 		f.run("errors: {rejects: r.jsonl}\nfeed: {iterate: {type: file, filePath: r.jsonl, parser: {type: jsonl, record: entry}}}\nflow: [" + step + "]")
 		same(t, f.read("r.jsonl"), want)
 	}
+	const loop = "[{loop: {type: file, filePath: r.jsonl}, limit: 1, onLimit: stop, do: [{script: console.log(work.step)}]}]"
+	f := newFolder(t)
+	f.write("r.jsonl", old)
+	f.run("errors: {rejects: r.jsonl}\nflow: "+loop).is(report.Succeeded, "null")
+	same(t, f.read("r.jsonl"), old)
+	f.run("errors: {rejects: r.jsonl}\nflow: [{name: New, script: throw 1}]\nhooks: {onFailure: "+loop+"}").is(report.Failed, "New")
 }
 
 func TestADefaultIsConvertedWithItsItem(t *testing.T) {

@@ -41,13 +41,22 @@ func (col *column) holdNumber(v entry.Value) (entry.Value, error) {
 	case col.kind == kindDecimal:
 		return col.holdDecimal(v)
 	case col.kind == kindNumber:
-		number, ok := sqliteNumber(v.String())
-		if !ok || parseDecimal(number.String()).key() != parseDecimal(v.String()).key() {
-			return v, fmt.Errorf("%.60s has too many digits for a number in SQLite; a text column keeps every digit", v.String())
-		}
-		return number, nil
+		return holdSQLiteNumber(v.String())
 	}
 	return v, err
+}
+
+// holdSQLiteNumber lets a float round a fraction, but not the digits before the point.
+func holdSQLiteNumber(text string) (entry.Value, error) {
+	const exactDigits = 15
+	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
+		text = whole
+	}
+	number, ok := sqliteNumber(text)
+	if d := parseDecimal(text); !ok || len(d.digits)+d.exponent > exactDigits && d.key() != parseDecimal(number.String()).key() {
+		return number, fmt.Errorf("%.60s is out of range for a number in SQLite; a text column keeps every digit", text)
+	}
+	return number, nil
 }
 
 func notFinite(v entry.Value) (float64, bool) {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/loopline/loopline/parsers/internal/table"
 )
@@ -18,7 +17,8 @@ const (
 	maxMisfits = 3
 )
 
-var errOneColumn = errors.New("this is either one column or a title above a header; set delimiter, or skipRows to pass over the title")
+var errOneColumn = errors.New("this is either one column or a title above a header; set delimiter, or skipRows to pass over the title, " +
+	"or name the one column in columns")
 
 // reading is the top of the table as one delimiter would have it.
 type reading struct {
@@ -63,10 +63,7 @@ func (r *reader) detect(given rune) (reading, error) {
 			return wide[0], nil
 		}
 		if fitting := r.confirm(wide); len(fitting) > 0 {
-			if given == 0 && fitting[0].mayBeValues() {
-				return reading{}, errOneColumn
-			}
-			return only(fitting)
+			return r.choose(fitting, given)
 		}
 		if len(doubted) == 0 {
 			doubted = wide
@@ -78,14 +75,27 @@ func (r *reader) detect(given rune) (reading, error) {
 	return settle(doubted, readings, given)
 }
 
-// mayBeValues reports whether the row below a bare title looks less like a header than like one value: a DN, or a number
-// with a decimal comma.
-func (c *reading) mayBeValues() bool {
-	isName := func(cell string) bool {
-		return strings.ContainsFunc(cell, unicode.IsLetter) && !strings.Contains(cell, "=")
+// choose returns the one reading that fits, unless its bare title may as well head one column: of DNs, of numbers with a
+// decimal comma, or of values that the separator joins.
+func (r *reader) choose(fitting []reading, given rune) (reading, error) {
+	c := fitting[0]
+	all := func(is func(string) bool) bool {
+		return !slices.ContainsFunc(c.cells, func(cell string) bool { return !is(cell) })
 	}
-	return c.titles > 0 && !c.setOff && !slices.ContainsFunc(c.cells, isName)
+	joined := string(c.delimiter) == r.config.Separator
+	switch {
+	case given != 0 || c.titles == 0 || c.setOff:
+	case joined && c.misfits > 0:
+		return reading{dialect: dialect{delimiter: noDelimiter}}, nil // the rows differ in width
+	case joined, all(isPartOfDN), len(c.cells) == 2 && all(isDigits):
+		return reading{}, errOneColumn
+	}
+	return only(fitting)
 }
+
+func isPartOfDN(cell string) bool { return strings.Contains(cell, "=") }
+
+func isDigits(cell string) bool { return cell != "" && strings.Trim(cell, "0123456789.- ") == "" }
 
 // spacedAllOver reports whether the next row must tell if spaces belong to the delimiter.
 func (r *reader) spacedAllOver(candidate reading) bool {
@@ -151,9 +161,6 @@ func (r *reader) nextCandidate(c *reading) error {
 			len(c.cells) >= len(r.config.Columns)
 	}
 	c.done = c.wide
-	if c.titles > 0 && !c.setOff && r.config.Delimiter == "" && string(c.delimiter) == r.config.Separator {
-		c.wide = false // these are the values of one cell
-	}
 	c.spaced = c.wide && r.spacedAllOver(*c)
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/redact"
 )
 
 // control is an error that only unwinds the stack, to where it is dealt with.
@@ -120,8 +121,9 @@ func (f *fiber) blame(s *plan.Step, err error) error {
 		return errReplay
 	}
 	f.tally.steps[s.ID].Errors++
-	f.secrets.AddCredentials(f.scope.Work, f.scope.Conn) // the message may quote one
-	failure := blamed{&report.StepError{Step: s.Label, Places: f.places(), Err: err}}
+	var quotable redact.Secrets
+	quotable.AddCredentials(f.scope.Work, f.scope.Conn)
+	failure := blamed{&report.StepError{Step: s.Label, Places: f.places(), Err: quotable.Error(err)}}
 	f.noteTrouble(failure)
 	return failure
 }

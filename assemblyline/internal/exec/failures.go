@@ -146,7 +146,7 @@ func (c *failures) close(r *run, whole bool) error {
 	if r.line.Rejects == "" || r.DryRun {
 		return nil
 	}
-	if r.line.RetriesRejects && (!whole || r.leftFeed) && !r.line.PassesFailures {
+	if r.line.RetriesRejects && (!whole || r.leftUnread.Load()) && !r.line.PassesFailures {
 		return c.keepOld(r)
 	}
 	if c.file == nil {

@@ -37,6 +37,7 @@ func (f *fiber) readFeed(ctx context.Context) error {
 	for i, s := range f.line.Feed {
 		r, err := f.readIterator(ctx, s, &left)
 		if errors.Is(err, errLimit) || errors.Is(err, errEndOfRun) {
+			f.leftUnread.Store(true)
 			f.leftEarly(errors.Is(err, errLimit), f.line.Feed[i:], compared)
 			return nil
 		} else if err != nil {
@@ -58,7 +59,6 @@ func (r *run) isTrial() bool { return r.Limit > 0 && !r.Preview }
 
 // leftEarly withholds all deletes, because the feed was not read to its end.
 func (f *fiber) leftEarly(byLimit bool, unfinished []*plan.Step, compared []*reading) {
-	f.leftFeed = true
 	reason := "the line left its feed before the end"
 	if byLimit {
 		reason = "the run was limited to some of the feed"

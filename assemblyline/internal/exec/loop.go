@@ -54,6 +54,9 @@ func (f *fiber) loop(ctx context.Context, s *plan.Step) (err error) {
 		f.ahead = nil
 		complete, err = f.repeat(ctx, s, &whileLoop{f, s})
 	}
+	if !complete && s.RetriesRejects && !errors.Is(err, errReplay) {
+		f.leftUnread.Store(true)
+	}
 	if !complete && len(s.Pruners) > 0 {
 		f.withholdPrunes(s, leftBecause(s, err), f.Preview)
 	}

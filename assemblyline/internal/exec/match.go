@@ -21,7 +21,7 @@ func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []co
 		return nil, nil, err
 	}
 	link, empty, err := s.Link.Eval(ctx, f.scope, f)
-	if err == nil && empty != "" && f.this.lacksReply && s.Verb == plan.Update {
+	if err == nil && empty != "" && f.this.lacksReply && (s.Verb == plan.Update || s.Verb == plan.Delta) {
 		f.warnOnce(s.Label+"\x00", func() string {
 			return fmt.Sprintf("%s: a dry run cannot know what the target gives a new entry, so where %s is empty, it shows an add", s.Label, empty)
 		})

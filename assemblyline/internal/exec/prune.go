@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/plan"
 	"github.com/loopline/loopline/connector"
@@ -133,18 +134,23 @@ func (f *fiber) prune(ctx context.Context) error {
 			return err
 		}
 	}
-	gone := map[delta.Fingerprint]bool{}
+	// Several steps may reach one entry, and each has worked out its change from the entry as it was.
+	gone, edited := map[delta.Fingerprint]bool{}, map[delta.Fingerprint][]string{}
 	for _, next := range leftovers {
 		if err := f.interrupted(ctx); err != nil {
 			return err
 		}
-		// Several steps may reach one entry.
-		if containers[next.id] || gone[next.id] {
+		outdated := slices.ContainsFunc(next.change.Edits, func(edit connector.Edit) bool { return code.HasName(edited[next.id], edit.Name) })
+		if containers[next.id] || gone[next.id] || outdated {
 			continue
 		}
-		gone[next.id] = next.change.Operation == entry.Delete
-		if err := f.pruneOne(ctx, next); err != nil {
+		id, err := f.pruneOne(ctx, next)
+		if err != nil {
 			return unlessEndOfRun(err)
+		}
+		gone[next.id] = id != next.change.Target.ID
+		for _, edit := range next.change.Edits {
+			edited[next.id] = append(edited[next.id], edit.Name)
 		}
 		f.group.add(f.line.CommitAfter)
 		if err := f.commitIfDue(ctx); err != nil {
@@ -257,8 +263,9 @@ func (f *fiber) pruning(ctx context.Context, c *connection, record connector.Rec
 	return change, err
 }
 
-// pruneOne makes one change, which fails alone as a cycle does.
-func (f *fiber) pruneOne(ctx context.Context, next leftover) error {
+// pruneOne makes one change, which fails alone as a cycle does. After a modify, it returns the ID that the entry then has.
+func (f *fiber) pruneOne(ctx context.Context, next leftover) (string, error) {
+	var result connector.Record
 	s, target := next.scope.step, next.change.Target
 	err := f.apart(ctx, s, func() error {
 		f.at, f.trail, f.scope.Current = s, append(f.trail, spot{place: target.Place}), target.Entry
@@ -266,7 +273,7 @@ func (f *fiber) pruneOne(ctx context.Context, next leftover) error {
 		if err == nil && next.change.Operation == entry.Delete {
 			err = f.remove(ctx, c, nil, target)
 		} else if err == nil {
-			_, err = f.write(ctx, c, next.change)
+			result, err = f.write(ctx, c, next.change)
 		}
 		return f.offer(ctx, s, err)
 	})
@@ -275,5 +282,5 @@ func (f *fiber) pruneOne(ctx context.Context, next leftover) error {
 		f.this.item = &item{arrival: arrival{Record: target}}
 		err = f.recordFailure(err, true)
 	}
-	return firstOf(err, f.finishEffects())
+	return result.ID, firstOf(err, f.finishEffects())
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
@@ -71,8 +72,8 @@ type run struct {
 	warned    sync.Map
 	movedTo   delta.Links
 	answer    *entry.Entry
-	// leftFeed means that the run went well, but did not read all of its feed.
-	leftFeed bool
+	// leftUnread means that the feed, or a loop over the old rejects, was left before its end.
+	leftUnread atomic.Bool
 }
 
 // Run runs the line, and returns its result and what its respond step answered.

@@ -33,7 +33,8 @@ func (l *Line) analyse() {
 		}
 		consumes := Traits(s.Connector).Consumes
 		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
-		l.RetriesRejects = l.RetriesRejects || l.usesRejects(s)
+		s.RetriesRejects = l.usesRejects(s) && s.Link == nil && s.Enclosing(func(s *Step) bool { return s.InHook }) == nil
+		l.RetriesRejects = l.RetriesRejects || s.RetriesRejects
 		l.LooksUp = l.LooksUp || s.Link != nil
 		l.NeedsLock = l.NeedsLock || s.Resume != nil || s.Snapshot != nil || s.Prune != nil || consumes
 		l.PassesFailures = l.PassesFailures || s.Resume != nil || consumes

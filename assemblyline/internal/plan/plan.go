@@ -142,6 +142,8 @@ type Step struct {
 	Attributes, Narrowed []string
 	// Mentioned has what the line reads of work, if the step copies its source there whole.
 	Mentioned []string
+	// RetriesRejects means that the step goes through the rejects of an earlier run.
+	RetriesRejects bool
 	// KeepsChanges means that the step changes a system which holds entries, and not just a file that lists them.
 	KeepsChanges bool
 	// Handled means that an onError hook may get over the step's errors.
