@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -171,16 +172,20 @@ func (p *process) Close() error {
 	return os.RemoveAll(p.dir)
 }
 
-// freeAddresses returns different loopback addresses on which nothing listens.
-func freeAddresses(count int) ([]string, error) {
-	addresses := make([]string, count)
-	for i := range addresses {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
+// freeAddresses returns different loopback addresses on which nothing listens. Their ports are below those that the
+// system hands out by itself, as it could give one away while its server is down.
+func freeAddresses(count int) (addresses []string, err error) {
+	const firstPort, firstHandedOut, attempts = 20_000, 32_768, 100
+	for range attempts {
+		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(firstPort+rand.IntN(firstHandedOut-firstPort)))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err != nil {
+			continue
 		}
 		defer listener.Close()
-		addresses[i] = listener.Addr().String()
+		if addresses = append(addresses, address); len(addresses) == count {
+			return addresses, nil
+		}
 	}
-	return addresses, nil
+	return nil, errors.Join(errors.New("found no free port"), err)
 }
