@@ -9,7 +9,7 @@ import (
 // Change is one write, as data.
 type Change struct {
 	Operation entry.Operation
-	// Entry is what an add writes. A null attribute is not written. The connector must neither change nor keep it,
+	// Entry is what an add writes. A null attribute gets no value. The connector must neither change nor keep it,
 	// and cannot count on its values having been through [Rule.Hold].
 	Entry *entry.Entry
 	// Target is the record that a modify or a delete applies to, as Find or Iterate gave it.

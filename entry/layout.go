@@ -82,9 +82,9 @@ func signature(name string) uint32 {
 }
 
 func (l *Layout) add(name string) {
-	l.names = append(l.names, name)
-	l.signatures = append(l.signatures, signature(name))
-	if start := &l.starts[signature(name)%buckets]; *start == 0 && len(l.names) <= scanWidth {
+	signed := signature(name)
+	l.names, l.signatures = append(l.names, name), append(l.signatures, signed)
+	if start := &l.starts[signed%buckets]; *start == 0 && len(l.names) <= scanWidth {
 		*start = uint8(len(l.names))
 	}
 	if l.index == nil && len(l.names) > scanWidth {

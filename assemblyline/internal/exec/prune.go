@@ -134,14 +134,23 @@ func (f *fiber) prune(ctx context.Context) error {
 			return err
 		}
 	}
-	// Several steps may reach one entry, and each has worked out its change from the entry as it was.
+	// A later step may have found an entry that stays inside one of an earlier step's leftovers.
+	return f.pruneAll(ctx, withoutContainers(leftovers, containers))
+}
+
+func withoutContainers(leftovers []leftover, containers map[delta.Fingerprint]bool) []leftover {
+	return slices.DeleteFunc(leftovers, func(l leftover) bool { return containers[l.id] })
+}
+
+// pruneAll makes the changes. Several steps may reach one entry, and each has worked out its change from the entry as it was.
+func (f *fiber) pruneAll(ctx context.Context, leftovers []leftover) error {
 	gone, edited := map[delta.Fingerprint]bool{}, map[delta.Fingerprint][]string{}
 	for _, next := range leftovers {
 		if err := f.interrupted(ctx); err != nil {
 			return err
 		}
 		outdated := slices.ContainsFunc(next.change.Edits, func(edit connector.Edit) bool { return code.HasName(edited[next.id], edit.Name) })
-		if containers[next.id] || gone[next.id] || outdated {
+		if gone[next.id] || outdated {
 			continue
 		}
 		id, err := f.pruneOne(ctx, next)
@@ -205,7 +214,7 @@ func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step, containers map[
 			return nil, err
 		}
 	}
-	leftovers = slices.DeleteFunc(leftovers, func(l leftover) bool { return containers[l.id] })
+	leftovers = withoutContainers(leftovers, containers)
 	counts := &f.tally.steps[s.ID]
 	if !f.DryRun {
 		entries = max(entries-counts.Added, len(leftovers))

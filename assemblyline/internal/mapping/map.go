@@ -30,7 +30,7 @@ type Item struct {
 	Policy   diff.Policy
 	// Kind is what Convert gives, if that is known.
 	Kind entry.Kind
-	// Doubtful has the reads of attributes that no map or script of the line sets, which may be misspelt.
+	// Doubtful has the reads of attributes that no map or script of the line sets, which may be misspelt. A default leaves it empty.
 	Doubtful []hooks.Read
 
 	firstOnly []hooks.Read
@@ -212,17 +212,26 @@ func (m *Map) fill(ctx context.Context, scope *hooks.Scope, inspector Inspector,
 	return nil
 }
 
+// PassesNull reports whether the item has an expression, and no default to stand in for its null.
+func (item *Item) PassesNull() bool { return item.From != nil && item.Default.Kind() == entry.KindNull }
+
+// inspect tells of what is suspect about the attributes that a larger expression has read.
+func (item *Item) inspect(scope *hooks.Scope, inspector Inspector) {
+	for _, read := range item.firstOnly {
+		switch values, there := scope.Entry(read.Root).Lookup(read.Name); {
+		case values.Len() > 1:
+			inspector.Several(item, read)
+		case !there && slices.Contains(item.Doubtful, read):
+			inspector.Lacking(item, read)
+		}
+	}
+}
+
 // Eval returns the item's values.
 func (item *Item) Eval(ctx context.Context, scope *hooks.Scope, inspector Inspector) (entry.Value, error) {
 	value, err := item.From.Eval(ctx, scope, inspector)
-	for _, read := range item.firstOnly {
-		switch values, there := scope.Entry(read.Root).Lookup(read.Name); {
-		case inspector == nil:
-		case values.Len() > 1:
-			inspector.Several(item, read)
-		case !there && item.Default.Kind() == entry.KindNull && slices.Contains(item.Doubtful, read):
-			inspector.Lacking(item, read)
-		}
+	if inspector != nil {
+		item.inspect(scope, inspector)
 	}
 	if err == nil && item.Convert != nil {
 		value, err = item.Convert(value)

@@ -33,7 +33,7 @@ func (l *Line) analyse() {
 		}
 		consumes := Traits(s.Connector).Consumes
 		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
-		s.RetriesRejects = l.usesRejects(s) && s.Link == nil && s.Enclosing(func(s *Step) bool { return s.InHook }) == nil
+		s.RetriesRejects = l.usesRejects(s) && s.Link == nil && s.hookStep() == nil
 		l.RetriesRejects = l.RetriesRejects || s.RetriesRejects
 		l.LooksUp = l.LooksUp || s.Link != nil
 		l.NeedsLock = l.NeedsLock || s.Resume != nil || s.Snapshot != nil || s.Prune != nil || consumes
@@ -66,7 +66,7 @@ func (l *Line) findDoubts(s *Step, set []string) {
 	}
 	for _, m := range s.maps() {
 		for _, item := range m.Items {
-			if item.From != nil {
+			if item.PassesNull() {
 				item.Doubtful = slices.DeleteFunc(slices.Clone(item.From.Usage.Reads()), func(read hooks.Read) bool { return !doubtful(read.Root, read.Name) })
 			}
 		}
@@ -180,7 +180,7 @@ func (s *Step) suspects() []*mapping.Source {
 	var sources []*mapping.Source
 	for _, m := range s.maps() {
 		for _, item := range m.Items {
-			if item.From != nil && item.Default.Kind() == entry.KindNull {
+			if item.PassesNull() {
 				sources = append(sources, item.From)
 			}
 		}

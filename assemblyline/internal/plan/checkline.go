@@ -68,7 +68,7 @@ func (c *compiler) checkPrune(s *Step) {
 			c.Add(At(s.Path, "prune"), "prune must see every entry, and %s leaves some out (by resume, delta, moveTo, moveFailedTo or init: none)", source.Label)
 		}
 	}
-	if s.Enclosing(func(s *Step) bool { return s.InHook }) != nil {
+	if s.hookStep() != nil {
 		c.Add(At(s.Path, "prune"), "prune cannot stand in a hook, which does not see every entry")
 	}
 }

@@ -256,6 +256,9 @@ func (s *Step) Enclosing(matches func(*Step) bool) *Step {
 	return nil
 }
 
+// hookStep returns the innermost step, starting with s itself, that stands directly in a hook, or nil.
+func (s *Step) hookStep() *Step { return s.Enclosing(func(s *Step) bool { return s.InHook }) }
+
 // Traits returns those of a connector, which are all false if it tells none.
 func Traits(c connector.Connector) connector.Traits {
 	if describer, ok := c.(connector.Describer); ok {

@@ -203,8 +203,10 @@ func compileBinary(operator token.Token, leftNode, rightNode ast.Expression) Exp
 	if (operator == token.EQUAL || operator == token.NOT_EQUAL) && syntax.Name(rightNode) == "undefined" {
 		rightNode = &ast.NullLiteral{}
 	}
-	if terms := append(termsOf(leftNode), rightNode); operator == token.PLUS && slices.ContainsFunc(terms[:2], isStringLiteral) {
-		return compileConcatenation(terms)
+	if operator == token.PLUS {
+		if terms := append(termsOf(leftNode), rightNode); slices.ContainsFunc(terms[:2], isStringLiteral) {
+			return compileConcatenation(terms)
+		}
 	}
 	left, right := CompileExpr(leftNode), CompileExpr(rightNode)
 	if left == nil || right == nil {
