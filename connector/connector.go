@@ -94,6 +94,13 @@ type ModeChecker interface {
 	CheckMode(needed Mode) error
 }
 
+// NewsChecker is a [Connector] whose writes may replace all that the target held.
+type NewsChecker interface {
+	// CheckNews is asked in a line whose runs each pass on only the news. It says which setting must be given, unless
+	// the settings or those that params give already say whether to replace.
+	CheckNews(byParams []string) error
+}
+
 // ParserChooser is a [Connector] that picks a parser when its settings name none.
 type ParserChooser interface {
 	// DefaultParser returns that parser, so that params can change its settings.
@@ -117,6 +124,18 @@ type Traits struct {
 	ReplacesByDefault bool
 	// Local means that writes stay in this process or on this machine.
 	Local bool
-	// Follows means that iterating waits for more entries and has no end.
+	// Follows means that iterating waits for more entries and has no end. They come in bursts: see [Progress.EndsBurst].
 	Follows bool
+	// InfersDeletes means that its records may have [Progress.Inferred].
+	InfersDeletes bool
+	// Replaces means that what is written appears only when the run ends well, in place of all that the target held.
+	Replaces bool
+	// Stages means that its connection is a [Stager].
+	Stages bool
+	// OneWriter means that a transaction which has written keeps all others from writing, until it ends.
+	OneWriter bool
+	// JSONLines means that it reads one JSON record from each line, and that [Place.Line] counts the lines.
+	JSONLines bool
+	// Filter names the setting, if it is given, that may keep Find from seeing an entry which was just added.
+	Filter string
 }

@@ -28,6 +28,10 @@ type Env struct {
 	Feed bool
 	// DryRun forbids any change, such as creating a file or a table. The engine makes no write.
 	DryRun bool
+	// ByParams means that the step's params chose some of the settings.
+	ByParams bool
+	// InfersDeletes means that the run may delete what its sources lack, so a [Witness] must vouch for what is read.
+	InfersDeletes bool
 	// Dir is the folder at which relative paths start; empty is the working directory.
 	Dir string
 
@@ -78,7 +82,7 @@ func as[R Resource](key string, resource Resource, err error) (R, error) {
 }
 
 // Resource is something that lasts until the run ends, such as a pool of sockets or a file's writer. It may also be
-// a [Flusher] or a [Publisher].
+// a [Flusher], a [Publisher] or a [Witness].
 type Resource interface {
 	// Close discards whatever is not committed or published. Transactions close before other resources.
 	Close() error
@@ -100,6 +104,13 @@ type Publisher interface {
 	Publish(ctx context.Context) error
 }
 
+// Witness is a [Resource] that knows whether the sources which were read to their end were whole.
+type Witness interface {
+	// Incomplete is asked when deletes are due. It says which source was not whole and why, such as a file that has
+	// grown since, or returns "". It then forgets the readings so far.
+	Incomplete() string
+}
+
 // Transaction is a [Resource] whose writes can be undone. It belongs to one fiber, begins when it is first needed,
 // and goes on after each Commit.
 //
@@ -119,13 +130,3 @@ type Transaction interface {
 	// Commit makes all writes durable, and drops all savepoints.
 	Commit(ctx context.Context) error
 }
-
-// Conflict is an error that another transaction caused, such as a deadlock. The same work may succeed if it is undone
-// and done again.
-type Conflict struct{ Err error }
-
-// Error returns the cause.
-func (c *Conflict) Error() string { return c.Err.Error() }
-
-// Unwrap returns the cause.
-func (c *Conflict) Unwrap() error { return c.Err }

@@ -35,8 +35,23 @@ type Edit struct {
 // Applier is a [Conn] that can write.
 type Applier interface {
 	// Apply makes one change. After an add or a modify, the result has the entry's ID in the modes that need one,
-	// and its Entry if change.Reply is set. A write whose outcome is unknown is an error, and is not sent again.
+	// and its Entry if change.Reply is set. A write whose outcome is unknown is [*InDoubt], and is not sent again.
 	Apply(ctx context.Context, change Change) (Record, error)
+}
+
+// Stager is an [Applier] whose adds cannot be undone, but can wait until it is known that their cycle has not failed.
+type Stager interface {
+	// Stage returns the error that adding the entry would, and writes nothing. It must neither change nor keep the entry.
+	Stage(ctx context.Context, e *entry.Entry) (Sink, error)
+}
+
+// Sink takes staged entries. It is comparable, the same for all entries of one file, and outlasts its [Conn]. For each
+// staged entry, one of its methods is called once.
+type Sink interface {
+	// Write adds the entry. Its error fails the run.
+	Write(e *entry.Entry) error
+	// Drop says that one staged entry will not come.
+	Drop()
 }
 
 // BatchApplier is an [Applier] that can make many changes at once. A step with "each" sends its entries so, even
@@ -81,6 +96,15 @@ type Identifier interface {
 	System() string
 }
 
+// Keyed is a [Conn] that knows what tells its entries apart. Without it, IDs are taken to last and no attribute to be unique.
+type Keyed interface {
+	// LastingIDs reports whether an entry keeps its ID until a write renames it, as a primary key does and a row's address
+	// does not.
+	LastingIDs(ctx context.Context) (bool, error)
+	// Unique reports whether the system refuses a second entry with the same values of those attributes.
+	Unique(ctx context.Context, attributes []string) (bool, error)
+}
+
 // Tree is a [Conn] whose entries hold others, as a directory's do. A prune leaves alone the base, and any entry that holds one
 // which stays. Its methods do no I/O.
 type Tree interface {
@@ -115,6 +139,8 @@ type Rule struct {
 	Keeps func(current, wanted *entry.Entry, value entry.Value) bool
 	// WriteOnly means that the values cannot be read back and compared, so they are written only with an add.
 	WriteOnly bool
+	// Renames means that the attribute is the entry's name, so that changing it moves the entry and all inside it.
+	Renames bool
 	// Secret means that the values are never shown.
 	Secret bool
 }

@@ -10,8 +10,10 @@ import (
 type Watch struct {
 	// Progress is called several times a second.
 	Progress func(Progress)
-	// Change is called for each write once its cycle has finished, and in a dry run for each that would be made.
+	// Change is called for each write, call and move once its cycle has finished, and in a dry run for each that would be made.
 	Change func(Change)
+	// Withheld is called for each inferred delete that was refused or withheld.
+	Withheld func(WithheldDelete)
 	// Failure is called for each cycle or iteration that failed.
 	Failure func(Failure)
 	// Trace is called for each step and hook as it runs. Setting it turns batching off.
@@ -29,14 +31,34 @@ type Progress struct {
 	Steps []Step
 }
 
-// Change is one write.
+// The operations of a [Change] beside add, modify and delete.
+const (
+	// Call is a call that is not read-only. Its Edits set what it sends.
+	Call entry.Operation = "call"
+	// Move is a file that is moved. Its Key is the old path, and its one edit changes "path".
+	Move entry.Operation = "move"
+)
+
+// Change is one write, call or move.
 type Change struct {
 	Step      string
 	Operation entry.Operation
 	// Key names the entry: its link, or else its identity in the target. A plain add has none.
 	Key string
+	// Source is the place of the entry that led to it, such as "people.csv:3".
+	Source string
 	// Edits lists what an add sets, what a modify changes, and what a delete takes away.
 	Edits []connector.Edit
+}
+
+// WithheldDelete is an entry that the source lacks, and that stays for now.
+type WithheldDelete struct {
+	Step string
+	// Key names the entry: its identity in the target, or its delta key.
+	Key    string
+	Reason string
+	// Refused means that the delete guard refused it, which fails the run.
+	Refused bool
 }
 
 // Failure is a cycle or an iteration that failed.

@@ -54,6 +54,8 @@ type Step struct {
 // Counts says what a step did. Writes that were undone are not counted.
 type Counts struct {
 	Read, Found, Added, Modified, Unchanged, Deleted, Iterations, Errors int
+	// Called counts the calls that are not read-only, and Moved the files that a move step moved.
+	Called, Moved int
 }
 
 // Iteration is one pass through a loop.
@@ -75,11 +77,11 @@ func (r *Result) Step(name string) Counts {
 	return Counts{}
 }
 
-// Changes returns the number of entries added, modified and deleted.
+// Changes returns the number of entries added, modified and deleted, of calls that are not read-only, and of files moved.
 func (r *Result) Changes() int {
 	total := 0
 	for _, step := range r.Steps {
-		total += step.Added + step.Modified + step.Deleted
+		total += step.Added + step.Modified + step.Deleted + step.Called + step.Moved
 	}
 	return total
 }
@@ -106,7 +108,7 @@ func (r *Result) Summary() *entry.Entry {
 func (s Step) summary() *entry.Entry {
 	summary := entry.New().Set("read", count(s.Read)).Set("found", count(s.Found)).Set("added", count(s.Added)).
 		Set("modified", count(s.Modified)).Set("unchanged", count(s.Unchanged)).Set("deleted", count(s.Deleted)).
-		Set("iterations", count(s.Iterations)).Set("errors", count(s.Errors))
+		Set("called", count(s.Called)).Set("moved", count(s.Moved)).Set("iterations", count(s.Iterations)).Set("errors", count(s.Errors))
 	if s.Last == nil {
 		return summary
 	}
