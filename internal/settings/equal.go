@@ -1,13 +1,17 @@
 package settings
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 )
 
 // Equal reports whether two configs are of one type and have the same settings, credentials and tuning included.
 func Equal(a, b any) bool {
-	if reflect.TypeOf(a) != reflect.TypeOf(b) || Identity(a) != Identity(b) {
+	if reflect.TypeOf(a) != reflect.TypeOf(b) {
+		return false
+	}
+	if one, other := describe(a), describe(b); joinSorted(one.parts) != joinSorted(other.parts) || !maps.Equal(one.parsers, other.parsers) {
 		return false
 	}
 	first, s := structOf(reflect.ValueOf(a))

@@ -15,12 +15,16 @@ import (
 // longestShown is the most bytes of a value that an identity shows. A longer one is digested.
 const longestShown = 200
 
-// Identity returns a text that tells one source from another, such as `filePath="a.csv" parser=csv`. It
+// Identity returns a text that tells one source from another, such as `filePath="a.csv" parser.delimiter=";"`. It
 // leaves out credentials, tuning, and settings that have their default, so a new password or release does not change it.
+// It holds no Go name, so a parser counts by its settings alone.
 //
 // Users store it with their positions: a change to its form makes every line start over.
 func Identity(config any) string {
-	parts := describe(nil, "", reflect.ValueOf(config))
+	return joinSorted(describe(config).parts)
+}
+
+func joinSorted(parts []string) string {
 	slices.Sort(parts)
 	return strings.Join(parts, " ")
 }
@@ -34,15 +38,32 @@ func TextOf(config any, name string) string {
 	return ""
 }
 
-func describe(parts []string, prefix string, owner reflect.Value) []string {
+// description lists the settings of a config that are neither credentials nor tuning, and differ from their default.
+type description struct {
+	// parts are such as `filePath="a.csv"`.
+	parts []string
+	// parsers has the Go type of each parser, by the path of its setting.
+	parsers map[string]reflect.Type
+}
+
+func describe(config any) *description {
+	d := &description{parsers: map[string]reflect.Type{}}
+	d.group("", reflect.ValueOf(config))
+	return d
+}
+
+func (d *description) add(path, text string) {
+	d.parts = append(d.parts, path+"="+shown(text))
+}
+
+func (d *description) group(prefix string, owner reflect.Value) {
 	owner, s := structOf(owner)
 	for i := range s.fields {
 		f := &s.fields[i]
 		if !f.Secret && !f.Tuning {
-			parts = describeValue(parts, prefix+f.Name, f, effective(owner, f))
+			d.value(prefix+f.Name, f, effective(owner, f))
 		}
 	}
-	return parts
 }
 
 // effective returns a setting's value; for a parser that is not named, the one that will be picked.
@@ -56,47 +77,50 @@ func effective(owner reflect.Value, f *Field) reflect.Value {
 	return v
 }
 
-func describeValue(parts []string, path string, f *Field, v reflect.Value) []string {
+func (d *description) value(path string, f *Field, v reflect.Value) {
 	if v.IsZero() {
-		return parts
+		return
 	}
 	switch typeOf(v.Type()) {
 	case Group:
-		return describe(parts, path+".", v)
+		d.group(path+".", v)
 	case Parser:
 		parser, _ := structOf(v)
-		name := strings.TrimSuffix(parser.Type().String(), "parser.Config")
-		return describe(append(parts, path+"="+name), path+".", v)
+		d.parsers[path] = parser.Type()
+		d.group(path+".", v)
 	case Map, Entry:
 		for key, text := range pairs(v) {
 			if !f.url || !isCredential(key) {
-				parts = append(parts, path+"."+key+"="+shown(text))
+				d.add(path+"."+key, text)
 			}
 		}
-		return parts
 	case List:
-		if f.Item == Group {
-			for i := range v.Len() {
-				parts = describe(parts, path+"."+strconv.Itoa(i)+".", v.Index(i))
-			}
-			return parts
+		d.list(path, f, v)
+	default:
+		if text := publicText(f, v); text != f.Default {
+			d.add(path, text)
 		}
-		items := make([]entry.Value, v.Len())
-		for i := range items {
-			items[i] = entry.Text(publicText(f, v.Index(i)))
-		}
-		switch len(items) {
-		case 0:
-			return parts
-		case 1: // as for a single setting, which a release may turn into a list
-			return append(parts, path+"="+shown(items[0].String()))
-		}
-		return append(parts, path+"="+shown(entry.List(items...).String()))
 	}
-	if text := publicText(f, v); text != f.Default {
-		return append(parts, path+"="+shown(text))
+}
+
+func (d *description) list(path string, f *Field, v reflect.Value) {
+	if f.Item == Group {
+		for i := range v.Len() {
+			d.group(path+"."+strconv.Itoa(i)+".", v.Index(i))
+		}
+		return
 	}
-	return parts
+	items := make([]entry.Value, v.Len())
+	for i := range items {
+		items[i] = entry.Text(publicText(f, v.Index(i)))
+	}
+	switch len(items) {
+	case 0:
+	case 1: // as for a single setting, which a release may turn into a list
+		d.add(path, items[0].String())
+	default:
+		d.add(path, entry.List(items...).String())
+	}
 }
 
 func publicText(f *Field, v reflect.Value) string {

@@ -15,6 +15,22 @@ func Secrets(config any) []string {
 	return spellings(gatherSecrets(nil, reflect.ValueOf(config), nil))
 }
 
+// MayHoldSecret reports whether params may put a secret into config under a name such as url, auth, auth.token or
+// headers.X-Key. In doubt it says yes: for an unknown name, and for any one part of a map or a group.
+func MayHoldSecret(config any, name string) bool {
+	f, err := Lookup(config, name)
+	if err != nil || holdsSecret(f) {
+		return true
+	}
+	top, _, isDotted := strings.Cut(name, ".")
+	outer, _ := Lookup(config, top) // name was found through it
+	return isDotted && outer.Type != Parser
+}
+
+func holdsSecret(f Field) bool {
+	return f.Secret || f.url || slices.ContainsFunc(f.Fields, holdsSecret)
+}
+
 func spellings(secrets []string) []string {
 	var all []string
 	for _, secret := range secrets {

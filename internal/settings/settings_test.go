@@ -199,12 +199,39 @@ func TestIdentityIsStable(t *testing.T) {
 		Data: entry.Text(strings.Repeat("a", 1_000_000)), Auth: &auth{Type: "basic", Token: "t"}, Parser: table{NoHeader: true},
 	}
 	want := `args.a="1" args.b="2" auth.type="basic" data=sha256:cdc76e5c9914fb9281a1c7e284d73e67 parser.header="false" ` +
-		`parser=settings.table size="5" url="postgres://h/db?sslmode=disable"`
+		`size="5" url="postgres://h/db?sslmode=disable"`
 	if got := Identity(c); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
+	want = strings.Replace(want, " size=", " parser=settings.table size=", 1)
+	if got := FormerIdentity(c); got != want {
+		t.Errorf("in format 1, got %s\nwant %s", got, want)
+	}
 	if a, b := Identity(config{Path: "a"}), Identity(config{Path: "a", Parser: table{}}); a != b {
 		t.Errorf("naming the default parser changes %s to %s", a, b)
+	}
+}
+
+func TestEqualTellsParsersApart(t *testing.T) {
+	type other struct{ table }
+	if Equal(config{Parser: table{}}, config{Parser: other{}}) {
+		t.Error("two formats are equal")
+	}
+	if !Equal(config{Parser: table{}}, config{}) {
+		t.Error("the default parser differs from itself")
+	}
+}
+
+func TestMayHoldSecret(t *testing.T) {
+	for name, want := range map[string]bool{
+		"url": true, "auth": true, "auth.token": true, "auth.type": true, "headers": true, "headers.X": true, "args.id": true, "nonesuch": true,
+		"path": false, "size": false, "timeout": false, "args": false, "parser": false, "parser.delimiter": false,
+	} {
+		for _, c := range []config{{}, {Parser: table{}}} {
+			if got := MayHoldSecret(c, name); got != want {
+				t.Errorf("%s: got %t, want %t", name, got, want)
+			}
+		}
 	}
 }
 

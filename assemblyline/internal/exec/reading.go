@@ -102,7 +102,7 @@ func (f *fiber) startReading(ctx context.Context, c *connection) (*reading, erro
 	}
 	var from connector.Position
 	if s.Resume != nil {
-		r.position = commit.Source{Step: s.Label, Identity: settings.Identity(c.settings)}
+		r.position = commit.Source{Step: s.Label, Identity: settings.FormerIdentity(c.settings)}
 		marks, err := f.position(ctx, r.position)
 		if err != nil {
 			return nil, err

@@ -41,7 +41,7 @@ func (c *compiler) checkLine() {
 		if s.Verb == Iterate && s.Resume != nil && l.MaxErrors != 0 && l.Rejects == "" && !traits.OffersAgain {
 			c.Add(At(s.Path, "resume"), "resume passes the failed entries that errors.max tolerates, so errors.rejects must name a file that keeps them")
 		}
-		if l.usesRejects(s) && (s.Writes() || !strings.Contains(settings.Identity(s.Connector), "parser=json")) {
+		if l.usesRejects(s) && (s.Writes() || !strings.Contains(settings.FormerIdentity(s.Connector), "parser=json")) {
 			c.Add([]string{"errors", "rejects"}, "%s uses this file for something else, and the run would write over it: give rejects another name", s.Label)
 		}
 		if s.Verb == FlowControl && s != l.Split {
