@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/loopline/loopline/assemblyline/linefile"
-	"github.com/loopline/loopline/internal/cli"
+	"github.com/loopline/loopline/cmd/internal/cli"
 )
 
 // Main runs the command on the process's arguments and standard streams, and returns its exit code.

@@ -16,10 +16,10 @@ import (
 	"github.com/go-ldap/ldap/v3"
 
 	"github.com/loopline/loopline/cmd"
+	"github.com/loopline/loopline/cmd/internal/cli"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/httpconn"
 	"github.com/loopline/loopline/connector/ldapconn"
-	"github.com/loopline/loopline/internal/cli"
 	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/testservers"
 )

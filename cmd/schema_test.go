@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loopline/loopline/cmd"
-	"github.com/loopline/loopline/internal/linetest"
+	"github.com/loopline/loopline/cmd/internal/linetest"
 )
 
 // validator returns the function that validates a line file's text against the schema.

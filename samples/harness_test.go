@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,12 +15,21 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/cmd"
-	"github.com/loopline/loopline/internal/cli"
 	"github.com/loopline/loopline/internal/testservers"
 	"github.com/loopline/loopline/samples"
 )
 
 const succeeded, failed, partial = 0, 1, 3
+
+// asCommand is the variable that turns the test binary into the command.
+const asCommand = "LOOPLINE_TEST_AS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		os.Exit(cmd.Main(cmd.Builtins()))
+	}
+	m.Run()
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -64,9 +74,13 @@ func run(t *testing.T, code int, args ...string) outcome {
 	t.Helper()
 	summary := filepath.Join(t.TempDir(), "summary.json")
 	var stdout, stderr bytes.Buffer
-	got := cli.Main(cmd.Builtins(), append([]string{"run", "--summary", summary}, args...), strings.NewReader(""), &stdout, &stderr)
-	if got != code {
-		t.Fatalf("loopline run %s: exit code %d, not %d\n%s", strings.Join(args, " "), got, code, &stderr)
+	self, err := os.Executable()
+	must(t, err)
+	command := exec.Command(self, append([]string{"run", "--summary", summary}, args...)...)
+	command.Env, command.Stdout, command.Stderr = append(os.Environ(), asCommand+"=1"), &stdout, &stderr
+	err = command.Run()
+	if command.ProcessState.ExitCode() != code {
+		t.Fatalf("loopline run %s: want exit code %d, got %v\n%s", strings.Join(args, " "), code, err, &stderr)
 	}
 	result := outcome{stdout: stdout.String(), stderr: stderr.String()}
 	must(t, json.Unmarshal([]byte(read(t, summary)), &result))

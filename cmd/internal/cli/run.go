@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/cmd/internal/workers"
+)
+
+type runFlags struct {
+	options         assemblyline.Options
+	set             overrides
+	summary         string
+	exitCode, trace bool
+	workerWait      time.Duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run LINE",
+		Short: "Run a line file",
+		Long: `Run a line file. Data goes to standard output; the log, the progress bar and the closing table go to
+standard error. An interrupt lets the cycle in hand finish and commit, and a second one undoes it.
+
+Exit codes:
+    0  succeeded
+    1  failed
+    2  bad command or line file; nothing ran
+    3  partial: some cycles or iterations failed, or deletes were withheld
+    4  --dry-run --exit-code found changes to make
+  130  interrupted
+  141  the reader of standard output went away`,
+		Example: `  loopline run sync.yaml --dry-run
+  loopline run sync.yaml --preview
+  loopline run load.yaml --set file=monday.csv --summary run.json`,
+		Args:              oneLineFile,
+		ValidArgsFunction: completeLineFiles,
+		RunE: func(command *cobra.Command, args []string) error {
+			switch {
+			case command.Flags().Changed("limit") && f.options.Limit < 1:
+				return errors.New("--limit must be 1 or more")
+			case f.workerWait <= 0:
+				return errors.New("--worker-wait must be more than 0s")
+			case f.exitCode && !f.options.DryRun && !f.options.Preview:
+				return errors.New("--exit-code needs --dry-run")
+			}
+			return a.run(command.Context(), args[0], f)
+		},
+	}
+	f.set.addFlag(command)
+	flags := command.Flags()
+	flags.IntVar(&f.options.Limit, "limit", 0, "stop after `N` feed entries, which is not a complete read")
+	flags.BoolVar(&f.options.DryRun, "dry-run", false, "read for real, change nothing, and print what would change")
+	flags.BoolVar(&f.exitCode, "exit-code", false, "with --dry-run, exit with 4 if there are changes to make")
+	flags.BoolVar(&f.options.Preview, "preview", false, "a traced dry run of five feed entries, and five iterations of each loop")
+	flags.BoolVar(&f.trace, "trace", false, "show each step and hook as it runs, with what it changed in work")
+	flags.StringVar(&f.summary, "summary", "", "write the outcome and the counts to `FILE` as JSON; - is standard output")
+	flags.BoolVar(&f.options.AllowDeletes, "allow-deletes", false, "lift the delete guard for this run")
+	flags.DurationVar(&f.workerWait, "worker-wait", workers.DefaultWait, "how long flowControl's processes wait while there is no worker, or no database")
+	return command
+}
+
+func (a *app) run(ctx context.Context, path string, f runFlags) error {
+	file, err := a.load(path, f.set)
+	if err == nil && file.Request != nil {
+		err = exit{exitUsage, fmt.Errorf("%s is fed by HTTP requests, so it runs under loopline serve", path)}
+	}
+	// The summary is opened first, so that a run never happens unrecorded, and an earlier one never passes for this.
+	summary, openErr := a.openSummary(f.summary)
+	if openErr != nil {
+		return exit{exitUsage, fmt.Errorf("--summary: %w", openErr)}
+	}
+	var result *report.Result
+	if err == nil {
+		var release func()
+		f.options.Workers, release = a.workersFor(file, f)
+		defer release()
+		result, err = a.runLine(ctx, file.Line, f)
+	}
+	if result == nil {
+		result = &report.Result{Line: path, Status: report.Failed, Error: err.Error()}
+		if outcome, ok := errors.AsType[exit](err); ok {
+			result.Error = outcome.cause.Error()
+		}
+	}
+	if writeErr := writeSummary(summary, result); writeErr != nil {
+		a.printError(fmt.Errorf("--summary: %w", writeErr))
+		if err == nil {
+			err = exit{code: exitFailed}
+		}
+	}
+	return err
+}
+
+// runLine runs a line and shows how it went. The error gives the exit code.
+func (a *app) runLine(ctx context.Context, line *assemblyline.Line, f runFlags) (*report.Result, error) {
+	ctx, stop, release := a.interruptible(ctx)
+	defer release()
+
+	options, hideProgress := f.options, func() {}
+	options.Stop, options.Logger, options.Stdin, options.Stdout = stop, a.logger, a.stdin, a.console.out
+	if options.DryRun = options.DryRun || options.Preview; options.DryRun {
+		options.Watch.Change = a.printChange
+	}
+	switch {
+	case f.trace || options.Preview:
+		options.Watch.Trace = a.tracer()
+	case a.console.err.terminal && !a.jsonLog:
+		options.Watch.Progress, hideProgress = a.console.showProgress()
+	}
+	result, err := line.Run(ctx, options)
+	hideProgress()
+	if result == nil {
+		return nil, exit{exitUsage, err}
+	}
+	if outErr := a.console.outputError(); outErr != nil && result.Status != report.Failed {
+		err = fmt.Errorf("cannot write to standard output: %w", outErr)
+		result.Status, result.Error = report.Failed, err.Error()
+	}
+	a.printResult(result)
+
+	switch {
+	case result.Status == report.Interrupted:
+		return result, exit{code: exitInterrupted}
+	case err != nil:
+		return result, failed(err)
+	case result.Status == report.Partial:
+		return result, exit{code: exitPartial}
+	case f.exitCode && result.Changes() > 0:
+		return result, exit{code: exitChanges}
+	default:
+		return result, nil
+	}
+}
+
+// unclosed is a stream that outlasts the summary.
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+func (a *app) openSummary(path string) (io.WriteCloser, error) {
+	switch extension := filepath.Ext(path); {
+	case path == "":
+		return unclosed{io.Discard}, nil
+	case path == "-":
+		return unclosed{a.console.out}, nil
+	case extension == ".yaml" || extension == ".yml":
+		return nil, fmt.Errorf("%s looks like a line file, which the summary would replace; name a JSON file", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.Create(path)
+}
+
+func writeSummary(w io.WriteCloser, result *report.Result) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return errors.Join(encoder.Encode(result), w.Close())
+}

@@ -1,0 +1,199 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/cmd/internal/history"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+)
+
+// What is kept of one run.
+const (
+	keptFailures = 200
+	keptChanges  = 1000
+	keptLogLines = 500
+	// keptBytes bounds the values in the failures, and again those in the changes.
+	keptBytes      = 512 << 10
+	keptAttributes = 100
+	keptValues     = 20
+	keptText       = 2000
+)
+
+// recorder gathers what a run reports. It is safe for concurrent use.
+type recorder struct {
+	server *server
+
+	mu                        sync.Mutex
+	run                       history.Run
+	failureBytes, changeBytes int
+}
+
+// snapshot returns the run as it stands, in a copy that later events leave alone.
+func (r *recorder) snapshot() *history.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run := r.run
+	run.Log = slices.Clone(run.Log)
+	if run.Status == history.Running {
+		run.Seconds = seconds(time.Since(run.Started))
+	}
+	return &run
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+func (r *recorder) markStopping() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run.Stopping = r.run.Status == history.Running
+}
+
+func (r *recorder) progress(p report.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run.Cycles, r.run.Skipped, r.run.Failed, r.run.Fraction = p.Cycles, p.Skipped, p.Failed, max(p.Fraction, 0)
+	r.setSteps(p.Steps)
+}
+
+// finish takes what a run returned.
+func (r *recorder) finish(result *report.Result, err error) {
+	if result == nil {
+		result = &report.Result{Status: report.Failed, Error: err.Error()}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run := &r.run
+	run.Status, run.Error, run.Withheld = history.Status(result.Status), r.server.shown(result.Error), result.Withheld
+	run.Cycles, run.Skipped, run.Failed = result.Cycles, result.Skipped, result.Failed
+	run.Seconds, run.Fraction, run.Stopping = seconds(result.Duration), 0, false
+	r.setSteps(result.Steps)
+}
+
+func (r *recorder) setSteps(steps []report.Step) {
+	run := &r.run
+	run.Steps, run.Outline = make(map[string]history.Step, len(steps)), make([]history.Node, len(steps))
+	run.Added, run.Modified, run.Deleted, run.Called, run.Moved = 0, 0, 0, 0, 0
+	for i, s := range steps {
+		step := history.Step{
+			Read: s.Read, Found: s.Found, Added: s.Added, Modified: s.Modified, Unchanged: s.Unchanged, Deleted: s.Deleted,
+			Called: s.Called, Moved: s.Moved, Iterations: s.Iterations, Errors: s.Errors,
+		}
+		if s.Last != nil {
+			step.Last = []history.Iteration{}
+		}
+		for _, pass := range s.Last {
+			iteration := history.Iteration{Index: pass.Index, Status: history.Succeeded, Source: r.server.shown(pass.Source)}
+			if pass.Error != "" {
+				iteration.Status, iteration.Error = history.Failed, r.server.shown(pass.Error)
+			}
+			step.Last = append(step.Last, iteration)
+		}
+		run.Steps[s.Name], run.Outline[i] = step, history.Node{Name: s.Name, Verb: s.Verb, Depth: s.Depth, Branch: s.Branch}
+		run.Added, run.Modified, run.Deleted = run.Added+s.Added, run.Modified+s.Modified, run.Deleted+s.Deleted
+		run.Called, run.Moved = run.Called+s.Called, run.Moved+s.Moved
+	}
+}
+
+func (r *recorder) failure(f report.Failure) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.run.Failures) >= keptFailures || r.failureBytes >= keptBytes {
+		r.run.Omitted.Failures++
+		return
+	}
+	kept := history.Failure{Step: f.Error.Step, Source: r.server.shown(f.Error.Source()), Error: r.server.shown(f.Error.Err.Error())}
+	for name, value := range f.Entry.All() {
+		if len(kept.Entry) < keptAttributes {
+			kept.Entry = append(kept.Entry, history.Attribute{Name: cut(name), Values: r.texts(value, &r.failureBytes)})
+		}
+	}
+	r.run.Failures = append(r.run.Failures, kept)
+}
+
+func (r *recorder) change(c report.Change) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.run.Changes) >= keptChanges || r.changeBytes >= keptBytes {
+		r.run.Omitted.Changes++
+		return
+	}
+	kept := history.Change{Step: c.Step, Operation: string(c.Operation), Key: r.server.shown(c.Key)}
+	for _, edit := range c.Edits {
+		if len(kept.Edits) < keptAttributes && edit.Old.Len()+edit.New.Len() > 0 {
+			kept.Edits = append(kept.Edits, r.edit(edit))
+		}
+	}
+	r.run.Changes = append(r.run.Changes, kept)
+}
+
+func (r *recorder) edit(edit connector.Edit) history.Edit {
+	before, after, same := edit.Old, edit.New, 0
+	if max(before.Len(), after.Len()) > 1 && len(edit.Added)+len(edit.Removed) > 0 {
+		before, after, same = entry.List(edit.Removed...), entry.List(edit.Added...), before.Len()-len(edit.Removed)
+	}
+	return history.Edit{Name: cut(edit.Name), Old: r.texts(before, &r.changeBytes), New: r.texts(after, &r.changeBytes), Kept: same}
+}
+
+// texts returns the first of an attribute's values as text, and adds their size to spent.
+func (r *recorder) texts(values entry.Value, spent *int) []string {
+	texts := []string{}
+	for value := range values.Values() {
+		if len(texts) == keptValues {
+			return append(texts, fmt.Sprintf("… and %d more", values.Len()-keptValues))
+		}
+		text := r.server.shown(value.String())
+		texts, *spent = append(texts, text), *spent+len(text)
+	}
+	return texts
+}
+
+// shown returns text as it may be kept. The engine hides a line's own secrets; this hides the server's.
+func (s *server) shown(text string) string { return cut(s.secrets.Text(text)) }
+
+func cut(text string) string {
+	if len(text) <= keptText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:keptText], "") + "…"
+}
+
+// runLog keeps the end of a run's log, whatever the server's own level is.
+type runLog struct {
+	recorder *recorder
+	attrs    string
+}
+
+func (runLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+
+func (l runLog) WithGroup(string) slog.Handler { return l }
+
+func (l runLog) WithAttrs(attrs []slog.Attr) slog.Handler {
+	for _, attr := range attrs {
+		l.attrs += " " + attr.String()
+	}
+	return l
+}
+
+func (l runLog) Handle(_ context.Context, record slog.Record) error {
+	message := record.Message + l.attrs
+	for attr := range record.Attrs {
+		message += " " + attr.String()
+	}
+	r := l.recorder
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.run.Log) == keptLogLines {
+		r.run.Log = r.run.Log[1:]
+		r.run.Omitted.Log++
+	}
+	r.run.Log = append(r.run.Log, history.LogLine{Time: record.Time.UTC(), Level: strings.ToLower(record.Level.String()), Message: r.server.shown(message)})
+	return nil
+}

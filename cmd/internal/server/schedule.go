@@ -1,0 +1,146 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+	_ "time/tzdata" // CRON_TZ works on a machine that has no zone files
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/loopline/loopline/cmd/internal/history"
+)
+
+// A tick that is found later than this is passed over: a nightly job should not start at noon because the server did.
+const lateness = time.Minute
+
+// every ticks at the multiples of a length since 1970, so that all servers agree and a restart shifts nothing.
+type every time.Duration
+
+func (e every) Next(after time.Time) time.Time {
+	length := time.Duration(e).Milliseconds()
+	return time.UnixMilli((after.UnixMilli()/length + 1) * length)
+}
+
+// parseSchedule reads a schedule that its line file has checked.
+func parseSchedule(text string) (cron.Schedule, error) {
+	schedule, err := cron.ParseStandard(text)
+	if constant, ok := schedule.(cron.ConstantDelaySchedule); ok {
+		return every(constant.Delay), nil
+	}
+	return schedule, err
+}
+
+// nextTick returns the zero time if there is none.
+func nextTick(l *line) time.Time {
+	if l.file == nil || l.file.Schedule == "" {
+		return time.Time{}
+	}
+	schedule, err := parseSchedule(l.file.Schedule)
+	if err != nil {
+		return time.Time{}
+	}
+	return schedule.Next(time.Now()).UTC()
+}
+
+// dueTicks sorts the ticks after one moment and up to now.
+type dueTicks struct {
+	// missed counts those from first to last that are too late, or that a later one has overtaken.
+	missed      int
+	first, last time.Time
+	// run is the one to run, or zero.
+	run time.Time
+}
+
+func ticksBetween(schedule cron.Schedule, after, now time.Time) (due dueTicks) {
+	miss := func() {
+		if due.missed++; due.missed == 1 {
+			due.first = due.run
+		}
+		due.last, due.run = due.run, time.Time{}
+	}
+	for tick := schedule.Next(after); !tick.IsZero() && !tick.After(now); tick = schedule.Next(tick) {
+		if !due.run.IsZero() {
+			miss()
+		}
+		due.run = tick
+	}
+	if !due.run.IsZero() && now.Sub(due.run) > lateness {
+		miss()
+	}
+	return due
+}
+
+func (s *server) keepSchedule(ctx context.Context, job scheduled) {
+	logger := s.Logger.With("line", job.line)
+	schedule, err := parseSchedule(job.schedule)
+	if err != nil {
+		logger.Error("schedule: " + err.Error())
+		return
+	}
+	handled := time.Now()
+	if lines, err := s.history.Lines(ctx); err == nil && lines[job.line].Schedule == job.schedule {
+		handled = lines[job.line].Tick
+	}
+	failing := false
+	for next := schedule.Next(handled); !next.IsZero(); next = schedule.Next(handled) {
+		// The waits are short because timers do not follow the clock when it is set, or the machine sleeps.
+		if !pause(ctx, min(time.Until(next), lateness/4)) {
+			return
+		}
+		now := time.Now()
+		if now.Before(next) {
+			continue
+		}
+		err := s.takeTicks(job, ticksBetween(schedule, handled, now))
+		if err != nil && !failing {
+			logger.Error("the schedule waits for the history: " + err.Error())
+		}
+		if failing = err != nil; failing {
+			pause(ctx, beat)
+		} else {
+			handled = now
+		}
+	}
+	logger.Warn("the schedule names no time that will come")
+}
+
+// takeTicks handles those of the ticks that no other server has taken. After an error, the rest can be tried again.
+func (s *server) takeTicks(job scheduled, due dueTicks) error {
+	if due.missed > 0 {
+		if taken, err := s.history.TakeTick(s.ctx, job.line, job.schedule, due.last); err != nil {
+			return err
+		} else if taken {
+			reason := "no server was ready at the time"
+			if due.missed > 1 {
+				reason = fmt.Sprintf("no server was ready for %d ticks, the first at %s", due.missed, due.first.UTC().Format(time.RFC3339))
+			}
+			s.recordTick(job.line, due.last, history.Skipped, reason)
+		}
+	}
+	if due.run.IsZero() {
+		return nil
+	}
+	if taken, err := s.history.TakeTick(s.ctx, job.line, job.schedule, due.run); err != nil || !taken {
+		return err
+	}
+	_, err := s.start(job.line, order{trigger: history.BySchedule})
+	switch {
+	case errors.Is(err, history.ErrBusy) || errors.Is(err, errStopping):
+		s.recordTick(job.line, due.run, history.Skipped, err.Error())
+	case err != nil:
+		s.recordTick(job.line, due.run, history.Failed, err.Error())
+	}
+	return nil
+}
+
+// recordTick records a tick that started no run.
+func (s *server) recordTick(line string, tick time.Time, status history.Status, reason string) {
+	s.Logger.Warn("a tick is passed over: "+reason, "line", line)
+	s.metrics.runs.WithLabelValues(line, string(status)).Inc()
+	brief := history.Brief{Line: line, Status: status, Trigger: history.BySchedule, Started: tick.UTC(), Error: s.shown(reason)}
+	if err := s.history.Add(s.ctx, &history.Run{Brief: brief}); err != nil {
+		s.Logger.Error(err.Error(), "line", line)
+	}
+}
