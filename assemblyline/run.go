@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/exec"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/suggest"
@@ -68,8 +68,8 @@ func (l *Line) Run(ctx context.Context, options Options) (*Result, error) {
 }
 
 // settle checks the options against a line, and fills in their defaults.
-func (o Options) settle(line *plan.Line) (exec.Options, error) {
-	var faults plan.Faults
+func (o Options) settle(line *program.Line) (exec.Options, error) {
+	var faults program.Faults
 	declared := line.Root.Home.Vars
 	for _, name := range slices.Sorted(maps.Keys(o.Vars)) {
 		if _, ok := declared[name]; !ok {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/loopline/loopline/assemblyline/internal/exec"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
 )
@@ -12,7 +12,7 @@ import (
 // Service runs a line that has no feed once for each request, on connections and scripts that it keeps between them. It is
 // safe for concurrent use.
 type Service struct {
-	line    *plan.Line
+	line    *program.Line
 	options exec.Options
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -16,7 +16,7 @@ import (
 // A step's Name is optional and unique in its line. Params maps to the settings of the step's Connector, by the names
 // that line files use, each time the step runs.
 type Step interface {
-	translate(t *translator) *plan.Step
+	translate(t *translator) *program.Step
 }
 
 // Lookup maps the one match into work. None or several is an error, unless a hook takes it.

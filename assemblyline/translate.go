@@ -13,7 +13,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/diff"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/convert"
@@ -29,27 +29,27 @@ const (
 
 // translator turns the description of one step into the engine's form, and notes what is wrong with its parts.
 type translator struct {
-	*plan.Faults
+	*program.Faults
 	path []string
-	home *plan.Home
+	home *program.Home
 	// callers are the lines whose steps enclose this one, and outer those steps.
 	callers []*Line
 	outer   []Step
 }
 
-func (l *Line) compile() (*plan.Line, error) {
-	t := &translator{Faults: &plan.Faults{}, home: l.home(), callers: []*Line{l}}
-	compiled := &plan.Line{
+func (l *Line) compile() (*program.Line, error) {
+	t := &translator{Faults: &program.Faults{}, home: l.home(), callers: []*Line{l}}
+	compiled := &program.Line{
 		Name: cmp.Or(l.Name, "line"), State: l.State, Requests: l.Requests, MaxErrors: l.Errors.Max, Rejects: l.Errors.Rejects,
 		CommitEvery: cmp.Or(l.Commit.Every, defaultCommitEvery), CommitAfter: cmp.Or(l.Commit.Within, defaultCommitAfter),
-		Root: &plan.Step{Verb: plan.Root, Home: t.home, Body: t.steps(l.Flow, "flow"), Hooks: t.hooks(l.Hooks)},
+		Root: &program.Step{Verb: program.Root, Home: t.home, Body: t.steps(l.Flow, "flow"), Hooks: t.hooks(l.Hooks)},
 	}
 	t.atLeast(l.Commit.Every, 0, "commit", "every")
 	t.atLeast(int(l.Commit.Within), 0, "commit", "within")
 	t.atLeast(l.Errors.Max, -1, "errors", "max")
 	for i, iterator := range l.Feed {
 		at := t.at("feed", strconv.Itoa(i))
-		s := at.connected(plan.Iterate, iterator.Name, iterator.Connector, nil, iterator.Hooks)
+		s := at.connected(program.Iterate, iterator.Name, iterator.Connector, nil, iterator.Hooks)
 		s.Path, s.Home, s.Map = at.path, t.home, at.mapOrAll(iterator.Map, hooks.RootConn)
 		at.remembering(s, iterator.Resume, iterator.Delta)
 		compiled.Feed = append(compiled.Feed, s)
@@ -63,16 +63,18 @@ func (l *Line) compile() (*plan.Line, error) {
 	return compiled, nil
 }
 
-func (l *Line) home() *plan.Home { return &plan.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers} }
+func (l *Line) home() *program.Home {
+	return &program.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers}
+}
 
 func (t *translator) at(keys ...string) *translator {
 	inner := *t
-	inner.path = plan.At(t.path, keys...)
+	inner.path = program.At(t.path, keys...)
 	return &inner
 }
 
 func (t *translator) fault(message string, keys ...string) {
-	t.Add(plan.At(t.path, keys...), "%s", message)
+	t.Add(program.At(t.path, keys...), "%s", message)
 }
 
 func (t *translator) atLeast(n, least int, keys ...string) {
@@ -95,8 +97,8 @@ func oneOf[T ~string](t *translator, key string, value T, valid ...T) T {
 	return value
 }
 
-func (t *translator) steps(steps []Step, keys ...string) []*plan.Step {
-	var translated []*plan.Step
+func (t *translator) steps(steps []Step, keys ...string) []*program.Step {
+	var translated []*program.Step
 	for i, step := range steps {
 		at := t.at(append(keys, strconv.Itoa(i))...)
 		inner, off := step, false
@@ -118,26 +120,26 @@ func (t *translator) steps(steps []Step, keys ...string) []*plan.Step {
 	return translated
 }
 
-func (t *translator) hooks(set hooks.Set) map[hooks.Point]*plan.Hook {
+func (t *translator) hooks(set hooks.Set) map[hooks.Point]*program.Hook {
 	if len(set) == 0 {
 		return nil
 	}
-	translated := map[hooks.Point]*plan.Hook{}
+	translated := map[hooks.Point]*program.Hook{}
 	for _, point := range slices.Sorted(maps.Keys(set)) {
 		translated[point] = t.hook(set[point], "hooks", string(point))
 	}
 	return translated
 }
 
-func (t *translator) hook(hook hooks.Hook, keys ...string) *plan.Hook {
+func (t *translator) hook(hook hooks.Hook, keys ...string) *program.Hook {
 	if steps, ok := hook.(stepList); ok {
-		return &plan.Hook{Steps: t.steps(steps, keys...)}
+		return &program.Hook{Steps: t.steps(steps, keys...)}
 	}
 	if function, isFunc := hook.(hooks.Func); hook == nil || isFunc && function == nil {
 		t.fault("the code is missing", keys...)
-		return &plan.Hook{}
+		return &program.Hook{}
 	}
-	return &plan.Hook{Code: hook, Usage: code.OfHook(hook)}
+	return &program.Hook{Code: hook, Usage: code.OfHook(hook)}
 }
 
 // needed translates an expression that must be there.
@@ -150,11 +152,11 @@ func (t *translator) needed(expr hooks.Expr, keys ...string) *mapping.Source {
 }
 
 // connected starts a step that has a connector.
-func (t *translator) connected(verb plan.Verb, name string, c connector.Connector, params Map, set hooks.Set) *plan.Step {
+func (t *translator) connected(verb program.Verb, name string, c connector.Connector, params Map, set hooks.Set) *program.Step {
 	if c == nil {
 		t.fault("the connector is missing", string(verb))
 	}
-	s := &plan.Step{Verb: verb, Name: name, Connector: c, Hooks: t.hooks(set)}
+	s := &program.Step{Verb: verb, Name: name, Connector: c, Hooks: t.hooks(set)}
 	if len(params) > 0 {
 		s.Params = t.mapping(params, hooks.RootWork, "params")
 	}
@@ -259,7 +261,7 @@ func (t *translator) guard(maxDeletes, key string) delta.Guard {
 }
 
 // remembering adds an iterator's resume and delta.
-func (t *translator) remembering(s *plan.Step, resume *Resume, snapshot *Snapshot) {
+func (t *translator) remembering(s *program.Step, resume *Resume, snapshot *Snapshot) {
 	if resume != nil {
 		s.Resume = new(t.guard(resume.MaxDeletes, "resume"))
 	}
@@ -274,7 +276,7 @@ func (t *translator) remembering(s *plan.Step, resume *Resume, snapshot *Snapsho
 			t.fault("the map does not set the key "+strconv.Quote(name)+": "+suggest.Hint(name, targets), "delta", "key")
 		}
 	}
-	s.Snapshot = &plan.Snapshot{
+	s.Snapshot = &program.Snapshot{
 		Key: snapshot.Key, Ignore: snapshot.Ignore, Deletes: !snapshot.NoDeletes, Store: mapping.NewSource(snapshot.Store),
 		Guard: t.guard(snapshot.MaxDeletes, "delta"),
 	}

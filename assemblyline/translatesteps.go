@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/hooks"
 )
 
@@ -22,14 +22,14 @@ const (
 	maxCallDepth = 16
 )
 
-func (l *Lookup) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Lookup, l.Name, l.Connector, l.Params, l.Hooks)
+func (l *Lookup) translate(t *translator) *program.Step {
+	s := t.connected(program.Lookup, l.Name, l.Connector, l.Params, l.Hooks)
 	s.Link, s.Map, s.FillsGaps = t.link(l.Link), t.mapOrAll(l.Map, hooks.RootConn), l.Map == nil
 	return s
 }
 
-func (a *Add) translate(t *translator) *plan.Step {
-	s, root := t.connected(plan.Add, a.Name, a.Connector, a.Params, a.Hooks), hooks.RootWork
+func (a *Add) translate(t *translator) *program.Step {
+	s, root := t.connected(program.Add, a.Name, a.Connector, a.Params, a.Hooks), hooks.RootWork
 	if s.Expr = mapping.NewSource(a.Each); a.Each != nil {
 		root = mapping.RootItem
 	}
@@ -37,58 +37,58 @@ func (a *Add) translate(t *translator) *plan.Step {
 	return s
 }
 
-func (u *Update) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Update, u.Name, u.Connector, u.Params, u.Hooks)
+func (u *Update) translate(t *translator) *program.Step {
+	s := t.connected(program.Update, u.Name, u.Connector, u.Params, u.Hooks)
 	s.Link, s.Map, s.Reply = t.link(u.Link), t.mapOrAll(u.Map, hooks.RootWork), t.mapping(u.Reply, hooks.RootConn, "reply")
 	if u.Prune != nil {
-		s.Prune = &plan.Prune{Set: t.mapping(u.Prune.Set, hooks.RootCurrent, "prune", "set"), Guard: t.guard(u.Prune.MaxDeletes, "prune")}
+		s.Prune = &program.Prune{Set: t.mapping(u.Prune.Set, hooks.RootCurrent, "prune", "set"), Guard: t.guard(u.Prune.MaxDeletes, "prune")}
 	}
 	return s
 }
 
-func (d *Delete) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Delete, d.Name, d.Connector, d.Params, d.Hooks)
+func (d *Delete) translate(t *translator) *program.Step {
+	s := t.connected(program.Delete, d.Name, d.Connector, d.Params, d.Hooks)
 	s.Link = t.link(d.Link)
 	return s
 }
 
-func (d *Delta) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Delta, d.Name, d.Connector, d.Params, d.Hooks)
+func (d *Delta) translate(t *translator) *program.Step {
+	s := t.connected(program.Delta, d.Name, d.Connector, d.Params, d.Hooks)
 	s.Link, s.Map = t.link(d.Link), t.mapOrAll(d.Map, hooks.RootWork)
 	return s
 }
 
-func (c *Call) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Call, c.Name, c.Connector, c.Params, c.Hooks)
+func (c *Call) translate(t *translator) *program.Step {
+	s := t.connected(program.Call, c.Name, c.Connector, c.Params, c.Hooks)
 	s.Map, s.Reply = t.mapOrAll(c.Map, hooks.RootWork), t.mapping(c.Reply, hooks.RootConn, "reply")
 	return s
 }
 
-func (s *Set) translate(t *translator) *plan.Step {
-	return &plan.Step{Verb: plan.Set, Name: s.Name, Map: t.mapping(s.Map, hooks.RootWork, "set")}
+func (s *Set) translate(t *translator) *program.Step {
+	return &program.Step{Verb: program.Set, Name: s.Name, Map: t.mapping(s.Map, hooks.RootWork, "set")}
 }
 
-func (s *Script) translate(t *translator) *plan.Step {
-	return &plan.Step{Verb: plan.Script, Name: s.Name, Script: t.hook(s.Hook, "script")}
+func (s *Script) translate(t *translator) *program.Step {
+	return &program.Step{Verb: program.Script, Name: s.Name, Script: t.hook(s.Hook, "script")}
 }
 
-func (i *If) translate(t *translator) *plan.Step {
-	return &plan.Step{Verb: plan.If, Name: i.Name, Expr: t.needed(i.Condition, "if"), Body: t.steps(i.Then, "then"), Else: t.steps(i.Else, "else")}
+func (i *If) translate(t *translator) *program.Step {
+	return &program.Step{Verb: program.If, Name: i.Name, Expr: t.needed(i.Condition, "if"), Body: t.steps(i.Then, "then"), Else: t.steps(i.Else, "else")}
 }
 
-func (w *Switch) translate(t *translator) *plan.Step {
-	s := &plan.Step{Verb: plan.Switch, Name: w.Name, Expr: t.needed(w.Value, "switch"), Else: t.steps(w.Default, "default")}
+func (w *Switch) translate(t *translator) *program.Step {
+	s := &program.Step{Verb: program.Switch, Name: w.Name, Expr: t.needed(w.Value, "switch"), Else: t.steps(w.Default, "default")}
 	for _, option := range w.Cases {
-		if slices.ContainsFunc(s.Cases, func(earlier plan.Case) bool { return earlier.Value == option.Value }) {
+		if slices.ContainsFunc(s.Cases, func(earlier program.Case) bool { return earlier.Value == option.Value }) {
 			t.fault("the case "+strconv.Quote(option.Value)+" comes twice", "cases", option.Value)
 		}
-		s.Cases = append(s.Cases, plan.Case{Value: option.Value, Steps: t.steps(option.Do, "cases", option.Value)})
+		s.Cases = append(s.Cases, program.Case{Value: option.Value, Steps: t.steps(option.Do, "cases", option.Value)})
 	}
 	return s
 }
 
-func (c *Subline) translate(t *translator) *plan.Step {
-	s := &plan.Step{Verb: plan.Subline, Name: c.Name, Map: t.mapOrAll(c.Map, hooks.RootWork), Reply: t.mapping(c.Reply, hooks.RootConn, "reply")}
+func (c *Subline) translate(t *translator) *program.Step {
+	s := &program.Step{Verb: program.Subline, Name: c.Name, Map: t.mapOrAll(c.Map, hooks.RootWork), Reply: t.mapping(c.Reply, hooks.RootConn, "reply")}
 	switch {
 	case c.Line == nil:
 		t.fault("the line is missing", "line")
@@ -110,11 +110,11 @@ func (c *Subline) translate(t *translator) *plan.Step {
 	return s
 }
 
-func (c *Commit) translate(*translator) *plan.Step {
-	return &plan.Step{Verb: plan.Commit, Name: c.Name}
+func (c *Commit) translate(*translator) *program.Step {
+	return &program.Step{Verb: program.Commit, Name: c.Name}
 }
 
-func (f *FlowControl) translate(t *translator) *plan.Step {
+func (f *FlowControl) translate(t *translator) *program.Step {
 	at := t.at("flowControl")
 	at.fibers(f.Threads, "threads")
 	at.fibers(f.Processes, "processes")
@@ -125,9 +125,9 @@ func (f *FlowControl) translate(t *translator) *plan.Step {
 	if f.Threads > 0 && f.Processes > 0 {
 		at.fault("give threads or processes, not both", "threads")
 	}
-	return &plan.Step{
-		Verb: plan.FlowControl, Name: f.Name, Expr: mapping.NewSource(f.By),
-		Fibers: plan.Fibers{Threads: f.Threads, Processes: f.Processes, Batch: max(f.Batch, 1), All: f.All},
+	return &program.Step{
+		Verb: program.FlowControl, Name: f.Name, Expr: mapping.NewSource(f.By),
+		Fibers: program.Fibers{Threads: f.Threads, Processes: f.Processes, Batch: max(f.Batch, 1), All: f.All},
 	}
 }
 
@@ -137,16 +137,16 @@ func (t *translator) fibers(count int, key string) {
 	}
 }
 
-func (r *Respond) translate(t *translator) *plan.Step {
-	return &plan.Step{Verb: plan.Respond, Name: r.Name, Map: t.mapping(append(Map{}, r.Map...), hooks.RootWork, "respond")}
+func (r *Respond) translate(t *translator) *program.Step {
+	return &program.Step{Verb: program.Respond, Name: r.Name, Map: t.mapping(append(Map{}, r.Map...), hooks.RootWork, "respond")}
 }
 
-func (m *Move) translate(t *translator) *plan.Step {
-	return &plan.Step{Verb: plan.Move, Name: m.Name, Expr: t.needed(m.From, "move", "from"), Second: t.needed(m.To, "move", "to")}
+func (m *Move) translate(t *translator) *program.Step {
+	return &program.Step{Verb: program.Move, Name: m.Name, Expr: t.needed(m.From, "move", "from"), Second: t.needed(m.To, "move", "to")}
 }
 
 // looping adds what all loops have.
-func (t *translator) looping(s *plan.Step, options LoopOptions, body []Step) *plan.Step {
+func (t *translator) looping(s *program.Step, options LoopOptions, body []Step) *program.Step {
 	t.atLeast(options.Limit, -1, "limit")
 	s.Body = t.steps(body, "do")
 	s.Loop.Locals, s.Loop.Limit = t.mapping(options.Locals, hooks.RootWork, "locals"), max(options.Limit, 0)
@@ -154,12 +154,12 @@ func (t *translator) looping(s *plan.Step, options LoopOptions, body []Step) *pl
 	return s
 }
 
-func (l *Loop) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Loop, l.Name, l.Connector, l.Params, l.Hooks)
+func (l *Loop) translate(t *translator) *program.Step {
+	s := t.connected(program.Loop, l.Name, l.Connector, l.Params, l.Hooks)
 	if s.Map = t.mapOrAll(l.Map, hooks.RootConn); l.Link != nil {
 		s.Link = t.link(l.Link)
 	}
-	s.Loop.Keep, s.Loop.Init = l.Keep, plan.Init(oneOf(t, "init", l.Init, InitInitialize, InitSelect, InitNone))
+	s.Loop.Keep, s.Loop.Init = l.Keep, program.Init(oneOf(t, "init", l.Init, InitInitialize, InitSelect, InitNone))
 	t.remembering(s, l.Resume, l.Delta)
 	return t.looping(s, l.LoopOptions, l.Do)
 }
@@ -172,20 +172,20 @@ func (t *translator) itemName(as string) string {
 	return cmp.Or(as, "item")
 }
 
-func (f *ForEach) translate(t *translator) *plan.Step {
-	s := &plan.Step{Verb: plan.ForEach, Name: f.Name}
+func (f *ForEach) translate(t *translator) *program.Step {
+	s := &program.Step{Verb: program.ForEach, Name: f.Name}
 	if len(f.Lists) == 0 {
 		s.Expr = t.needed(f.Items, "forEach")
 	} else if s.Map = t.mapping(f.Lists, hooks.RootWork, "forEach"); f.Items != nil {
 		t.fault("give one list or several, not both", "forEach")
 	}
 	t.atLeast(f.BatchSize, 0, "batchSize")
-	s.Loop = plan.LoopOptions{ItemName: t.itemName(f.As), Size: f.BatchSize, StopAtNull: f.StopAtNull, DebugValues: f.DebugValues}
+	s.Loop = program.LoopOptions{ItemName: t.itemName(f.As), Size: f.BatchSize, StopAtNull: f.StopAtNull, DebugValues: f.DebugValues}
 	return t.looping(s, f.LoopOptions, f.Do)
 }
 
-func (p *ParallelForEach) translate(t *translator) *plan.Step {
-	s := &plan.Step{Verb: plan.ParallelForEach, Name: p.Name, Expr: t.needed(p.Items, "parallelForEach"), Second: mapping.NewSource(p.Result)}
+func (p *ParallelForEach) translate(t *translator) *program.Step {
+	s := &program.Step{Verb: program.ParallelForEach, Name: p.Name, Expr: t.needed(p.Items, "parallelForEach"), Second: mapping.NewSource(p.Result)}
 	t.atLeast(p.MaxConcurrency, 0, "maxConcurrency")
 	t.fibers(p.MaxConcurrency, "maxConcurrency")
 	t.atLeast(int(p.Timeout), 0, "timeout")
@@ -193,25 +193,25 @@ func (p *ParallelForEach) translate(t *translator) *plan.Step {
 	if root != "work" && root != "vars" || target == "" || strings.ContainsAny(target, ".[ ") {
 		t.fault("target is a variable or an attribute, such as vars.prices or work.prices", "target")
 	}
-	s.Loop = plan.LoopOptions{
+	s.Loop = program.LoopOptions{
 		ItemName: t.itemName(p.As), DebugValues: p.DebugValues, Concurrency: cmp.Or(p.MaxConcurrency, defaultConcurrency),
 		Timeout: p.Timeout, Target: target, TargetIsVar: root == "vars",
 	}
 	return t.looping(s, p.LoopOptions, p.Do)
 }
 
-func (w *While) translate(t *translator) *plan.Step {
-	s, options := &plan.Step{Verb: plan.While, Name: w.Name}, w.LoopOptions
+func (w *While) translate(t *translator) *program.Step {
+	s, options := &program.Step{Verb: program.While, Name: w.Name}, w.LoopOptions
 	if w.TestAfter {
-		s.Verb = plan.DoWhile
+		s.Verb = program.DoWhile
 	}
 	s.Expr, options.Limit = t.needed(w.Condition, string(s.Verb)), cmp.Or(w.Limit, defaultWhileLimit)
 	return t.looping(s, options, w.Do)
 }
 
-func (p *Pages) translate(t *translator) *plan.Step {
-	s := t.connected(plan.Pages, p.Name, p.Connector, p.Params, p.Hooks)
+func (p *Pages) translate(t *translator) *program.Step {
+	s := t.connected(program.Pages, p.Name, p.Connector, p.Params, p.Hooks)
 	t.atLeast(p.Size, 0, "size")
-	s.Loop = plan.LoopOptions{ItemName: "page", Size: cmp.Or(p.Size, defaultPageSize)}
+	s.Loop = program.LoopOptions{ItemName: "page", Size: cmp.Or(p.Size, defaultPageSize)}
 	return t.looping(s, p.LoopOptions, p.Do)
 }

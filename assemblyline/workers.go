@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/loopline/loopline/assemblyline/internal/exec"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/sqltx"
@@ -61,10 +61,12 @@ func (w *Worker) Run(ctx context.Context, batch []byte, attempt Attempt) error {
 // Close closes the connections. A later Run opens them again.
 func (w *Worker) Close() error { return w.worker.Close() }
 
-func usesProcesses(line *plan.Line) bool { return line.Split != nil && line.Split.Fibers.Processes > 0 }
+func usesProcesses(line *program.Line) bool {
+	return line.Split != nil && line.Split.Fibers.Processes > 0
+}
 
 // settleWorkers makes sure that the workers would do what threads would.
-func (o Options) settleWorkers(line *plan.Line) (*exec.Workers, error) {
+func (o Options) settleWorkers(line *program.Line) (*exec.Workers, error) {
 	if o.Workers == nil || !usesProcesses(line) || o.DryRun || o.Preview || o.Watch.Trace != nil {
 		return nil, nil
 	}
@@ -76,7 +78,7 @@ func (o Options) settleWorkers(line *plan.Line) (*exec.Workers, error) {
 	if err != nil {
 		return nil, err
 	}
-	var faults plan.Faults
+	var faults program.Faults
 	for _, s := range line.Steps {
 		if s.InFiber && s.Connector != nil && (s.ID >= len(theirs.Steps) || !settings.Equal(s.Connector, theirs.Steps[s.ID].Connector)) {
 			faults.Add(nil, "a value that was set for this run changes the connector of %s, which runs on workers, and connector settings "+

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 )
 
@@ -44,7 +44,7 @@ func (f *fiber) commitGroup(ctx context.Context) error {
 // commitNow is the commit step: it commits in the middle of a cycle.
 func (f *fiber) commitNow(ctx context.Context) error {
 	if f.turn != nil {
-		return plan.ErrCommitInParallel
+		return program.ErrCommitInParallel
 	}
 	if err := f.barrier(ctx); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/diff"
 	"github.com/loopline/loopline/assemblyline/internal/dryrun"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -21,7 +21,7 @@ import (
 // connection is a step's open connector.
 type connection struct {
 	host
-	step     *plan.Step
+	step     *program.Step
 	settings connector.Connector
 	params   []entry.Value
 	conn     connector.Conn
@@ -57,15 +57,15 @@ func (h *host) Join(key string, open func() (connector.Transaction, error)) (con
 func (h *host) hasJoined(tx *commit.Tx) bool { return slices.Contains(h.joined, tx) }
 
 // undoable reports whether the connection's writes go with the cycle.
-func (c *connection) undoable() bool { return len(c.joined) > 0 && c.step.Verb != plan.Iterate }
+func (c *connection) undoable() bool { return len(c.joined) > 0 && c.step.Verb != program.Iterate }
 
 func (c *connection) view() dryrun.View {
 	return dryrun.View{System: c.system, Rules: c.rules, Step: c.step.ID, Scope: entry.List(c.params...).String()}
 }
 
-func (f *fiber) env(s *plan.Step, h connector.Host) connector.Env {
+func (f *fiber) env(s *program.Step, h connector.Host) connector.Env {
 	env := connector.Env{
-		Mode: s.Mode, Attributes: s.Narrowed, Mentioned: s.Mentioned, Feed: s.Verb == plan.Iterate, DryRun: f.DryRun, Dir: s.Home.Dir,
+		Mode: s.Mode, Attributes: s.Narrowed, Mentioned: s.Mentioned, Feed: s.Verb == program.Iterate, DryRun: f.DryRun, Dir: s.Home.Dir,
 		Stdin: f.Stdin, Stdout: f.out, Logger: f.Logger, Host: h,
 	}
 	if s.Writes() && s.Map != nil {
@@ -81,15 +81,15 @@ func (f *fiber) env(s *plan.Step, h connector.Host) connector.Env {
 }
 
 // connectAll opens those of the picked steps that need nothing from a cycle.
-func (f *fiber) connectAll(ctx context.Context, picked func(*plan.Step) bool) error {
+func (f *fiber) connectAll(ctx context.Context, picked func(*program.Step) bool) error {
 	for _, s := range f.line.Steps {
-		if s.Connector == nil || s.Params != nil || s.IsLoop() || !picked(s) || s.Enclosing(func(s *plan.Step) bool { return s.InHook && s.Parent.Verb == plan.Root }) != nil {
+		if s.Connector == nil || s.Params != nil || s.IsLoop() || !picked(s) || s.Enclosing(func(s *program.Step) bool { return s.InHook && s.Parent.Verb == program.Root }) != nil {
 			continue
 		}
 		f.at = s
 		err := f.apart(ctx, s, func() error {
 			_, err := f.connect(ctx, s)
-			if isFailure(err) && s.Verb != plan.Iterate && s.Hooks[hooks.OnError] != nil && !is[hooks.Signal](err) {
+			if isFailure(err) && s.Verb != program.Iterate && s.Hooks[hooks.OnError] != nil && !is[hooks.Signal](err) {
 				return nil // it is tried again when the step runs, where its hook sees the error
 			}
 			return err
@@ -102,7 +102,7 @@ func (f *fiber) connectAll(ctx context.Context, picked func(*plan.Step) bool) er
 }
 
 // connect returns the step's connection for its params as they are now.
-func (f *fiber) connect(ctx context.Context, s *plan.Step) (*connection, error) {
+func (f *fiber) connect(ctx context.Context, s *program.Step) (*connection, error) {
 	if open := f.steps[s.ID].connection; open != nil && s.Params == nil {
 		return open, nil
 	}
@@ -113,7 +113,7 @@ func (f *fiber) connect(ctx context.Context, s *plan.Step) (*connection, error) 
 	return f.connectWith(ctx, s, params)
 }
 
-func (f *fiber) connectWith(ctx context.Context, s *plan.Step, params []entry.Value) (*connection, error) {
+func (f *fiber) connectWith(ctx context.Context, s *program.Step, params []entry.Value) (*connection, error) {
 	old := f.steps[s.ID].connection
 	if old != nil && slices.EqualFunc(old.params, params, entry.Value.Equal) {
 		return old, nil
@@ -145,9 +145,9 @@ func (f *fiber) connectWith(ctx context.Context, s *plan.Step, params []entry.Va
 	return c, f.hook(ctx, s, hooks.AfterInitialize)
 }
 
-func (f *fiber) dial(ctx context.Context, s *plan.Step, settings connector.Connector, params []entry.Value) (*connection, error) {
-	c := &connection{host: host{fiber: f, txs: f.txs}, step: s, settings: settings, params: params, traits: plan.Traits(settings)}
-	if s.Verb == plan.Iterate {
+func (f *fiber) dial(ctx context.Context, s *program.Step, settings connector.Connector, params []entry.Value) (*connection, error) {
+	c := &connection{host: host{fiber: f, txs: f.txs}, step: s, settings: settings, params: params, traits: program.Traits(settings)}
+	if s.Verb == program.Iterate {
 		// The feed is read on another goroutine, so it shares no transaction with the Flow.
 		c.txs = &commit.Transactions{}
 	}
@@ -187,7 +187,7 @@ func (f *fiber) openContext(ctx context.Context) context.Context {
 }
 
 // checkAbilities makes sure that a connection has the interfaces that its connector's modes promise.
-func checkAbilities(s *plan.Step, conn connector.Conn) error {
+func checkAbilities(s *program.Step, conn connector.Conn) error {
 	var lacking []string
 	need := func(needed bool, name string, has bool) {
 		if needed && !has {
@@ -221,7 +221,7 @@ func (f *fiber) noteColumns(c *connection) {
 }
 
 // disconnect closes the step's connection, if it is open.
-func (f *fiber) disconnect(ctx context.Context, s *plan.Step, quietly bool) error {
+func (f *fiber) disconnect(ctx context.Context, s *program.Step, quietly bool) error {
 	state := &f.steps[s.ID]
 	c := state.connection
 	if c == nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -40,7 +40,7 @@ type hiddenValue struct {
 	there bool
 }
 
-func (f *fiber) connectorLoop(ctx context.Context, s *plan.Step) (complete bool, err error) {
+func (f *fiber) connectorLoop(ctx context.Context, s *program.Step) (complete bool, err error) {
 	l := &connectorLoop{f: f}
 	defer func() { err = f.endVisit(ctx, s, l.reading, err) }()
 	if err := l.enter(ctx, s); err != nil {
@@ -61,10 +61,10 @@ func (f *fiber) connectorLoop(ctx context.Context, s *plan.Step) (complete bool,
 }
 
 // endVisit closes what a visit of a loop has opened, however it ends.
-func (f *fiber) endVisit(ctx context.Context, s *plan.Step, r *reading, err error) error {
+func (f *fiber) endVisit(ctx context.Context, s *program.Step, r *reading, err error) error {
 	f.at = s
 	var closed error
-	if r != nil && s.Loop.Init != plan.None {
+	if r != nil && s.Loop.Init != program.None {
 		closed = f.inTurn(f.closing, reads, r.close)
 	}
 	if s.ReopensEachTime() {
@@ -81,9 +81,9 @@ func (f *fiber) endVisit(ctx context.Context, s *plan.Step, r *reading, err erro
 }
 
 // enter opens the loop's connector as its init says, and starts the reading.
-func (l *connectorLoop) enter(ctx context.Context, s *plan.Step) (err error) {
+func (l *connectorLoop) enter(ctx context.Context, s *program.Step) (err error) {
 	f, state := l.f, &l.f.steps[s.ID]
-	if s.Loop.Init == plan.None || s.Resume != nil || s.Snapshot != nil {
+	if s.Loop.Init == program.None || s.Resume != nil || s.Snapshot != nil {
 		// What these remember cannot be replayed.
 		f.this.irreversible = true
 		if err := f.barrier(ctx); err != nil {
@@ -100,7 +100,7 @@ func (l *connectorLoop) enter(ctx context.Context, s *plan.Step) (err error) {
 	if err != nil {
 		return err
 	}
-	if l.reading = r; s.Loop.Init == plan.None {
+	if l.reading = r; s.Loop.Init == program.None {
 		state.reading = r
 	}
 	if r.iterator != nil && l.c.repeatable {
@@ -187,7 +187,7 @@ func (l *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 		return ready, nil
 	case it.isEnd() && isFailure(err):
 		return passed, broken{err, r.step}
-	case !it.isEnd() || err != nil && !jumps(err, plan.Continue, r.step):
+	case !it.isEnd() || err != nil && !jumps(err, program.Continue, r.step):
 		return passed, err
 	}
 	l.sourceEnded = true

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -65,7 +65,7 @@ func (f *fiber) cycle(ctx context.Context, it *item) error {
 	switch {
 	case errors.Is(err, errReplay):
 		return err
-	case jump != nil && jump.Kind == plan.SkipCycle:
+	case jump != nil && jump.Kind == program.SkipCycle:
 		f.noteTrouble(jump)
 		err = f.skip(ctx, it, part)
 	case !isFailure(err):
@@ -83,7 +83,7 @@ func (f *fiber) cycle(ctx context.Context, it *item) error {
 	if it.outcome != handed {
 		f.checkLinks(f.line.Root, watch)
 	}
-	if err == nil && jump != nil && jump.Kind == plan.EndRun {
+	if err == nil && jump != nil && jump.Kind == program.EndRun {
 		err = errEndOfRun
 	}
 	return firstOf(f.endCycle(it), err)
@@ -102,9 +102,9 @@ func (f *fiber) flow(ctx context.Context, it *item) error {
 	f.at, f.trail[0].takesOver, f.trail[0].change = f.line.Root, it.mayTakeOver(), it.change
 	if err := f.blame(f.line.Root, f.hook(ctx, f.line.Root, hooks.StartCycle)); err != nil {
 		// The Flow is about to start anyway, so a restart needs nothing more.
-		if jump := jumpOf(err); jumps(err, plan.Ignore, f.line.Root) {
+		if jump := jumpOf(err); jumps(err, program.Ignore, f.line.Root) {
 			f.noteTrouble(err)
-		} else if jump == nil || jump.Kind != plan.Restart {
+		} else if jump == nil || jump.Kind != program.Restart {
 			return err
 		}
 	}
@@ -125,11 +125,11 @@ func (f *fiber) count(it *item) {
 	}
 }
 
-func (f *fiber) restartable(ctx context.Context, steps []*plan.Step) error {
+func (f *fiber) restartable(ctx context.Context, steps []*program.Step) error {
 	for {
 		err := f.runSteps(ctx, steps)
 		jump := jumpOf(err)
-		if jump == nil || jump.Kind != plan.Restart {
+		if jump == nil || jump.Kind != program.Restart {
 			return err
 		}
 		if err := f.mayRepeat(jump); err != nil {
@@ -138,7 +138,7 @@ func (f *fiber) restartable(ctx context.Context, steps []*plan.Step) error {
 	}
 }
 
-func (f *fiber) mayRepeat(jump *plan.Jump) error {
+func (f *fiber) mayRepeat(jump *program.Jump) error {
 	if f.this.repeats++; f.this.repeats > maxRepeats {
 		return f.blame(jump.From, fmt.Errorf("%s was called more than %d times in one cycle", jump.Signal.Error(), maxRepeats))
 	}
@@ -233,7 +233,7 @@ func (f *fiber) settleLater(it *item) {
 }
 
 // apart runs code that belongs to no cycle, such as a prolog, as a part that is kept or undone whole.
-func (f *fiber) apart(ctx context.Context, s *plan.Step, body func() error) error {
+func (f *fiber) apart(ctx context.Context, s *program.Step, body func() error) error {
 	f.this, f.trail, f.scope.Work = cycleState{}, f.trail[:0], entry.New()
 	part := f.begin()
 	err := f.blame(s, f.protect(body))
@@ -241,10 +241,10 @@ func (f *fiber) apart(ctx context.Context, s *plan.Step, body func() error) erro
 	if !isFailure(err) {
 		err = f.blame(s, f.txs.Verify(f.statements, part))
 	}
-	if err != nil || jump != nil && jump.Kind == plan.SkipCycle {
+	if err != nil || jump != nil && jump.Kind == program.SkipCycle {
 		return firstOf(err, f.undo(part))
 	}
-	if err = firstOf(f.keep(part), ctx.Err()); err == nil && jump != nil && jump.Kind == plan.EndRun {
+	if err = firstOf(f.keep(part), ctx.Err()); err == nil && jump != nil && jump.Kind == program.EndRun {
 		return errEndOfRun
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 )
 
 // minOutstanding is how far, at least, the feed may run ahead of the oldest entry that is not done.
@@ -30,7 +30,7 @@ type lane interface {
 // dispatcher deals the main fiber's entries to the lanes, and concludes them in the feed's order.
 type dispatcher struct {
 	main  *fiber
-	split *plan.Step
+	split *program.Step
 	lanes []lane
 	// queues has one channel for each lane, or one that they all share. filling has the batch being gathered for each.
 	queues  []chan []*item
@@ -110,7 +110,7 @@ func (d *dispatcher) prepare(ctx context.Context, it *item) error {
 		it.lane = int(xxhash.Sum64String(looseKey(key.String())) % uint64(len(d.queues)))
 	}
 	for _, copier := range f.line.Copiers {
-		if columns := f.columnsOf(copier); columns != nil && copier.Verb != plan.Iterate {
+		if columns := f.columnsOf(copier); columns != nil && copier.Verb != program.Iterate {
 			if it.copied == nil {
 				it.copied = map[int][]string{}
 			}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -35,7 +35,7 @@ func (e fatal) Unwrap() error { return e.error }
 // broken is an error after which a loop cannot go on, whatever its onError and continueOnError say.
 type broken struct {
 	error
-	loop *plan.Step
+	loop *program.Step
 }
 
 func (e broken) Unwrap() error { return e.error }
@@ -59,7 +59,7 @@ func is[E error](err error) bool {
 // isFailure tells a real error from none, and from one that only steers.
 func isFailure(err error) bool {
 	switch err.(type) { //nolint:errorlint // these are never wrapped
-	case nil, *plan.Jump, control:
+	case nil, *program.Jump, control:
 		return false
 	default:
 		return true
@@ -67,12 +67,12 @@ func isFailure(err error) bool {
 }
 
 // jumpOf returns the jump that err is, or nil.
-func jumpOf(err error) *plan.Jump {
-	jump, _ := err.(*plan.Jump) //nolint:errorlint // a jump is never wrapped
+func jumpOf(err error) *program.Jump {
+	jump, _ := err.(*program.Jump) //nolint:errorlint // a jump is never wrapped
 	return jump
 }
 
-func jumps(err error, kind plan.JumpKind, target *plan.Step) bool {
+func jumps(err error, kind program.JumpKind, target *program.Step) bool {
 	jump := jumpOf(err)
 	return jump != nil && jump.Kind == kind && jump.Target == target
 }
@@ -103,7 +103,7 @@ func (f *fiber) protect(body func() error) (err error) {
 }
 
 // blame turns a signal into a jump, and gives an error its step and its place, unless it has them.
-func (f *fiber) blame(s *plan.Step, err error) error {
+func (f *fiber) blame(s *program.Step, err error) error {
 	if !isFailure(err) {
 		return err
 	}
@@ -129,7 +129,7 @@ func (f *fiber) blame(s *plan.Step, err error) error {
 }
 
 // offer hands a step's own error to its onError hook, and returns nil if that dealt with it.
-func (f *fiber) offer(ctx context.Context, s *plan.Step, err error) error {
+func (f *fiber) offer(ctx context.Context, s *program.Step, err error) error {
 	err = f.blame(s, err)
 	if s.Hooks[hooks.OnError] == nil || !f.mayHandle(ctx, err) {
 		return err

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -58,7 +58,7 @@ func (f *fiber) readFeed(ctx context.Context) error {
 func (r *run) isTrial() bool { return r.Limit > 0 && !r.Preview }
 
 // leftEarly withholds all deletes, because the feed was not read to its end.
-func (f *fiber) leftEarly(byLimit bool, unfinished []*plan.Step, compared []*reading) {
+func (f *fiber) leftEarly(byLimit bool, unfinished []*program.Step, compared []*reading) {
 	reason := "the line left its feed before the end"
 	if byLimit {
 		reason = "the run was limited to some of the feed"
@@ -75,7 +75,7 @@ func (f *fiber) leftEarly(byLimit bool, unfinished []*plan.Step, compared []*rea
 }
 
 // readIterator reads one iterator to its end. If the run has a limit, left counts it down.
-func (f *fiber) readIterator(ctx context.Context, s *plan.Step, left *int) (r *reading, err error) {
+func (f *fiber) readIterator(ctx context.Context, s *program.Step, left *int) (r *reading, err error) {
 	// The new source may hold what the earlier ones' cycles wrote.
 	if err := f.catchUp(ctx, false); err != nil {
 		return nil, err
@@ -222,13 +222,13 @@ func (f *fiber) admit(ctx context.Context, it *item) (bool, error) {
 	if ready {
 		f.trace(s, "", nil, nil)
 	}
-	if jump := jumpOf(err); jump != nil && jump.Kind == plan.Restart {
+	if jump := jumpOf(err); jump != nil && jump.Kind == program.Restart {
 		err = f.blame(s, fmt.Errorf("%s needs an entry in the Flow, and the feed has not given one yet", jump.Signal.Error()))
 	}
 	return ready, err
 }
 
-func (f *fiber) mapFeed(ctx context.Context, s *plan.Step) (*entry.Entry, error) {
+func (f *fiber) mapFeed(ctx context.Context, s *program.Step) (*entry.Entry, error) {
 	conn := f.scope.Conn
 	if len(s.Hooks) == 0 {
 		if s.Map.IsIdentity() {

@@ -6,7 +6,7 @@ import (
 	"maps"
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/store"
 )
@@ -17,7 +17,7 @@ type fiber struct {
 	*run
 	scope *hooks.Scope
 	// vars has the variables of the line and of each line that it has called.
-	vars map[*plan.Home]*hooks.Vars
+	vars map[*program.Home]*hooks.Vars
 	// largeVars means that they take too long to copy for a replay.
 	largeVars bool
 	steps     []stepState
@@ -27,7 +27,7 @@ type fiber struct {
 	shownSteps []shownStep
 
 	// at is the step in hand, and trail the entry of the feed and of each loop around it.
-	at    *plan.Step
+	at    *program.Step
 	trail []spot
 	this  cycleState
 	// ahead is the reading whose next entries will come to the step in hand, if any.
@@ -62,7 +62,7 @@ type stepState struct {
 
 func (r *run) newFiber(txs *commit.Transactions, scope *hooks.Scope) *fiber {
 	f := &fiber{
-		run: r, scope: scope, txs: txs, at: r.line.Root, vars: map[*plan.Home]*hooks.Vars{},
+		run: r, scope: scope, txs: txs, at: r.line.Root, vars: map[*program.Home]*hooks.Vars{},
 		steps: make([]stepState, len(r.line.Steps)), tally: newTally(r.line), levels: make([]level, 1),
 	}
 	*scope = hooks.Scope{
@@ -83,7 +83,7 @@ func (r *run) mainFiber() *fiber {
 }
 
 // varsOf returns the variables of a line, which start at their declared values.
-func (f *fiber) varsOf(home *plan.Home) *hooks.Vars {
+func (f *fiber) varsOf(home *program.Home) *hooks.Vars {
 	vars := f.vars[home]
 	if vars == nil {
 		vars = &hooks.Vars{}
@@ -95,7 +95,7 @@ func (f *fiber) varsOf(home *plan.Home) *hooks.Vars {
 	return vars
 }
 
-func cloneVars(all map[*plan.Home]*hooks.Vars) map[*plan.Home]*hooks.Vars {
+func cloneVars(all map[*program.Home]*hooks.Vars) map[*program.Home]*hooks.Vars {
 	clones := maps.Clone(all)
 	for home, vars := range all {
 		clones[home] = vars.Clone()

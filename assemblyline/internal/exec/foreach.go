@@ -6,18 +6,18 @@ import (
 	"slices"
 
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
 
-func (f *fiber) holds(ctx context.Context, s *plan.Step) (bool, error) {
+func (f *fiber) holds(ctx context.Context, s *program.Step) (bool, error) {
 	value, err := f.eval(ctx, s.Expr)
 	return mapping.Truthy(value), err
 }
 
 // items evaluates the list of a step. With pairs set, an object gives its keys and values.
-func (f *fiber) items(ctx context.Context, s *plan.Step, pairs bool) ([]entry.Value, error) {
+func (f *fiber) items(ctx context.Context, s *program.Step, pairs bool) ([]entry.Value, error) {
 	if f.Preview && s.Loop.DebugValues.Kind() != entry.KindNull {
 		return slices.Collect(s.Loop.DebugValues.Clone().Values()), nil
 	}
@@ -81,7 +81,7 @@ func (f *fiber) zip(ctx context.Context, lists *mapping.Map) ([]entry.Value, err
 	return items, nil
 }
 
-func (f *fiber) forEach(ctx context.Context, s *plan.Step) (bool, error) {
+func (f *fiber) forEach(ctx context.Context, s *program.Step) (bool, error) {
 	items, err := f.items(ctx, s, true)
 	if err != nil {
 		return false, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/suggest"
 )
@@ -64,27 +64,27 @@ func (f *fiber) checkName(root hooks.Root, name string) error {
 }
 
 // mayHaveCopied reports whether what a step copies whole can be in work at the step in hand.
-func (f *fiber) mayHaveCopied(copier *plan.Step) bool {
+func (f *fiber) mayHaveCopied(copier *program.Step) bool {
 	switch copier.Verb {
-	case plan.Iterate:
+	case program.Iterate:
 		it := f.this.item
 		return it != nil && it.from != nil && it.from.step == copier
-	case plan.Loop:
+	case program.Loop:
 		return copier.Loop.Keep || f.at != copier && f.at.Within(copier)
-	case plan.Subline:
+	case program.Subline:
 		return slices.Contains(copier.Reply.Targets(), mapping.All) && copier.ID < f.at.ID
 	default:
 		return copier.ID < f.at.ID || copier.InHook || f.at.InHook || f.scope.Loop != nil
 	}
 }
 
-func (f *fiber) columnsOf(s *plan.Step) []string {
+func (f *fiber) columnsOf(s *program.Step) []string {
 	if it := f.this.item; it != nil && it.from != nil && it.from.step == s {
 		return it.from.columns
 	} else if it != nil && it.copied[s.ID] != nil {
 		return it.copied[s.ID]
 	}
-	if c := f.steps[s.ID].connection; c != nil && s.Verb == plan.Lookup && f.steps[s.ID].columns == nil && f.turn == nil {
+	if c := f.steps[s.ID].connection; c != nil && s.Verb == program.Lookup && f.steps[s.ID].columns == nil && f.turn == nil {
 		f.noteColumns(c) // it has not looked anything up yet
 	}
 	if columns := f.steps[s.ID].columns; columns != nil || f.turn == nil {

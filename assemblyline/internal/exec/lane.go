@@ -8,7 +8,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/commit"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
 )
@@ -42,7 +42,7 @@ func (l threadLane) counts() *fiber { return l.fiber }
 
 func (l threadLane) open(ctx context.Context) error {
 	return l.protect(func() error {
-		return firstOf(l.connectFirst(ctx, func(s *plan.Step) bool { return s.InFiber }), l.commit())
+		return firstOf(l.connectFirst(ctx, func(s *program.Step) bool { return s.InFiber }), l.commit())
 	})
 }
 

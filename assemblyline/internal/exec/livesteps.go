@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 )
 
@@ -65,7 +65,7 @@ func (r *run) stepsSoFar() (steps []report.Step) {
 }
 
 // branchOf names the part of its parent in which a step stands.
-func branchOf(s *plan.Step) string {
+func branchOf(s *program.Step) string {
 	parent := s.Parent
 	switch {
 	case parent == nil:
@@ -77,7 +77,7 @@ func branchOf(s *plan.Step) string {
 		}
 	case slices.Contains(parent.Body, s):
 		return "then"
-	case parent.Verb == plan.If:
+	case parent.Verb == program.If:
 		return "else"
 	default:
 		for _, c := range parent.Cases {

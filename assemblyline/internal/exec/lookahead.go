@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 )
@@ -135,7 +135,7 @@ func (f *fiber) guessLinks(ctx context.Context, c *connection, coming []arrival,
 			continue
 		}
 		// Errors are left for the entry's own cycle to meet.
-		if scope.Work, scope.Conn = next.Entry, next.Entry; source.Verb != plan.Iterate || !source.Map.IsIdentity() || len(s.Setters) > 0 {
+		if scope.Work, scope.Conn = next.Entry, next.Entry; source.Verb != program.Iterate || !source.Map.IsIdentity() || len(s.Setters) > 0 {
 			scope.Work = work.Clone()
 			_ = source.Map.Each(ctx, scope, nil, set)
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -30,7 +30,7 @@ const (
 )
 
 // loop runs any kind of loop.
-func (f *fiber) loop(ctx context.Context, s *plan.Step) (err error) {
+func (f *fiber) loop(ctx context.Context, s *program.Step) (err error) {
 	conn, current, matches, ahead := f.scope.Conn, f.scope.Current, f.scope.Matches, f.ahead
 	defer func() { f.scope.Conn, f.scope.Current, f.scope.Matches, f.ahead = conn, current, matches, ahead }()
 	if s.Loop.Locals != nil {
@@ -42,13 +42,13 @@ func (f *fiber) loop(ctx context.Context, s *plan.Step) (err error) {
 	}
 	complete := false
 	switch s.Verb {
-	case plan.Loop:
+	case program.Loop:
 		complete, err = f.connectorLoop(ctx, s)
-	case plan.Pages:
+	case program.Pages:
 		complete, err = f.pages(ctx, s)
-	case plan.ForEach:
+	case program.ForEach:
 		complete, err = f.forEach(ctx, s)
-	case plan.ParallelForEach:
+	case program.ParallelForEach:
 		complete, err = f.parallelForEach(ctx, s)
 	default:
 		f.ahead = nil
@@ -63,7 +63,7 @@ func (f *fiber) loop(ctx context.Context, s *plan.Step) (err error) {
 	return err
 }
 
-func leftBecause(s *plan.Step, err error) string {
+func leftBecause(s *program.Step, err error) string {
 	if err == nil {
 		return s.Label + " was left before its end"
 	}
@@ -71,7 +71,7 @@ func leftBecause(s *plan.Step, err error) string {
 }
 
 // enterLocals sets a loop's own variables, and returns the function that brings back what they hid.
-func (f *fiber) enterLocals(ctx context.Context, s *plan.Step) (func(), error) {
+func (f *fiber) enterLocals(ctx context.Context, s *program.Step) (func(), error) {
 	vars := f.scope.Vars
 	var undo []func()
 	err := f.evalMap(ctx, s.Loop.Locals, func(name string, value entry.Value) {
@@ -89,7 +89,7 @@ func (f *fiber) enterLocals(ctx context.Context, s *plan.Step) (func(), error) {
 	}, err
 }
 
-func (f *fiber) enterFrame(s *plan.Step, itemName string) *hooks.Loop {
+func (f *fiber) enterFrame(s *program.Step, itemName string) *hooks.Loop {
 	frame := &hooks.Loop{Name: s.Name, ItemName: itemName, Outer: f.scope.Loop}
 	f.scope.Loop, f.trail = frame, append(f.trail, spot{frame: frame})
 	return frame
@@ -100,19 +100,19 @@ func (f *fiber) leaveFrame(frame *hooks.Loop) {
 }
 
 // limitOf returns a loop's most iterations, or 0, and whether it just stops there.
-func (r *run) limitOf(s *plan.Step) (limit int, stops bool) {
+func (r *run) limitOf(s *program.Step) (limit int, stops bool) {
 	if r.Preview && (s.Loop.Limit == 0 || s.Loop.Limit > previewSize) {
 		return previewSize, true
 	}
 	return s.Loop.Limit, s.Loop.StopAtLimit
 }
 
-func overLimit(s *plan.Step) error {
+func overLimit(s *program.Step) error {
 	return broken{fmt.Errorf("the loop needs more than its limit of %d iterations; raise limit, or set onLimit: stop", s.Loop.Limit), s}
 }
 
 // repeat is the one mechanism under all loops. It reports whether the loop came to its own end.
-func (f *fiber) repeat(ctx context.Context, s *plan.Step, source looper) (complete bool, err error) {
+func (f *fiber) repeat(ctx context.Context, s *program.Step, source looper) (complete bool, err error) {
 	frame := f.enterFrame(s, s.Loop.ItemName)
 	defer f.leaveFrame(frame)
 	limit, stops := f.limitOf(s)
@@ -142,7 +142,7 @@ func (f *fiber) repeat(ctx context.Context, s *plan.Step, source looper) (comple
 	}
 }
 
-func (f *fiber) runBody(ctx context.Context, s *plan.Step) error {
+func (f *fiber) runBody(ctx context.Context, s *program.Step) error {
 	counts := &f.tally.steps[s.ID]
 	counts.Iterations++
 	if f.tally.iterations++; f.Watch.Progress != nil {
@@ -166,13 +166,13 @@ func (f *fiber) runBody(ctx context.Context, s *plan.Step) error {
 }
 
 // iterate runs one pass of a loop. With continueOnError it undoes and records a failure. Its error ends the loop.
-func (f *fiber) iterate(ctx context.Context, s *plan.Step, pass func() error) (outcome, error) {
+func (f *fiber) iterate(ctx context.Context, s *program.Step, pass func() error) (outcome, error) {
 	part, watch := 0, f.watchLinks(s)
 	if s.Loop.ContinueOnError {
 		part = f.begin()
 	}
 	err := f.blame(s, pass())
-	if jumps(err, plan.Continue, s) {
+	if jumps(err, program.Continue, s) {
 		err = nil
 	}
 	result := committed
@@ -199,7 +199,7 @@ func (f *fiber) iterate(ctx context.Context, s *plan.Step, pass func() error) (o
 	return result, err
 }
 
-func (f *fiber) dropIteration(ctx context.Context, s *plan.Step, part int, cause error) error {
+func (f *fiber) dropIteration(ctx context.Context, s *program.Step, part int, cause error) error {
 	if err := f.barrier(ctx); err != nil {
 		return err
 	}
@@ -217,11 +217,11 @@ func (f *fiber) dropIteration(ctx context.Context, s *plan.Step, part int, cause
 // whileLoop is while and doWhile.
 type whileLoop struct {
 	f *fiber
-	s *plan.Step
+	s *program.Step
 }
 
 func (w *whileLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error) {
-	if w.s.Verb == plan.DoWhile && frame.Times == 0 {
+	if w.s.Verb == program.DoWhile && frame.Times == 0 {
 		return ready, nil
 	}
 	holds, err := w.f.holds(ctx, w.s)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -21,7 +21,7 @@ func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []co
 		return nil, nil, err
 	}
 	link, empty, err := s.Link.Eval(ctx, f.scope, f)
-	if err == nil && empty != "" && f.this.lacksReply && (s.Verb == plan.Update || s.Verb == plan.Delta) {
+	if err == nil && empty != "" && f.this.lacksReply && (s.Verb == program.Update || s.Verb == program.Delta) {
 		f.warnOnce(s.Label+"\x00", func() string {
 			return fmt.Sprintf("%s: a dry run cannot know what the target gives a new entry, so where %s is empty, it shows an add", s.Label, empty)
 		})
@@ -33,7 +33,7 @@ func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []co
 	}
 	found, err := f.find(ctx, c, link)
 	if err != nil {
-		if s.Verb == plan.Loop && isFailure(err) {
+		if s.Verb == program.Loop && isFailure(err) {
 			err = broken{err, s}
 		}
 		return nil, nil, err
@@ -44,7 +44,7 @@ func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []co
 }
 
 // several fires onMultiple, and returns the match that it picks, or -1.
-func (f *fiber) several(ctx context.Context, s *plan.Step, found []connector.Record) (int, error) {
+func (f *fiber) several(ctx context.Context, s *program.Step, found []connector.Record) (int, error) {
 	f.scope.Current, f.scope.Matches = nil, make([]*entry.Entry, len(found))
 	for i, record := range found {
 		f.scope.Matches[i] = record.Entry
@@ -61,14 +61,14 @@ func (f *fiber) several(ctx context.Context, s *plan.Step, found []connector.Rec
 }
 
 // theOne returns the single match that a step goes on with. With none it returns nil, if the step can do without.
-func (f *fiber) theOne(ctx context.Context, s *plan.Step, link connector.Link, found []connector.Record, optional bool) (*connector.Record, error) {
+func (f *fiber) theOne(ctx context.Context, s *program.Step, link connector.Link, found []connector.Record, optional bool) (*connector.Record, error) {
 	picked := 0
 	switch {
 	case len(found) == 0 && optional:
 		return nil, nil
 	case len(found) == 0 && s.Hooks[hooks.OnNoMatch] != nil:
 		return nil, firstOf(f.hook(ctx, s, hooks.OnNoMatch), errStepOver)
-	case len(found) == 0 && s.Verb == plan.Delta:
+	case len(found) == 0 && s.Verb == program.Delta:
 		return nil, errStepOver
 	case len(found) == 0 && len(link) == 0:
 		return nil, errors.New("the link's value is empty, which matches nothing; add an onNoMatch hook if that is fine")

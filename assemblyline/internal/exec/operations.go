@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -15,7 +15,7 @@ import (
 const errStepOver control = "the step is over"
 
 // operate runs a step that does one thing with a connector.
-func (f *fiber) operate(ctx context.Context, s *plan.Step) error {
+func (f *fiber) operate(ctx context.Context, s *program.Step) error {
 	scope := f.scope
 	conn, current, matches := scope.Conn, scope.Current, scope.Matches
 	scope.Conn, scope.Current, scope.Matches = nil, nil, nil
@@ -23,7 +23,7 @@ func (f *fiber) operate(ctx context.Context, s *plan.Step) error {
 	if err == errStepOver { //nolint:errorlint // it is never wrapped
 		err = nil
 	} else if err != nil {
-		if err = f.blame(s, err); isFailure(err) && (s.Writes() || s.Verb == plan.Call) {
+		if err = f.blame(s, err); isFailure(err) && (s.Writes() || s.Verb == program.Call) {
 			f.this.tainted = true
 		}
 		err = f.offer(ctx, s, err)
@@ -32,7 +32,7 @@ func (f *fiber) operate(ctx context.Context, s *plan.Step) error {
 	return err
 }
 
-func (f *fiber) operateInMode(ctx context.Context, s *plan.Step) error {
+func (f *fiber) operateInMode(ctx context.Context, s *program.Step) error {
 	c, err := f.connect(ctx, s)
 	if err != nil {
 		return err
@@ -42,19 +42,19 @@ func (f *fiber) operateInMode(ctx context.Context, s *plan.Step) error {
 		return f.hook(ctx, s, hooks.Override)
 	}
 	switch operation := f.scope.Work.Operation; {
-	case s.Verb == plan.Lookup:
+	case s.Verb == program.Lookup:
 		err = f.lookup(ctx, c)
-	case s.Verb == plan.Call:
+	case s.Verb == program.Call:
 		err = f.call(ctx, c)
-	case s.Verb == plan.Add && s.Expr != nil:
+	case s.Verb == program.Add && s.Expr != nil:
 		err = f.addEach(ctx, c)
-	case s.Verb == plan.Add:
+	case s.Verb == program.Add:
 		err = f.add(ctx, c, nil)
-	case s.Verb == plan.Delete, s.Verb == plan.Delta && operation == entry.Delete:
+	case s.Verb == program.Delete, s.Verb == program.Delta && operation == entry.Delete:
 		err = f.inOneTurn(ctx, c, f.delete)
 	case operation == entry.Delete:
 		err = errors.New("the entry is tagged delete, and update would write it back: use a delta step, which follows the tag")
-	case s.Verb == plan.Delta && operation == "":
+	case s.Verb == program.Delta && operation == "":
 		err = errors.New("the entry has no operation: give its iterator delta or changes, call work.setOperation, or use update")
 	default:
 		err = f.inOneTurn(ctx, c, f.update)
@@ -87,7 +87,7 @@ func (f *fiber) lookup(ctx context.Context, c *connection) error {
 }
 
 // replyAfter runs the hook that follows a write, and then maps what the target holds into work.
-func (f *fiber) replyAfter(ctx context.Context, s *plan.Step, point hooks.Point, held *entry.Entry) error {
+func (f *fiber) replyAfter(ctx context.Context, s *program.Step, point hooks.Point, held *entry.Entry) error {
 	if err := f.hook(ctx, s, point); err != nil || s.Reply == nil || held == nil {
 		return err
 	}

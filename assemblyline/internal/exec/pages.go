@@ -7,7 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -26,7 +26,7 @@ type pageLoop struct {
 	seen    map[uint64]int
 }
 
-func (f *fiber) pages(ctx context.Context, s *plan.Step) (complete bool, err error) {
+func (f *fiber) pages(ctx context.Context, s *program.Step) (complete bool, err error) {
 	defer func() { err = f.endVisit(ctx, s, nil, err) }()
 	f.ahead = nil
 	// The execution's id is new each time, so a replay would not give the same.
@@ -56,7 +56,7 @@ func (p *pageLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error
 	if err = f.blame(s, err); state != passed && isFailure(err) {
 		err = broken{err, s}
 	}
-	if err = f.offer(ctx, s, err); jumps(err, plan.Ignore, s) {
+	if err = f.offer(ctx, s, err); jumps(err, program.Ignore, s) {
 		f.noteTrouble(err)
 		err = nil
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -16,18 +16,18 @@ import (
 // parallelLoop is one visit of a parallelForEach.
 type parallelLoop struct {
 	parent *fiber
-	step   *plan.Step
+	step   *program.Step
 	items  []entry.Value
 	// vars is what each element starts from.
-	vars    map[*plan.Home]*hooks.Vars
-	home    *plan.Home
+	vars    map[*program.Home]*hooks.Vars
+	home    *program.Home
 	results []entry.Value
 	next    atomic.Int64
 	// cancel stops the other elements. Its first cause is what the loop ends with.
 	cancel context.CancelCauseFunc
 }
 
-func (f *fiber) parallelForEach(ctx context.Context, s *plan.Step) (complete bool, err error) {
+func (f *fiber) parallelForEach(ctx context.Context, s *program.Step) (complete bool, err error) {
 	items, err := f.items(ctx, s, true)
 	if err = firstOf(err, f.barrier(ctx)); err != nil {
 		return false, err
@@ -59,7 +59,7 @@ func (f *fiber) parallelForEach(ctx context.Context, s *plan.Step) (complete boo
 	if ctx.Err() != nil {
 		return false, ctx.Err()
 	}
-	if err = context.Cause(elements); err != nil && !jumps(err, plan.Leave, s) {
+	if err = context.Cause(elements); err != nil && !jumps(err, program.Leave, s) {
 		return false, err
 	}
 	if results := entry.List(p.results...); s.Loop.TargetIsVar {
@@ -148,7 +148,7 @@ func (p *parallelLoop) element(ctx context.Context, helper *fiber, frame *hooks.
 }
 
 func (p *parallelLoop) evaluate(ctx context.Context, helper *fiber, frame *hooks.Loop) (err error) {
-	if err = helper.runBody(ctx, p.step); err != nil && !jumps(err, plan.Continue, p.step) {
+	if err = helper.runBody(ctx, p.step); err != nil && !jumps(err, program.Continue, p.step) {
 		return err
 	}
 	result := frame.Item

@@ -11,7 +11,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/entrycodec"
@@ -26,13 +26,13 @@ type pruneScopes struct {
 
 // pruneScope is the part of a target that one step reaches with one set of params.
 type pruneScope struct {
-	step   *plan.Step
+	step   *program.Step
 	params []entry.Value
 	// keys has the links that were looked for. An entry that answers to one is spared, even if its ID has changed since.
 	keys delta.Links
 }
 
-func (p *pruneScopes) visit(s *plan.Step, params []entry.Value) *pruneScope {
+func (p *pruneScopes) visit(s *program.Step, params []entry.Value) *pruneScope {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	key := string(entrycodec.AppendValue([]byte(s.Label), entry.List(params...)))
@@ -74,7 +74,7 @@ func (f *fiber) noteTrouble(cause error) {
 	f.this.trouble = cause
 }
 
-func (f *fiber) watchLinks(around *plan.Step) linkWatch {
+func (f *fiber) watchLinks(around *program.Step) linkWatch {
 	watch := linkWatch{troubles: f.this.troubles}
 	for _, s := range around.Pruners {
 		watch.linked = append(watch.linked, f.tally.steps[s.ID].linked)
@@ -83,7 +83,7 @@ func (f *fiber) watchLinks(around *plan.Step) linkWatch {
 }
 
 // checkLinks withholds the deletes of each step that did not link in a cycle or an iteration that had trouble.
-func (f *fiber) checkLinks(around *plan.Step, watch linkWatch) {
+func (f *fiber) checkLinks(around *program.Step, watch linkWatch) {
 	for i, s := range around.Pruners {
 		if counts := &f.tally.steps[s.ID]; f.this.troubles > watch.troubles && counts.linked == watch.linked[i] && counts.withheld == "" {
 			counts.withhold("deletes were withheld because an entry was not linked, after "+f.this.trouble.Error(), false)
@@ -92,8 +92,8 @@ func (f *fiber) checkLinks(around *plan.Step, watch linkWatch) {
 }
 
 // withholdPrunes withholds the deletes of every step that depends on a complete read by that feed or loop.
-func (f *fiber) withholdPrunes(source *plan.Step, reason string, deliberately bool) {
-	if source.Verb == plan.Iterate {
+func (f *fiber) withholdPrunes(source *program.Step, reason string, deliberately bool) {
+	if source.Verb == program.Iterate {
 		source = f.line.Root
 	}
 	for _, s := range source.Pruners {
@@ -170,7 +170,7 @@ func (f *fiber) pruneAll(ctx context.Context, leftovers []leftover) error {
 }
 
 // findLeftovers also adds to containers the entries that hold those which stay.
-func (f *fiber) findLeftovers(ctx context.Context, s *plan.Step, containers map[delta.Fingerprint]bool) ([]leftover, error) {
+func (f *fiber) findLeftovers(ctx context.Context, s *program.Step, containers map[delta.Fingerprint]bool) ([]leftover, error) {
 	if s.Params == nil {
 		f.scopes.visit(s, nil)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -17,7 +17,7 @@ import (
 
 // reading is one pass of the feed or of a Connector Loop through its source.
 type reading struct {
-	step     *plan.Step
+	step     *program.Step
 	iterator connector.Iterator
 	position commit.Source
 	delta    *delta.Reading
@@ -124,7 +124,7 @@ func (f *fiber) startReading(ctx context.Context, c *connection) (*reading, erro
 	})
 }
 
-func (f *fiber) storeName(ctx context.Context, s *plan.Step) (string, error) {
+func (f *fiber) storeName(ctx context.Context, s *program.Step) (string, error) {
 	if s.Snapshot.Store == nil {
 		return "", nil
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -28,7 +28,7 @@ func (f *fiber) receive(ctx context.Context, it *item, bring func() (*entry.Entr
 			f.notComplete(it.from, what+err.Error(), it.sighting == 0)
 		}
 		err = f.offer(ctx, s, err)
-		if !jumps(err, plan.Retry, s) || it.sighting != 0 {
+		if !jumps(err, program.Retry, s) || it.sighting != 0 {
 			break
 		}
 		if err = f.mayRepeat(jumpOf(err)); err != nil {
@@ -38,7 +38,7 @@ func (f *fiber) receive(ctx context.Context, it *item, bring func() (*entry.Entr
 	if jump := jumpOf(err); jump != nil && it.sighting == 0 && it.err == nil && it.from.delta != nil {
 		f.sightAnyway(it, bring)
 	}
-	if jumps(err, plan.Ignore, s) || jumps(err, plan.Retry, s) {
+	if jumps(err, program.Ignore, s) || jumps(err, program.Retry, s) {
 		f.noteTrouble(err)
 		err = nil
 	}
@@ -65,7 +65,7 @@ func (f *fiber) present(ctx context.Context, it *item, bring func() (*entry.Entr
 	default:
 		if err := f.blame(s, f.hook(ctx, s, hooks.BeforeGetNext)); err != nil {
 			jump := jumpOf(err)
-			it.unread = jump != nil && (jump.Kind == plan.EndRun || s.Verb == plan.Loop && jump.Kind != plan.Ignore && !jumps(err, plan.Continue, s))
+			it.unread = jump != nil && (jump.Kind == program.EndRun || s.Verb == program.Loop && jump.Kind != program.Ignore && !jumps(err, program.Continue, s))
 			return false, err
 		}
 	}
@@ -101,8 +101,8 @@ func (f *fiber) present(ctx context.Context, it *item, bring func() (*entry.Entr
 }
 
 // brokenSource fails the run for a feed, and for a loop whatever encloses it.
-func brokenSource(s *plan.Step, cause error) error {
-	if s.Verb == plan.Iterate {
+func brokenSource(s *program.Step, cause error) error {
+	if s.Verb == program.Iterate {
 		return fatal{broken{cause, s}}
 	}
 	return broken{cause, s}
@@ -110,7 +110,7 @@ func brokenSource(s *plan.Step, cause error) error {
 
 // mustKeep reports whether the feed's entry may be needed as it came, after the cycle has changed it.
 func (f *fiber) mustKeep(it *item) bool {
-	return it.from.step.Verb == plan.Iterate && f.line.ChangesWork && (f.window.live || f.showsEntries())
+	return it.from.step.Verb == program.Iterate && f.line.ChangesWork && (f.window.live || f.showsEntries())
 }
 
 func (r *run) showsEntries() bool { return r.line.Rejects != "" || r.Watch.Failure != nil }
@@ -123,7 +123,7 @@ func (f *fiber) readByOverride(ctx context.Context, it *item) error {
 	}
 	f.scope.Conn = entry.New()
 	err := f.hook(ctx, s, hooks.Override)
-	if it.Entry = f.scope.Conn; len(it.Entry.Names()) == 0 && s.Verb == plan.Iterate {
+	if it.Entry = f.scope.Conn; len(it.Entry.Names()) == 0 && s.Verb == program.Iterate {
 		it.Entry = f.scope.Work
 	}
 	if err = f.blame(s, err); isFailure(err) {

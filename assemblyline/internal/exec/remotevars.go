@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -24,8 +24,8 @@ func (o packedObject) Copy() hooks.Object    { return o }
 func (o packedObject) Pack() ([]byte, error) { return o.packed, nil }
 
 // homes returns the line and the lines that it calls, each by the number that it has in every process.
-func (r *run) homes() map[int]*plan.Home {
-	homes := map[int]*plan.Home{0: r.line.Root.Home}
+func (r *run) homes() map[int]*program.Home {
+	homes := map[int]*program.Home{0: r.line.Root.Home}
 	for _, s := range r.line.Steps {
 		if s.Callee != nil {
 			homes[s.ID] = s.Callee

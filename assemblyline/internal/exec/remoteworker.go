@@ -11,7 +11,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/entrycodec"
@@ -31,7 +31,7 @@ type Attempt interface {
 
 // Worker runs the batches of one run, one at a time, and keeps its connections between them.
 type Worker struct {
-	Line    *plan.Line
+	Line    *program.Line
 	Options Options
 	session *session
 }
@@ -85,7 +85,7 @@ func (w *Worker) Close() error {
 	return s.secrets.Error(firstOf(s.close(s.closing), s.protect(s.resources.Close)))
 }
 
-func newSession(line *plan.Line, options Options) *session {
+func newSession(line *program.Line, options Options) *session {
 	s := &session{}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	options.Stdout = &s.output

@@ -13,7 +13,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/dryrun"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -52,7 +52,7 @@ type Options struct {
 
 // run is what all the fibers of one run share.
 type run struct {
-	line *plan.Line
+	line *program.Line
 	Options
 	began time.Time
 	// statements and closing outlast the run's context by their grace.
@@ -77,7 +77,7 @@ type run struct {
 }
 
 // Run runs the line, and returns its result and what its respond step answered.
-func Run(ctx context.Context, line *plan.Line, options Options) (*report.Result, *entry.Entry, error) {
+func Run(ctx context.Context, line *program.Line, options Options) (*report.Result, *entry.Entry, error) {
 	r, release := newRun(ctx, line, options)
 	defer release()
 	f := r.mainFiber()
@@ -104,7 +104,7 @@ func Run(ctx context.Context, line *plan.Line, options Options) (*report.Result,
 	return result, r.answer, r.secrets.Error(err)
 }
 
-func newRun(ctx context.Context, line *plan.Line, options Options) (r *run, release func()) {
+func newRun(ctx context.Context, line *program.Line, options Options) (r *run, release func()) {
 	r = &run{line: line, Options: options, began: time.Now(), out: &output{to: options.Stdout}}
 	if r.Preview {
 		r.DryRun = true
@@ -146,14 +146,14 @@ func (f *fiber) open(ctx context.Context) error {
 	if err := f.lineHook(ctx, hooks.BeforeInitialize); err != nil {
 		return err
 	}
-	if err := f.connectFirst(ctx, func(s *plan.Step) bool { return !s.InFiber || !f.splits() }); err != nil {
+	if err := f.connectFirst(ctx, func(s *program.Step) bool { return !s.InFiber || !f.splits() }); err != nil {
 		return err
 	}
 	return f.lineHook(ctx, hooks.Prolog)
 }
 
 // connectFirst is connectAll before the fiber's first cycle.
-func (f *fiber) connectFirst(ctx context.Context, picked func(*plan.Step) bool) error {
+func (f *fiber) connectFirst(ctx context.Context, picked func(*program.Step) bool) error {
 	return f.unlessStopped(ctx, func(ctx context.Context) error { return f.connectAll(ctx, picked) })
 }
 

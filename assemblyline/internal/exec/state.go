@@ -6,7 +6,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/internal/store"
 )
 
@@ -73,7 +73,7 @@ func (f *fiber) position(ctx context.Context, source commit.Source) (map[string]
 }
 
 // snapshot returns the run's one index of a step's snapshot.
-func (f *fiber) snapshot(ctx context.Context, s *plan.Step, name string) (*delta.Snapshot, error) {
+func (f *fiber) snapshot(ctx context.Context, s *program.Step, name string) (*delta.Snapshot, error) {
 	if err := f.openStore(ctx); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (f *fiber) snapshot(ctx context.Context, s *plan.Step, name string) (*delta
 	if snapshot := f.state.snapshots[key]; snapshot != nil {
 		return snapshot, nil
 	}
-	snapshot, err := delta.Load(f.statements, f.store, s.Label, name, s.Verb == plan.Loop)
+	snapshot, err := delta.Load(f.statements, f.store, s.Label, name, s.Verb == program.Loop)
 	if err != nil {
 		return nil, fatal{err}
 	}

@@ -10,13 +10,13 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/move"
 )
 
-func (f *fiber) runSteps(ctx context.Context, steps []*plan.Step) error {
+func (f *fiber) runSteps(ctx context.Context, steps []*program.Step) error {
 	for _, s := range steps {
 		if err := f.runStep(ctx, s); err != nil {
 			return err
@@ -26,7 +26,7 @@ func (f *fiber) runSteps(ctx context.Context, steps []*plan.Step) error {
 }
 
 // runStep runs a step, and deals with the errors and jumps that are meant for it.
-func (f *fiber) runStep(ctx context.Context, s *plan.Step) error {
+func (f *fiber) runStep(ctx context.Context, s *program.Step) error {
 	outer := f.at
 	for {
 		f.at = s
@@ -44,10 +44,10 @@ func (f *fiber) runStep(ctx context.Context, s *plan.Step) error {
 		if jump == nil || jump.Target != s {
 			return err
 		}
-		if jump.Kind == plan.Ignore {
+		if jump.Kind == program.Ignore {
 			f.noteTrouble(jump)
 		}
-		if jump.Kind != plan.Retry {
+		if jump.Kind != program.Retry {
 			return nil
 		}
 		if err := f.mayRepeat(jump); err != nil {
@@ -56,25 +56,25 @@ func (f *fiber) runStep(ctx context.Context, s *plan.Step) error {
 	}
 }
 
-func (f *fiber) perform(ctx context.Context, s *plan.Step) error {
+func (f *fiber) perform(ctx context.Context, s *program.Step) error {
 	switch s.Verb {
-	case plan.Lookup, plan.Add, plan.Update, plan.Delete, plan.Delta, plan.Call:
+	case program.Lookup, program.Add, program.Update, program.Delete, program.Delta, program.Call:
 		return f.operate(ctx, s)
-	case plan.Set:
+	case program.Set:
 		return f.mapIntoWork(ctx, s.Map)
-	case plan.Script:
+	case program.Script:
 		return f.runHook(ctx, s.Script)
-	case plan.If, plan.Switch:
+	case program.If, program.Switch:
 		return f.branch(ctx, s)
-	case plan.Subline:
+	case program.Subline:
 		return f.callLine(ctx, s)
-	case plan.Commit:
+	case program.Commit:
 		return f.commitNow(ctx)
-	case plan.Respond:
+	case program.Respond:
 		return f.respond(ctx, s)
-	case plan.Move:
+	case program.Move:
 		return f.move(ctx, s)
-	case plan.FlowControl:
+	case program.FlowControl:
 		return nil // with one thread there is nothing to hand over
 	default:
 		return f.loop(ctx, s)
@@ -82,7 +82,7 @@ func (f *fiber) perform(ctx context.Context, s *plan.Step) error {
 }
 
 // hook runs a step's hook, if it has one.
-func (f *fiber) hook(ctx context.Context, s *plan.Step, point hooks.Point) error {
+func (f *fiber) hook(ctx context.Context, s *program.Step, point hooks.Point) error {
 	if len(s.Hooks) == 0 || s.Hooks[point] == nil {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (f *fiber) hook(ctx context.Context, s *plan.Step, point hooks.Point) error
 	return err
 }
 
-func (f *fiber) runHook(ctx context.Context, hook *plan.Hook) error {
+func (f *fiber) runHook(ctx context.Context, hook *program.Hook) error {
 	if hook.Code == nil {
 		return f.runSteps(ctx, hook.Steps)
 	}
@@ -151,13 +151,13 @@ func (f *fiber) build(ctx context.Context, m *mapping.Map, modify bool) error {
 	return m.Build(ctx, f.scope, f, modify)
 }
 
-func (f *fiber) branch(ctx context.Context, s *plan.Step) error {
+func (f *fiber) branch(ctx context.Context, s *program.Step) error {
 	value, err := f.eval(ctx, s.Expr)
 	if err != nil {
 		return err
 	}
 	steps, taken := s.Else, "else"
-	if s.Verb == plan.If && mapping.Truthy(value) {
+	if s.Verb == program.If && mapping.Truthy(value) {
 		steps, taken = s.Body, "then"
 	}
 	for _, option := range s.Cases {
@@ -171,7 +171,7 @@ func (f *fiber) branch(ctx context.Context, s *plan.Step) error {
 }
 
 // callLine runs another line's Flow on an entry of its own, with that line's variables.
-func (f *fiber) callLine(ctx context.Context, s *plan.Step) error {
+func (f *fiber) callLine(ctx context.Context, s *program.Step) error {
 	work, conn, vars := f.scope.Work, f.scope.Conn, f.scope.Vars
 	defer func() { f.scope.Work, f.scope.Conn, f.scope.Vars = work, conn, vars }()
 	if err := f.build(ctx, s.Map, false); err != nil {
@@ -189,14 +189,14 @@ func (f *fiber) callLine(ctx context.Context, s *plan.Step) error {
 			return err
 		}
 	}
-	if err := f.blame(s, f.runSteps(ctx, s.Body)); err != nil && !jumps(err, plan.Leave, s) {
+	if err := f.blame(s, f.runSteps(ctx, s.Body)); err != nil && !jumps(err, program.Leave, s) {
 		return err
 	}
 	f.at, f.scope.Work, f.scope.Conn, f.scope.Vars = s, work, inner, vars
 	return f.mapIntoWork(ctx, s.Reply)
 }
 
-func (f *fiber) respond(ctx context.Context, s *plan.Step) error {
+func (f *fiber) respond(ctx context.Context, s *program.Step) error {
 	conn := f.scope.Conn
 	defer func() { f.scope.Conn = conn }()
 	if err := f.build(ctx, s.Map, false); err != nil {
@@ -218,7 +218,7 @@ func (f *fiber) respond(ctx context.Context, s *plan.Step) error {
 	return nil
 }
 
-func (f *fiber) move(ctx context.Context, s *plan.Step) error {
+func (f *fiber) move(ctx context.Context, s *program.Step) error {
 	var paths []string
 	for _, source := range []*mapping.Source{s.Expr, s.Second} {
 		path, err := f.eval(ctx, source)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -42,7 +42,7 @@ type iterationRecord struct {
 	failure error
 }
 
-func newTally(line *plan.Line) tally { return tally{steps: make([]stepTally, len(line.Steps))} }
+func newTally(line *program.Line) tally { return tally{steps: make([]stepTally, len(line.Steps))} }
 
 func (t *tally) clone() tally {
 	clone := *t
@@ -149,7 +149,7 @@ func (f *fiber) result(err error) *report.Result {
 	return result
 }
 
-func (r *run) stepResult(s *plan.Step, counted *stepTally) report.Step {
+func (r *run) stepResult(s *program.Step, counted *stepTally) report.Step {
 	step := report.Step{Name: s.Label, Verb: s.Word(), Depth: s.Depth, Branch: branchOf(s), Counts: counted.Counts}
 	if s.IsLoop() {
 		step.Last = []report.Iteration{}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/diff"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -21,19 +21,19 @@ func (f *fiber) workForTrace() *entry.Entry {
 }
 
 // trace reports a hook that has run, or an entry that the feed has given.
-func (f *fiber) trace(s *plan.Step, point hooks.Point, before *entry.Entry, err error) {
+func (f *fiber) trace(s *program.Step, point hooks.Point, before *entry.Entry, err error) {
 	if f.Watch.Trace != nil {
 		f.showTrace(s, report.Trace{Hook: string(point), Note: noteOf(err), Edits: diff.Between(before, f.scope.Work)})
 	}
 }
 
-func (f *fiber) traceNote(s *plan.Step, note string) {
+func (f *fiber) traceNote(s *program.Step, note string) {
 	if f.Watch.Trace != nil {
 		f.showTrace(s, report.Trace{Note: note})
 	}
 }
 
-func (f *fiber) showTrace(s *plan.Step, event report.Trace) {
+func (f *fiber) showTrace(s *program.Step, event report.Trace) {
 	event.Step, event.Depth, event.Fiber = s.Label, s.Depth, f.scope.Fiber
 	event.Note, event.Edits = f.secrets.Text(event.Note), f.hideSecrets(event.Edits, nil)
 	if it := f.this.item; it != nil {
@@ -56,10 +56,10 @@ func noteOf(err error) string {
 }
 
 // performTraced is perform for a run with a trace.
-func (f *fiber) performTraced(ctx context.Context, s *plan.Step) error {
+func (f *fiber) performTraced(ctx context.Context, s *program.Step) error {
 	before, counted := f.scope.Work.Clone(), f.tally.steps[s.ID].Counts
 	err := f.perform(ctx, s)
-	if s.IsLoop() || s.IsBranch() || s.Verb == plan.Subline {
+	if s.IsLoop() || s.IsBranch() || s.Verb == program.Subline {
 		return err
 	}
 	now := f.tally.steps[s.ID].Counts

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
-	"github.com/loopline/loopline/assemblyline/internal/plan"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -47,8 +47,8 @@ type window struct {
 
 	// What a replay goes back to. Without vars, they were too large to copy.
 	tally tally
-	vars  map[*plan.Home]*hooks.Vars
-	homes []*plan.Home
+	vars  map[*program.Home]*hooks.Vars
+	homes []*program.Home
 	group group
 }
 
@@ -71,14 +71,14 @@ func (f *fiber) openWindow() bool {
 }
 
 // copyVars copies the variables for a replay to go back to, and notes if they have grown too large for that.
-func (f *fiber) copyVars() map[*plan.Home]*hooks.Vars {
+func (f *fiber) copyVars() map[*program.Home]*hooks.Vars {
 	start := time.Now()
 	vars := cloneVars(f.vars)
 	f.largeVars = time.Since(start) > varsBudget && hasObjects(f.vars)
 	return vars
 }
 
-func hasObjects(all map[*plan.Home]*hooks.Vars) bool {
+func hasObjects(all map[*program.Home]*hooks.Vars) bool {
 	for _, vars := range all {
 		for _, name := range vars.Names() {
 			if variable, _ := vars.Load(name); variable.Object != nil || variable.Value.Kind() >= entry.KindNested {
@@ -161,7 +161,7 @@ func (f *fiber) replay(ctx context.Context) error {
 	err := f.undo(w.part)
 	f.journal = f.journal[:journal]
 	f.tally, f.group = w.tally, w.group
-	maps.DeleteFunc(f.vars, func(home *plan.Home, _ *hooks.Vars) bool { return !slices.Contains(w.homes, home) })
+	maps.DeleteFunc(f.vars, func(home *program.Home, _ *hooks.Vars) bool { return !slices.Contains(w.homes, home) })
 	for home, saved := range w.vars {
 		*f.vars[home] = *saved
 	}

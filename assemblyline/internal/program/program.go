@@ -1,6 +1,6 @@
 // Package plan is a line in the form that the engine runs: one kind of step, checked, numbered, and marked with what
 // can be known before the run. A plan does not change once [Line.Compile] has returned.
-package plan
+package program
 
 import (
 	"time"
