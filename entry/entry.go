@@ -65,7 +65,7 @@ func (e *Entry) String(name string) string { return e.Get(name).At(0).String() }
 
 // Set replaces an attribute's values, less the nulls in a list. It returns e, so that calls can be chained.
 func (e *Entry) Set(name string, value Value) *Entry {
-	if value.kind == KindList && slices.ContainsFunc(value.list(), isNullKind) {
+	if value.kind == KindList && !value.buffered && slices.ContainsFunc(value.list(), isNullKind) {
 		value = List(slices.DeleteFunc(slices.Clone(value.list()), isNullKind)...)
 	}
 	i := e.slot(name)
@@ -92,14 +92,16 @@ func isNullKind(v Value) bool { return v.kind == KindNull }
 // SetString is [Entry.Set] with one text.
 func (e *Entry) SetString(name, text string) *Entry { return e.Set(name, Text(text)) }
 
-// Append adds values after those that the attribute has, which it copies: to gather many, build a [List].
+// Append adds values after those that the attribute has.
 func (e *Entry) Append(name string, value Value) *Entry {
 	old := e.Get(name)
 	if old.IsNull() {
 		return e.Set(name, value)
 	}
-	values := slices.AppendSeq(make([]Value, 0, old.Len()+value.Len()), old.Values())
-	return e.Set(name, List(slices.AppendSeq(values, value.Values())...))
+	if value.kind == KindList {
+		return e.Set(name, old.Append(value.list()...))
+	}
+	return e.Set(name, old.Append(value))
 }
 
 // Remove takes an attribute out.

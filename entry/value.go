@@ -52,6 +52,8 @@ type Value struct {
 	ptr  unsafe.Pointer
 	num  uint64
 	kind Kind
+	// buffered marks a list that lies in a [buffer] and has no nulls, and flat one that also has no entries or lists.
+	buffered, flat bool
 }
 
 func stringValue(kind Kind, s string) Value {
@@ -296,7 +298,7 @@ func (v Value) cloneParts() Value {
 	switch {
 	case v.kind == KindNested:
 		return Nested(v.Entry().Clone())
-	case v.kind == KindList && slices.ContainsFunc(v.list(), Value.isComposite):
+	case v.kind == KindList && !v.flat && slices.ContainsFunc(v.list(), Value.isComposite):
 		items := make([]Value, v.num)
 		for i, item := range v.list() {
 			items[i] = item.Clone()

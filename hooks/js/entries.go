@@ -202,21 +202,12 @@ func merge(into, from *entry.Entry, keepValues bool) {
 			into.Set(name, value)
 			continue
 		}
-		values := slices.Collect(into.Get(name).Values())
-		have := make(map[string]bool, len(values))
-		for _, old := range values {
-			have[old.String()] = true
+		old := into.Get(name)
+		values := old.Append(old.Lacking(value, nil, entry.Value.String)...)
+		if values.Len() == 1 {
+			values = values.At(0)
 		}
-		for item := range value.Values() {
-			if !have[item.String()] {
-				have[item.String()], values = true, append(values, item)
-			}
-		}
-		if len(values) == 1 {
-			into.Set(name, values[0])
-		} else {
-			into.Set(name, entry.List(values...))
-		}
+		into.Set(name, values)
 	}
 }
 

@@ -33,7 +33,7 @@ func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy f
 		if values.Equal(old) || values.IsNull() && old.IsNull() || values.Len() == 1 && values.At(0).Equal(old) {
 			continue
 		}
-		rule, err := r.For(ctx, name)
+		rule, err := r.named(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -41,13 +41,14 @@ func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy f
 		if rule.WriteOnly || how == Keep && !old.IsEmpty() {
 			continue
 		}
-		if values, err = hold(rule, name, values); err != nil {
+		if values, err = hold(rule.Rule, name, values); err != nil {
 			return nil, err
 		}
-		if rule.Keeps != nil {
+		merge := how == Merge || rule.Additive
+		if rule.Keeps != nil && !merge {
 			values = withKept(rule, old, values, func(value entry.Value) bool { return rule.Keeps(current, wanted, value) })
 		}
-		if edit, differs := compare(rule, old, values, how == Merge || rule.Additive); differs {
+		if edit, differs := compare(rule, old, values, merge); differs {
 			edit.Name = name
 			edits = append(edits, edit)
 		}
@@ -56,7 +57,7 @@ func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy f
 }
 
 // withKept adds to values those of the old ones that the target holds on to.
-func withKept(rule connector.Rule, old, values entry.Value, keeps func(entry.Value) bool) entry.Value {
+func withKept(rule namedRule, old, values entry.Value, keeps func(entry.Value) bool) entry.Value {
 	kept := slices.DeleteFunc(without(rule, old, values), func(value entry.Value) bool { return !keeps(value) })
 	if len(kept) == 0 {
 		return values
@@ -64,15 +65,18 @@ func withKept(rule connector.Rule, old, values entry.Value, keeps func(entry.Val
 	return entry.List(append(slices.Collect(values.Values()), kept...)...)
 }
 
-func compare(rule connector.Rule, old, values entry.Value, merge bool) (connector.Edit, bool) {
+func compare(rule namedRule, old, values entry.Value, merge bool) (connector.Edit, bool) {
 	edit := connector.Edit{Old: old, New: values}
 	if old.Len() == 1 && values.Len() == 1 && rule.Key(old.At(0)) == rule.Key(values.At(0)) {
 		was, is := old.At(0).String(), values.At(0).String()
 		return edit, rule.KeepsCase && !merge && was != is && strings.EqualFold(was, is)
 	}
 	edit.Added = without(rule, values, old)
+	if merge && len(edit.Added) == 0 {
+		return edit, false
+	}
 	if merge && !old.IsEmpty() {
-		edit.New = entry.List(append(slices.Collect(old.Values()), edit.Added...)...)
+		edit.New = old.Append(edit.Added...)
 	} else if !merge {
 		edit.Removed = without(rule, old, values)
 	}
@@ -80,19 +84,8 @@ func compare(rule connector.Rule, old, values entry.Value, merge bool) (connecto
 }
 
 // without returns those of values that others lacks, each once.
-func without(rule connector.Rule, values, others entry.Value) []entry.Value {
-	seen := make(map[string]bool, others.Len())
-	for other := range others.Values() {
-		seen[rule.Key(other)] = true
-	}
-	var rest []entry.Value
-	for value := range values.Values() {
-		if key := rule.Key(value); !seen[key] {
-			seen[key] = true
-			rest = append(rest, value)
-		}
-	}
-	return rest
+func without(rule namedRule, values, others entry.Value) []entry.Value {
+	return others.Lacking(values, rule.id, rule.Key)
 }
 
 // Between lists, exactly, the attributes in which two entries differ. Either may be nil.

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/loopline/loopline/entry"
@@ -57,9 +56,9 @@ func (r Rules) resolvePartial(ctx context.Context, current, wanted *entry.Entry)
 		if values.IsEmpty() {
 			continue
 		}
-		rule, err := r.For(ctx, attribute)
+		rule, err := r.named(ctx, attribute)
 		if err == nil {
-			values, err = hold(rule, attribute, values)
+			values, err = hold(rule.Rule, attribute, values)
 		}
 		if err != nil {
 			return nil, err
@@ -70,7 +69,7 @@ func (r Rules) resolvePartial(ctx context.Context, current, wanted *entry.Entry)
 		}
 		switch {
 		case strings.HasSuffix(target, addSuffix):
-			values = entry.List(append(slices.Collect(base.Values()), without(rule, values, base)...)...)
+			values = base.Append(without(rule, values, base)...)
 		case strings.HasSuffix(target, deleteSuffix):
 			values = entry.List(without(rule, base, values)...)
 		}

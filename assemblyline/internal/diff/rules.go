@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -22,6 +23,27 @@ func (r Rules) For(ctx context.Context, attribute string) (rule connector.Rule, 
 		rule.Key = entry.Value.String
 	}
 	return rule, err
+}
+
+// namedRule is a rule, and the identity under which a list remembers the keys that it gives.
+type namedRule struct {
+	connector.Rule
+	id ruleID
+}
+
+type ruleID struct {
+	comparer  connector.Comparer
+	attribute string
+	// unique is set in place of a Comparer that is no pointer, which == may not be able to compare.
+	unique *int
+}
+
+func (r Rules) named(ctx context.Context, attribute string) (namedRule, error) {
+	rule, err := r.For(ctx, attribute)
+	if r.Comparer != nil && reflect.TypeOf(r.Comparer).Kind() != reflect.Pointer {
+		return namedRule{rule, ruleID{unique: new(int)}}, err
+	}
+	return namedRule{rule, ruleID{comparer: r.Comparer, attribute: attribute}}, err
 }
 
 // Hold changes a new entry's values to those that the target would hold.

@@ -1,0 +1,107 @@
+package entry
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// shortList is the most values that are copied at each append, which costs less than keeping room for more.
+const shortList = 16
+
+// buffer describes an array that several lists share. Each list is a prefix of it, and a slot is written only once, so
+// no list ever changes. The slot before the lists' first value points to the buffer.
+type buffer struct {
+	slots []Value
+	// used counts the slots that are taken. Only a list of that length may take more.
+	used atomic.Int64
+
+	mutex sync.Mutex
+	// positions has the first place of each key among the first indexed slots, as indexRule makes keys.
+	positions map[string]int
+	indexed   int
+	indexRule any
+}
+
+func (v Value) buffer() *buffer {
+	return (*buffer)((*Value)(unsafe.Add(v.ptr, -int(unsafe.Sizeof(v)))).ptr)
+}
+
+// Append returns a list of v's values and then the others, less any nulls. It does not change v. Appending again and
+// again to the last result takes time in proportion to what is added.
+func (v Value) Append(values ...Value) Value {
+	if slices.ContainsFunc(values, isNullKind) {
+		values = slices.DeleteFunc(slices.Clone(values), isNullKind)
+	}
+	length := v.Len() + len(values)
+	if v.buffered {
+		if b := v.buffer(); length <= len(b.slots) && (len(values) == 0 || b.used.CompareAndSwap(int64(v.num), int64(length))) {
+			copy(b.slots[v.num:], values)
+			v.num = uint64(length)
+			v.flat = v.flat && !slices.ContainsFunc(values, Value.isComposite)
+			return v
+		}
+	}
+	if length <= shortList {
+		return List(append(v.appendTo(make([]Value, 0, length)), values...)...)
+	}
+	array := make([]Value, 1, 1+length+length/2)
+	array = append(v.appendTo(array), values...)
+	b := &buffer{slots: array[1:cap(array)]}
+	b.used.Store(int64(len(array) - 1))
+	array[0].ptr = unsafe.Pointer(b)
+	list := List(b.slots[:len(array)-1]...)
+	list.buffered, list.flat = true, !slices.ContainsFunc(array[1:], Value.isComposite)
+	return list
+}
+
+func (v Value) appendTo(values []Value) []Value {
+	for value := range v.Values() {
+		if value.kind != KindNull {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// Lacking returns those of the other values whose key none of v's has, each once.
+//
+// A list that [Value.Append] made remembers its keys, so asking again after each append costs only what is new. For
+// that, rule is a comparable value that stands for the key function: equal rules must give equal keys.
+func (v Value) Lacking(others Value, rule any, key func(Value) string) []Value {
+	// A nested entry can change, and its key with it.
+	if !v.buffered || !v.flat {
+		seen := make(map[string]bool, v.Len())
+		for value := range v.Values() {
+			seen[key(value)] = true
+		}
+		return unseen(others, key, seen, nil, 0)
+	}
+	b := v.buffer()
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.positions == nil || b.indexRule != rule {
+		b.positions, b.indexed, b.indexRule = make(map[string]int, v.Len()), 0, rule
+	}
+	for ; b.indexed < v.Len(); b.indexed++ {
+		k := key(b.slots[b.indexed])
+		if _, known := b.positions[k]; !known {
+			b.positions[k] = b.indexed
+		}
+	}
+	return unseen(others, key, map[string]bool{}, b.positions, v.Len())
+}
+
+// unseen returns the values whose keys are neither in seen nor at a position before end.
+func unseen(values Value, key func(Value) string, seen map[string]bool, positions map[string]int, end int) []Value {
+	var rest []Value
+	for value := range values.Values() {
+		k := key(value)
+		if at, known := positions[k]; !seen[k] && (!known || at >= end) {
+			seen[k] = true
+			rest = append(rest, value)
+		}
+	}
+	return rest
+}
