@@ -2,6 +2,7 @@ package sqlconn
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/sqltx"
 )
 
 // longestName is the most bytes of a name that PostgreSQL keeps.
@@ -61,7 +63,61 @@ func (c *conn) create(ctx context.Context, t *table, change *connector.Change) e
 		return err
 	}
 	c.tx.Altered()
+	if len(key) > 0 {
+		return nil
+	}
+	return c.createIndexes(ctx, t, searchedColumns(change, layout, c.postgres))
+}
+
+// createIndexes makes an index on each list of columns, unless another creator came first and has made its own.
+func (c *conn) createIndexes(ctx context.Context, t *table, lists [][]string) error {
+	if len(lists) == 0 {
+		return nil
+	}
+	_, name := splitTable(c.config.Table, c.postgres)
+	count := c.statement("SELECT count(*) FROM pragma_index_list(?)", name)
+	if c.postgres {
+		count = c.statement("SELECT count(*) FROM pg_index WHERE indrelid = $1::text::regclass", t.quoted)
+	}
+	var existing any
+	if err := c.tx.Read(ctx, count, sqltx.ScanRow(&existing)); err != nil || existing != int64(0) {
+		return err
+	}
+	for _, columns := range lists {
+		on := "ON " + t.quoted
+		switch {
+		case !c.postgres:
+			// SQLite cannot choose a name, and a table that was renamed keeps those of its indexes.
+			on = quote(name+"_link_"+strings.ToLower(rand.Text()[:8])) + " ON " + quote(name)
+		case len(columns) == 1:
+			on += " USING hash" // a B-tree refuses long values
+		}
+		if _, err := c.tx.Write(ctx, c.statement("CREATE INDEX "+on+" ("+strings.Join(columns, ", ")+")")); err != nil {
+			return err
+		}
+	}
+	c.tx.Altered()
 	return nil
+}
+
+// searchedColumns returns, for each group of a link, the quoted columns that it asks to be equal. An index on an array
+// would not find its elements.
+func searchedColumns(change *connector.Change, layout *entry.Layout, postgres bool) (lists [][]string) {
+	names := layout.Names()
+	for _, group := range change.Link {
+		var columns []string
+		for _, criterion := range group {
+			at := layout.Index(criterion.Attribute)
+			isArray := postgres && change.Entry.Get(criterion.Attribute).Len() > 1
+			if criterion.Operator == connector.Equals && at >= 0 && !isArray && !slices.Contains(columns, quote(names[at])) {
+				columns = append(columns, quote(names[at]))
+			}
+		}
+		if len(columns) > 0 && !slices.ContainsFunc(lists, func(other []string) bool { return slices.Equal(other, columns) }) {
+			lists = append(lists, columns)
+		}
+	}
+	return lists
 }
 
 // keyOf returns a link's attributes if they name one row: all must be equal to one value.
