@@ -9,9 +9,9 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-// ApplyAll keeps several requests in flight. After a failure it starts no more, and just the changes that landed
+// applyEach keeps several requests in flight. After a failure it starts no more, and just the changes that landed
 // have an ID in the result.
-func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
+func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	type outcome struct {
 		index int
 		write *write

@@ -22,7 +22,7 @@ type batch struct {
 	pinned bool
 }
 
-func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
+func (c *conn) applyBatch(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}

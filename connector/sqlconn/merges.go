@@ -1,0 +1,34 @@
+package sqlconn
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/internal/merges"
+)
+
+// ApplyAll writes an array once for a run of changes that each add to it, unless the table would notice.
+func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
+	joined, ok := merges.Join(changes, math.MaxInt)
+	if !ok || !c.postgres {
+		return c.applyBatch(ctx, changes)
+	}
+	if s, err := c.source(ctx); err != nil || s.missing || s.table == nil || s.intricate != "" || !s.keyed {
+		return c.applyBatch(ctx, changes)
+	}
+	records, err := c.applyBatch(ctx, joined.Changes)
+	if err == nil {
+		return joined.Spread(records), nil
+	}
+	refused, ok := errors.AsType[*connector.BatchError](err)
+	switch {
+	case !ok:
+		return nil, err
+	case !joined.IsSingle(refused.Index):
+		return nil, refused.Err
+	}
+	start, _ := joined.Span(refused.Index)
+	return nil, &connector.BatchError{Index: start, Err: refused.Err}
+}
