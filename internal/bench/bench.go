@@ -72,12 +72,14 @@ type usage struct {
 // bench holds what the rows share.
 type bench struct {
 	options
-	ctx           context.Context
-	log           io.Writer
-	module, dir   string
-	postgres      *testservers.PostgresServer
-	directories   map[int]*testservers.OpenLDAPServer
-	peopleWritten map[int]bool
+	ctx              context.Context
+	log              io.Writer
+	module, dir, bin string
+	postgres         *testservers.PostgresServer
+	directories      map[int]*testservers.OpenLDAPServer
+	peopleWritten    map[int]bool
+	// rival runs the baseline, if there is one.
+	rival *bench
 }
 
 func newBench(ctx context.Context, o options, log io.Writer) (*bench, error) {
@@ -95,7 +97,12 @@ func newBench(ctx context.Context, o options, log io.Writer) (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.build(); err != nil {
+	b.bin = filepath.Join(b.dir, "bin")
+	err = b.build()
+	if err == nil && o.baseline != "" {
+		b.rival, err = b.newRival()
+	}
+	if err != nil {
 		return nil, errors.Join(err, b.close())
 	}
 	return b, nil
@@ -114,11 +121,14 @@ func (b *bench) build() (err error) {
 	return err
 }
 
-func (b *bench) program(name string) string { return filepath.Join(b.dir, "bin", name) }
+func (b *bench) program(name string) string { return filepath.Join(b.bin, name) }
 
 func (b *bench) close() (err error) {
+	if b.rival != nil {
+		err = b.rival.close()
+	}
 	if b.postgres != nil {
-		err = b.postgres.Close()
+		err = errors.Join(err, b.postgres.Close())
 	}
 	for _, server := range b.directories {
 		err = errors.Join(err, server.Close())
@@ -133,32 +143,49 @@ func (b *bench) close() (err error) {
 func (b *bench) measure(r row) ([]tableLine, error) {
 	const smallest = 20
 	size := max(smallest, int(float64(r.size)*b.scale))
-	loopline, peer, err := b.race(r, size, r.beside != "")
+	whole, err := b.race(r, size, r.beside != "", b.rival != nil)
 	if err != nil {
 		return nil, err
 	}
-	lines := []tableLine{r.judge(size, loopline, peer)}
+	lines := []tableLine{r.judge(size, whole.loopline, whole.peer)}
+	if b.rival != nil {
+		lines[0].baseline = r.judgeBaseline(whole.loopline, whole.baseline)
+	}
 	if r.tenth == 0 {
 		return lines, nil
 	}
-	tenth, _, err := b.race(r, size/10, false)
+	tenth, err := b.race(r, size/10, false, false)
 	if err != nil {
 		return nil, err
 	}
-	lines[0].growth = r.judgeGrowth(size, loopline, tenth)
+	lines[0].growth = r.judgeGrowth(size, whole.loopline, tenth.loopline)
 	return lines, nil
 }
 
-// race runs the two sides turn and turn about, and gives their medians.
-func (b *bench) race(r row, size int, withPeer bool) (loopline, peer usage, err error) {
+// medians are the outcome of a race.
+type medians struct{ loopline, peer, baseline usage }
+
+// race runs the sides turn and turn about.
+func (b *bench) race(r row, size int, withPeer, withBaseline bool) (medians, error) {
 	s := b.newSite(r.id, size)
 	c := r.setUp(s)
+	var rival *rivalRuns
+	if withBaseline {
+		rival = b.enterRival(r, size)
+	}
 	var ours, theirs []usage
-	for range cmp.Or(c.rounds, b.runs) {
-		ours = s.turn(c.loopline, ours)
+	for round := range cmp.Or(c.rounds, b.runs) {
+		// Neither build always goes first.
+		if round%2 == 0 {
+			ours = s.turn(c.loopline, ours)
+			rival.turn(ours)
+		} else {
+			rival.turn(ours)
+			ours = s.turn(c.loopline, ours)
+		}
 		if withPeer {
 			theirs = s.turn(c.peer, theirs)
-		} else if len(ours) > 0 && ours[0].wall > longRun {
+		} else if !withBaseline && len(ours) > 0 && ours[0].wall > longRun {
 			break
 		}
 	}
@@ -166,17 +193,21 @@ func (b *bench) race(r row, size int, withPeer bool) (loopline, peer usage, err 
 	if withPeer {
 		s.do(c.checkPeer)
 	}
-	if err := s.close(); err != nil {
+	baseline, err := rival.finish()
+	if err = errors.Join(s.close(), err); err != nil {
 		fmt.Fprintf(b.log, "%-16s %5s  failed\n", r.id, count(size))
-		return usage{}, usage{}, err
+		return medians{}, err
 	}
-	loopline, peer = median(ours), median(theirs)
-	progress := loopline.String()
+	m := medians{median(ours), median(theirs), baseline}
+	progress := m.loopline.String()
 	if withPeer {
-		progress += "; beside " + peer.String()
+		progress += "; beside " + m.peer.String()
+	}
+	if withBaseline {
+		progress += "; baseline " + baseline.String()
 	}
 	fmt.Fprintf(b.log, "%-16s %5s  %s\n", r.id, count(size), progress)
-	return loopline, peer, nil
+	return m, nil
 }
 
 func (s *site) turn(of side, earlier []usage) []usage {

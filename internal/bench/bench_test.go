@@ -54,6 +54,30 @@ func TestAWrongResultFailsItsRow(t *testing.T) {
 	}
 }
 
+func TestTheBaselineTakesTurnsInAFolderOfItsOwn(t *testing.T) {
+	b := &bench{options: options{runs: 3, loopline: "new", baseline: "old"}, dir: t.TempDir(), log: io.Discard}
+	var err error
+	b.rival, err = b.newRival()
+	testservers.Check(t, err)
+	var order []string
+	folders := map[string]bool{}
+	lines, err := b.measure(row{id: "x", setUp: func(s *site) contest {
+		binary := filepath.Base(s.bench.loopline)
+		folders[s.dir] = true
+		return contest{loopline: side{run: func() usage {
+			order = append(order, binary)
+			return usage{wall: map[string]time.Duration{"new": 3 * time.Second, "old": 2 * time.Second}[binary]}
+		}}}
+	}})
+	testservers.Check(t, err)
+	if got := strings.Join(order, " "); got != "new old old new new old" || len(folders) != 2 {
+		t.Errorf("ran %s in %d folders", got, len(folders))
+	}
+	if table := baselineTable(lines); !strings.Contains(table, "| `x` | 3.00 s | 2.00 s | 1.50× |") {
+		t.Errorf("got %s", table)
+	}
+}
+
 func TestVerdicts(t *testing.T) {
 	ours, theirs := usage{wall: 2 * time.Second, peak: 50 << 20, roundTrips: 10}, usage{wall: 8 * time.Second}
 	for i, c := range []struct {
@@ -70,6 +94,11 @@ func TestVerdicts(t *testing.T) {
 	} {
 		if cells := c.row.judge(200, ours, theirs).main; cells[len(cells)-1] != c.want {
 			t.Errorf("case %d: got %q, want %q", i, cells, c.want)
+		}
+	}
+	for wall, want := range map[time.Duration]string{1900 * time.Millisecond: "yes", 1800 * time.Millisecond: "**no: time**"} {
+		if cells := (row{}).judgeBaseline(ours, usage{wall: wall}); cells[len(cells)-1] != want {
+			t.Errorf("beside a baseline of %v: got %q", wall, cells)
 		}
 	}
 	cells := row{tenth: timeGrows}.judgeGrowth(200, ours, usage{wall: time.Second / 10, peak: 25 << 20})

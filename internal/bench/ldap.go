@@ -218,14 +218,17 @@ func syncGroup(s *site) contest {
 	return contest{
 		loopline: side{before: renew, run: s.line("line.yaml", groupLine, counts{Modified: 1})},
 		check: func() {
-			var found digest
-			s.search(*d, "member")
-			s.eachFound(func(name, value string) {
-				if name == "member" {
-					found.add(value)
-				}
-			})
-			s.expect("the group", found, digestOf(records(len(today), func(i int) []string { return today[i : i+1] })))
+			s.expect("the group", s.members(*d), digestOf(records(len(today), func(i int) []string { return today[i : i+1] })))
 		},
 	}
+}
+
+func (s *site) members(d testservers.Directory) (found digest) {
+	s.search(d, "member")
+	s.eachFound(func(name, value string) {
+		if name == "member" {
+			found.add(value)
+		}
+	})
+	return found
 }

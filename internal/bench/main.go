@@ -16,14 +16,15 @@ import (
 )
 
 type options struct {
-	only                  *regexp.Regexp
-	runs                  int
-	scale                 float64
-	keep, write, loopline string
+	only                            *regexp.Regexp
+	runs                            int
+	scale                           float64
+	keep, write, loopline, baseline string
 }
 
 func allRows() []row {
-	return slices.Concat(fileRows(), postgresRows(), orderRows(), ldapRows(), formatRows(), loopRows(), requestRows(), workerRows(), commandRows())
+	return slices.Concat(fileRows(), postgresRows(), orderRows(), ldapRows(), formatRows(), loopRows(), requestRows(), workerRows(),
+		growthRows(), commandRows())
 }
 
 func main() {
@@ -34,6 +35,7 @@ func main() {
 	flag.StringVar(&o.keep, "keep", "", "leave the data and the line files in this `folder`")
 	flag.StringVar(&o.write, "write", "", "replace the table in this `page`")
 	flag.StringVar(&o.loopline, "loopline", "", "time this `binary` and not a new build")
+	flag.StringVar(&o.baseline, "baseline", "", "also time this `binary`, taking turns, and print the ratios")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
@@ -80,7 +82,7 @@ func run(ctx context.Context, o options, out, log io.Writer) (err error) {
 		lines = append(lines, measured...)
 	}
 	table := markdown(lines)
-	fmt.Fprint(out, table)
+	fmt.Fprint(out, table, baselineTable(lines))
 	if err != nil || o.write == "" {
 		return err
 	}

@@ -22,7 +22,8 @@ const (
 )
 
 // tableLine is a row's cells in the main table and, if it also ran at a tenth of its size, in the table of growth.
-type tableLine struct{ main, growth []string }
+// With a baseline, it has cells in that table too.
+type tableLine struct{ main, growth, baseline []string }
 
 func (r row) judge(size int, loopline, peer usage) tableLine {
 	var beside, figure, target, limit string
@@ -90,9 +91,26 @@ func (v verdict) String() string {
 	return "**no: " + strings.Join(v, ", ") + "**"
 }
 
+func cells(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+func header(names ...string) string {
+	return cells(names...) + strings.Repeat("|---", len(names)) + "|\n"
+}
+
+func baselineTable(lines []tableLine) string {
+	rows := ""
+	for _, line := range lines {
+		if line.baseline != nil {
+			rows += cells(line.baseline...)
+		}
+	}
+	if rows == "" {
+		return ""
+	}
+	return "\nBeside the baseline:\n\n" + header("Id", "Time", "Baseline", "Ratio", "Target", "Processor", "Memory", "Holds") + rows
+}
+
 func markdown(lines []tableLine) string {
-	cells := func(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
-	header := func(names ...string) string { return cells(names...) + strings.Repeat("|---", len(names)) + "|\n" }
 	table, growth := header("Id", "Workload", "Time", "Beside", "Result", "Target", "Memory", "Target", "Holds"), ""
 	for _, line := range lines {
 		table += cells(line.main...)
