@@ -50,9 +50,9 @@ func (r Reference) Eval(_ context.Context, s *Scope) (entry.Value, error) {
 // Analysis describes the reference.
 func (r Reference) Analysis() Analysis {
 	if len(r.Path) == 0 {
-		return Analysis{Whole: []Root{r.Root}, Pure: true, ReadOnly: true}
+		return Analysis{Whole: []Root{r.Root}, Pure: true, ReadOnly: true, Meaning: r.meaning()}
 	}
-	return Analysis{Reference: &r, Reads: []Read{{Root: r.Root, Name: r.Path[0]}}, Pure: true, ReadOnly: true}
+	return Analysis{Reference: &r, Reads: []Read{{Root: r.Root, Name: r.Path[0]}}, Pure: true, ReadOnly: true, Meaning: r.meaning()}
 }
 
 // String returns the reference as a script spells it.
@@ -79,4 +79,6 @@ type literal struct{ value entry.Value }
 
 func (l literal) Eval(context.Context, *Scope) (entry.Value, error) { return l.value.Clone(), nil }
 
-func (literal) Analysis() Analysis { return Analysis{Pure: true, ReadOnly: true} }
+func (l literal) Analysis() Analysis {
+	return Analysis{Pure: true, ReadOnly: true, Meaning: meaningOf(l.value)}
+}

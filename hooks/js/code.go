@@ -16,12 +16,14 @@ import (
 
 // code is a compiled function that any of its engine's runtimes can call.
 type code struct {
-	engine   *Engine
-	id       int
-	source   Source
-	program  *goja.Program
-	facts    *analysis.Facts
-	readOnly bool
+	engine            *Engine
+	id                int
+	source            Source
+	program           *goja.Program
+	facts             *analysis.Facts
+	readOnly          bool
+	varsRead, varsSet []string
+	meaning           string
 	// hidden lists the names it uses that a script file declares, and that no loop's item can take over.
 	hidden []string
 }
@@ -29,6 +31,7 @@ type code struct {
 func (e *Engine) newCode(source Source, function *ast.FunctionLiteral, program *goja.Program) *code {
 	c := &code{engine: e, id: int(e.compiled.Add(1)) - 1, source: source, program: program}
 	c.facts = analysis.Function(function, &e.globals)
+	c.varsRead, c.varsSet = analysis.Variables(function, &e.files)
 	c.readOnly = c.facts.Given(0).ReadOnly
 	e.hazards.Or(uint32(c.facts.Causes))
 	for name := range c.facts.Free {
@@ -41,7 +44,8 @@ func (e *Engine) newCode(source Source, function *ast.FunctionLiteral, program *
 
 func (c *code) Analysis() hooks.Analysis {
 	a := c.facts.Given(c.engine.currentHazards())
-	a.Source = c.source.Text
+	a.Source, a.Meaning = c.source.Text, c.meaning
+	a.VarsRead, a.VarsSet = slices.Clone(c.varsRead), slices.Clone(c.varsSet)
 	return a
 }
 
@@ -86,7 +90,9 @@ func (e *Engine) compileExpr(source Source, condition bool) (*expression, error)
 		return nil, err
 	}
 	x := &expression{code: e.newCode(source, function, program), path: syntax.Path(result), condition: condition}
+	x.meaning = analysis.Meaning(result, source.Text, &e.files)
 	if condition {
+		x.meaning = "(condition " + x.meaning + ")"
 		x.fast = fast.CompileCondition(result)
 	} else {
 		x.fast = fast.CompileExpr(result)
@@ -134,6 +140,7 @@ type reference struct{ *expression }
 func (x reference) Analysis() hooks.Analysis {
 	analysis := x.expression.Analysis()
 	analysis.AllValues = x.path[0] != "vars" && len(x.path) > 1
+	analysis.Meaning = "(values " + analysis.Meaning + ")"
 	return analysis
 }
 

@@ -56,6 +56,7 @@ type Engine struct {
 	scripts   []*goja.Program
 	loaded    hooks.Analysis
 	globals   analysis.Globals
+	files     analysis.Files
 	hazards   atomic.Uint32
 	compiled  atomic.Int32
 }
@@ -80,13 +81,16 @@ func New(config Config) (*Engine, error) {
 			continue
 		}
 		e.scripts = append(e.scripts, program)
-		e.hazards.Or(uint32(analysis.File(tree, &e.globals).Causes))
+		causes := analysis.File(tree, &e.globals).Causes
+		e.hazards.Or(uint32(causes))
+		e.files.Add(tree, source.Text, causes)
 		e.loaded.Source += source.Text + "\n"
 	}
 	if errs != nil {
 		return nil, errors.Join(errs...)
 	}
 	e.loaded.Pure, e.loaded.ReadOnly, e.loaded.UsesVars = e.scripts == nil, e.scripts == nil, e.scripts != nil
+	e.loaded.VarsRead, e.loaded.VarsSet = e.files.Variables()
 	return e, nil
 }
 

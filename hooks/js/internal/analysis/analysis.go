@@ -307,24 +307,25 @@ func (w *walker) statement(node ast.Node) {
 	}
 }
 
-// children walks the nodes in a slice, or in the fields of a node. Reflection cannot overlook a kind of node.
-func (w *walker) children(parent any) {
+func (w *walker) children(parent any) { eachChild(parent, w.walk) }
+
+// eachChild visits the nodes in a slice, or in the fields of a node. Reflection cannot overlook a kind of node.
+func eachChild(parent any, visit func(ast.Node)) {
+	child := func(v reflect.Value) {
+		if node, ok := v.Interface().(ast.Node); ok && !v.IsNil() {
+			visit(node)
+		} else if v.Kind() == reflect.Slice {
+			eachChild(v.Interface(), visit)
+		}
+	}
 	switch v := reflect.Indirect(reflect.ValueOf(parent)); v.Kind() {
 	case reflect.Slice:
 		for i := range v.Len() {
-			w.child(v.Index(i))
+			child(v.Index(i))
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			w.child(v.Field(i))
+			child(v.Field(i))
 		}
-	}
-}
-
-func (w *walker) child(v reflect.Value) {
-	if node, ok := v.Interface().(ast.Node); ok {
-		w.walk(node)
-	} else if v.Kind() == reflect.Slice {
-		w.children(v.Interface())
 	}
 }

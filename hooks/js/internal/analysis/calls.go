@@ -129,16 +129,23 @@ func (w *walker) methodEffect(name string) effect {
 	case "constructor", "call", "apply", "bind", "then", "catch", "finally", "__proto__",
 		"__defineGetter__", "__defineSetter__", "__lookupGetter__", "__lookupSetter__":
 		return unknown
-	case "push", "pop", "shift", "unshift", "splice", "sort", "reverse", "fill", "copyWithin", "delete", "clear",
-		"merge", "next", "return", "throw", "compile", "getOrInsert", "getOrInsertComputed":
-		return changes
 	case "test", "exec", "match", "replace", "replaceAll":
 		w.matchesText = true
 	}
-	if strings.HasPrefix(name, "set") || strings.HasPrefix(name, "add") || strings.HasPrefix(name, "remove") {
+	if changesReceiver(name) {
 		return changes
 	}
 	return none
+}
+
+// changesReceiver reports whether a built-in method of that name changes its object in place.
+func changesReceiver(name string) bool {
+	switch name {
+	case "push", "pop", "shift", "unshift", "splice", "sort", "reverse", "fill", "copyWithin", "delete", "clear",
+		"merge", "next", "return", "throw", "compile", "getOrInsert", "getOrInsertComputed":
+		return true
+	}
+	return strings.HasPrefix(name, "set") || strings.HasPrefix(name, "add") || strings.HasPrefix(name, "remove")
 }
 
 func (w *walker) entryMethod(root hooks.Root, method string, args []ast.Expression) {

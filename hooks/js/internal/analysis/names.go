@@ -86,11 +86,16 @@ func (w *walker) isBuiltin(name string) bool {
 	if _, declared := w.globals.Declared[name]; declared {
 		return false
 	}
+	return w.globals.Roots[name] || isStandard(name)
+}
+
+// isStandard reports whether every engine has a global of that name.
+func isStandard(name string) bool {
 	switch name {
 	case "system", "task", "console", "Object", "Date", "Math", "JSON", "Promise", "Symbol", "WeakMap", "WeakSet", "WeakRef":
 		return true
 	}
-	return w.globals.Roots[name] || isPureBuiltin(name)
+	return isPureBuiltin(name)
 }
 
 func isPureBuiltin(name string) bool {
