@@ -1,6 +1,7 @@
 package connectortest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -112,6 +113,14 @@ func each[T any](resources []T, do func(T) error) error {
 // Transactions returns those that this fiber has joined, so that a test can set savepoints and undo.
 func (h *Host) Transactions() []connector.Transaction {
 	return held[connector.Transaction](h.run, h.fiber)
+}
+
+// Incomplete asks each [connector.Witness] of the run, and returns what the first to object says.
+func (h *Host) Incomplete() (reason string) {
+	for _, witness := range held[connector.Witness](h.run, 0) {
+		reason = cmp.Or(reason, witness.Incomplete())
+	}
+	return reason
 }
 
 // Commit verifies and commits this fiber's transactions, and flushes the run's resources to disk.

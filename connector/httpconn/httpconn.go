@@ -3,6 +3,7 @@
 package httpconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -78,6 +80,12 @@ const (
 	byOffset, byPage, byCursor, byLink = "offset", "page", "cursor", "link"
 )
 
+var (
+	_ connector.Checker   = Config{}
+	_ connector.Describer = Config{}
+	_ connector.Locator   = Config{}
+)
+
 // Modes returns Iterate, Lookup, Add, Call and Pages.
 func (Config) Modes() connector.Mode {
 	return connector.Iterate | connector.Lookup | connector.Add | connector.Call | connector.Pages
@@ -85,6 +93,20 @@ func (Config) Modes() connector.Mode {
 
 // Traits says whether a dry run may send a call.
 func (c Config) Traits() connector.Traits { return connector.Traits{ReadOnly: c.ReadOnly} }
+
+// Location has the URL up to its path as the system. Its query, without credentials, is part of the selection.
+func (c Config) Location() connector.Location {
+	var location connector.Location
+	address, err := parseURL(c.URL)
+	if err == nil {
+		location.System = origin(address) + cmp.Or(address.EscapedPath(), "/")
+	} else {
+		address = &url.URL{}
+	}
+	c.URL, c.Query, c.Method = "?"+c.addQuery(address).RawQuery, nil, strings.ToUpper(c.Method)
+	location.Selection = settings.Identity(c)
+	return location
+}
 
 // Check reports wrong and contradictory settings.
 func (c Config) Check() error {
@@ -147,15 +169,19 @@ func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, erro
 		c.Auth.User, c.Auth.Password = address.User.Username(), password
 	}
 	address.User = nil
-	query := url.Values{}
-	for name, value := range c.Query {
-		query.Set(name, value)
-	}
-	opened := &conn{config: c, env: env, address: withQuery(address, query)}
+	opened := &conn{config: c, env: env, address: c.addQuery(address)}
 	if err := opened.share(); err != nil {
 		return nil, err
 	}
 	return opened, nil
+}
+
+func (c Config) addQuery(address *url.URL) *url.URL {
+	query := url.Values{}
+	for name, value := range c.Query {
+		query.Set(name, value)
+	}
+	return withQuery(address, query)
 }
 
 // parseURL does not show the address in its error, since that may hold a secret.

@@ -10,12 +10,15 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -28,7 +31,30 @@ type request struct {
 	body    []byte
 
 	token, refused string // of OAuth
+	// mayHaveLanded says that some attempt may have reached the server, and was not clearly refused.
+	mayHaveLanded bool
 }
+
+// outcome marks the error of a request that changes something as in doubt, unless it is known to have changed nothing.
+func (r *request) outcome(err error) error {
+	if err == nil || !r.mayHaveLanded {
+		return err
+	}
+	return &connector.InDoubt{Err: err}
+}
+
+// connecting watches an attempt get its connection.
+type connecting struct{ began, succeeded atomic.Bool }
+
+func (c *connecting) watch(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { c.began.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { c.succeeded.Store(true) },
+	})
+}
+
+// failed is false under a program's own transport that reports nothing, as the request may then have been sent.
+func (c *connecting) failed() bool { return c.began.Load() && !c.succeeded.Load() }
 
 func (r *request) fault(err error) error {
 	return fmt.Errorf("%s %s: %w", r.method, shown(r.address), err)
@@ -101,16 +127,20 @@ func (c *conn) attempt(ctx context.Context, r *request) (*answer, error) {
 		return nil, err
 	}
 	var response *http.Response
+	var connection connecting
 	err = stream.watch(func() (err error) {
-		if response, err = c.client.Do(out.WithContext(alive)); err == nil { //nolint:bodyclose // the stream closes it
+		if response, err = c.client.Do(out.WithContext(connection.watch(alive))); err == nil { //nolint:bodyclose // the stream closes it
 			stream.data = response.Body
 		}
 		return err
 	})
 	if err != nil {
 		stream.Close()
+		r.mayHaveLanded = r.mayHaveLanded || !connection.failed()
 		return nil, explain(r, err)
 	}
+	refused := response.StatusCode/100 == 4 && response.Request.Method == r.method
+	r.mayHaveLanded = r.mayHaveLanded || !refused
 	if response.StatusCode/100 == 2 {
 		return &answer{status: response.StatusCode, header: response.Header, address: response.Request.URL, stream: stream}, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -31,6 +32,15 @@ type conn struct {
 	tokens  *tokens
 	pacer   *pacer
 }
+
+var (
+	_ connector.Iterable     = (*conn)(nil)
+	_ connector.Pager        = (*conn)(nil)
+	_ connector.Finder       = (*conn)(nil)
+	_ connector.Applier      = (*conn)(nil)
+	_ connector.BatchApplier = (*conn)(nil)
+	_ connector.Caller       = (*conn)(nil)
+)
 
 func (*conn) Close() error { return nil }
 
@@ -102,7 +112,7 @@ func origin(address *url.URL) string {
 	if address.Scheme == "https" {
 		port = "443"
 	}
-	return address.Scheme + " " + strings.ToLower(address.Hostname()) + " " + cmp.Or(address.Port(), port)
+	return address.Scheme + "://" + net.JoinHostPort(strings.ToLower(address.Hostname()), cmp.Or(address.Port(), port))
 }
 
 func (c *conn) redirect(next *http.Request, via []*http.Request) error {

@@ -66,7 +66,7 @@ func (c *conn) post(ctx context.Context, changes []connector.Change, single bool
 	}
 	got, err := c.send(ctx, r, false)
 	if err != nil {
-		return nil, err
+		return nil, r.outcome(err)
 	}
 	records := make([]connector.Record, len(changes))
 	if !reply {
@@ -76,7 +76,7 @@ func (c *conn) post(ctx context.Context, changes []connector.Change, single bool
 		return records, nil
 	}
 	if err := c.readReplies(r, got, records); err != nil {
-		return nil, fmt.Errorf("the server accepted the request, but its reply is of no use: %w", err)
+		return nil, r.outcome(fmt.Errorf("the server accepted the request, but its reply is of no use: %w", err))
 	}
 	return records, nil
 }
@@ -115,6 +115,14 @@ func (c *conn) Call(ctx context.Context, sent *entry.Entry) (*entry.Entry, error
 	if err != nil {
 		return nil, err
 	}
+	reply, err := c.call(ctx, r)
+	if c.config.ReadOnly {
+		return reply, err
+	}
+	return reply, r.outcome(err)
+}
+
+func (c *conn) call(ctx context.Context, r *request) (*entry.Entry, error) {
 	got, err := c.send(ctx, r, true)
 	if c.meansEmpty(err) {
 		return entry.New(), nil

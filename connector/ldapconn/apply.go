@@ -37,7 +37,24 @@ func (c *conn) Apply(ctx context.Context, change connector.Change) (connector.Re
 	return c.perform(ctx, w)
 }
 
-func (c *conn) perform(ctx context.Context, w *write) (record connector.Record, err error) {
+// perform makes a write, and says by the kind of its error what a failure has left behind.
+func (c *conn) perform(ctx context.Context, w *write) (connector.Record, error) {
+	record, err := c.sendAll(ctx, w)
+	switch code := resultCode(err); {
+	case err == nil:
+	case w.mayHaveLanded && (w.operation == entry.Add || w.rename != nil):
+		err = &connector.InDoubt{Err: err, ID: w.toID}
+	case w.mayHaveLanded:
+		err = &connector.InDoubt{Err: err}
+	case w.operation == entry.Delete && code == ldap.LDAPResultNotAllowedOnNonLeaf:
+		err = &connector.InUse{Err: err}
+	case w.operation == entry.Delete && code == ldap.LDAPResultNoSuchObject && w.refused:
+		err = &connector.Gone{Err: err}
+	}
+	return record, err
+}
+
+func (c *conn) sendAll(ctx context.Context, w *write) (record connector.Record, err error) {
 	requests := w.requests(c.limits())
 	switch {
 	case w.operation == entry.Delete:
@@ -80,6 +97,8 @@ func (c *conn) send(ctx context.Context, w *write, request func(*ldap.Conn) erro
 			return fmt.Errorf("%s is sent only over TLS; use ldaps:// or startTLS", w.edits[i].Wire)
 		}
 		err := s.Do(ctx, request)
+		w.refused = resultCode(err) != 0
+		w.mayHaveLanded = w.mayHaveLanded || !w.refused
 		if err != nil && resultCode(err) == 0 {
 			return lasting{fmt.Errorf("%w, so it is not known whether the change was made", err)}
 		}

@@ -2,6 +2,7 @@ package ldapconn
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/loopline/loopline/connector"
@@ -10,7 +11,7 @@ import (
 )
 
 // applyEach keeps several requests in flight. After a failure it starts no more, and just the changes that landed
-// have an ID in the result.
+// have an ID in the result. The error is in doubt if that of any change is, also of a later one that was in flight.
 func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	type outcome struct {
 		index int
@@ -22,9 +23,11 @@ func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]con
 		outcomes = make(chan outcome, maxInFlight)
 		flying   []*write
 		failure  *connector.BatchError
+		doubted  bool
 	)
 	settle := func(o outcome) {
 		flying = slices.DeleteFunc(flying, func(w *write) bool { return w == o.write })
+		doubted = doubted || isInDoubt(o.err)
 		if o.err != nil && (failure == nil || o.index < failure.Index) {
 			failure = &connector.BatchError{Index: o.index, Err: o.err}
 		}
@@ -52,10 +55,18 @@ func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]con
 	for len(flying) > 0 {
 		settle(<-outcomes)
 	}
-	if failure != nil {
-		return records, failure
+	if failure == nil {
+		return records, nil
 	}
-	return records, nil
+	if doubted && !isInDoubt(failure.Err) {
+		failure.Err = &connector.InDoubt{Err: failure.Err}
+	}
+	return records, failure
+}
+
+func isInDoubt(err error) bool {
+	_, ok := errors.AsType[*connector.InDoubt](err)
+	return ok
 }
 
 // named returns the IDs of the entries that the write's values refer to, which a server may require to exist.

@@ -5,13 +5,13 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"github.com/go-ldap/ldap/v3"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
 )
 
 // conn is one step's view of a directory. It holds no socket.
@@ -28,6 +28,21 @@ type conn struct {
 	rules    map[string]connector.Rule
 }
 
+var (
+	_ connector.Iterable     = (*conn)(nil)
+	_ connector.Resumer      = (*conn)(nil)
+	_ connector.Finder       = (*conn)(nil)
+	_ connector.BatchFinder  = (*conn)(nil)
+	_ connector.Applier      = (*conn)(nil)
+	_ connector.BatchApplier = (*conn)(nil)
+	_ connector.Predictor    = (*conn)(nil)
+	_ connector.Identifier   = (*conn)(nil)
+	_ connector.Keyed        = (*conn)(nil)
+	_ connector.Tree         = (*conn)(nil)
+	_ connector.Comparer     = (*conn)(nil)
+	_ parsers.Columned       = (*conn)(nil)
+)
+
 // maxRules bounds the rules kept for a source whose entries all bring other names.
 const maxRules = 1024
 
@@ -41,12 +56,7 @@ func open(ctx context.Context, config Config, env connector.Env) (connector.Conn
 	}
 	c := &conn{config: config, env: env, log: cmp.Or(env.Logger, slog.New(slog.DiscardHandler)), pool: p, schema: p.facts.schema}
 	c.baseID = c.schema.ID(config.Base)
-	urls := make([]string, len(p.servers))
-	for i, server := range p.servers {
-		urls[i] = server.String()
-	}
-	slices.Sort(urls)
-	c.system = strings.Join(urls, " ")
+	c.system = config.system()
 	c.readings, err = connector.Share(env, "ldap readings "+c.system, func() (*readings, error) { return &readings{}, nil })
 	if err != nil {
 		return nil, err
@@ -70,6 +80,20 @@ func (c *conn) System() string { return c.system }
 func (c *conn) Base() string { return c.baseID }
 
 func (c *conn) Parent(id string) string { return schema.Parent(id) }
+
+func (*conn) LastingIDs(context.Context) (bool, error) { return true, nil }
+
+// Unique does not know of the constraints that an administrator has added, which a server does not publish.
+func (c *conn) Unique(_ context.Context, attributes []string) (bool, error) {
+	unique := []string{schema.DN, "entrydn", "entryuuid"}
+	if c.schema.Vendor == schema.ActiveDirectory {
+		unique = []string{schema.DN, "distinguishedname", "objectguid", "objectsid", "samaccountname"}
+	}
+	return slices.ContainsFunc(attributes, func(name string) bool {
+		a, err := c.schema.Attribute(name)
+		return err == nil && slices.Contains(unique, a.ID)
+	}), nil
+}
 
 // Columns is known when the settings or the step name the attributes. Those that the schema lacks are not among them.
 func (c *conn) Columns() []string {
@@ -117,6 +141,7 @@ func (c *conn) newRule(a schema.Attribute) connector.Rule {
 		// Other servers list the superclasses of the classes that they were given.
 		Additive:  a.ID == "objectclass" && c.schema.Vendor != schema.OpenLDAP,
 		WriteOnly: a.WriteOnly(),
+		Renames:   a.ID == schema.DN,
 		Secret:    a.Secret(),
 	}
 	if a.ID != schema.DN {

@@ -15,6 +15,8 @@ import (
 	"github.com/go-ldap/ldap/v3"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
+	"github.com/loopline/loopline/internal/settings"
 )
 
 const (
@@ -47,6 +49,13 @@ type Config struct {
 	Interval time.Duration `setting:"interval,tuning" default:"5s" doc:"With follow, how often dirsync and timestamp ask for changes."`
 }
 
+var (
+	_ connector.Checker     = Config{}
+	_ connector.ModeChecker = Config{}
+	_ connector.Describer   = Config{}
+	_ connector.Locator     = Config{}
+)
+
 // Modes implements [connector.Connector]. A change feed can only be iterated, and nothing else can resume.
 func (c Config) Modes() connector.Mode {
 	if c.Changes != "" {
@@ -68,7 +77,40 @@ func (c Config) CheckMode(needed connector.Mode) error {
 }
 
 // Traits implements [connector.Describer].
-func (c Config) Traits() connector.Traits { return connector.Traits{Follows: c.Follow} }
+func (c Config) Traits() connector.Traits {
+	traits := connector.Traits{Follows: c.Follow, InfersDeletes: c.Changes == "syncrepl" || c.Changes == "dirsync"}
+	if !strings.EqualFold(c.filter(), anyEntry) {
+		traits.Filter = "filter"
+	}
+	return traits
+}
+
+// Location implements [connector.Locator]. The base is normalised without the server's schema.
+func (c Config) Location() connector.Location {
+	location := connector.Location{
+		System:    c.system(),
+		Selection: settings.Identity(Config{Filter: c.filter(), Attributes: c.Attributes, Changes: c.Changes}),
+	}
+	if c.Base != "" {
+		location.Base = schema.New(schema.Other, nil).ID(c.Base) + "?" + cmp.Or(c.Scope, "sub")
+	}
+	return location
+}
+
+// system names the servers. The two default ports of a host lead to one directory.
+func (c Config) system() string {
+	servers, _ := c.servers() // Check reports the error
+	var hosts []string
+	for _, server := range servers {
+		port := ldap.DefaultLdapPort
+		if server.Scheme == "ldaps" {
+			port = ldap.DefaultLdapsPort
+		}
+		hosts = append(hosts, strings.TrimSuffix(server.Host, ":"+port))
+	}
+	slices.Sort(hosts)
+	return strings.Join(append([]string{"ldap"}, slices.Compact(hosts)...), " ")
+}
 
 // Check implements [connector.Checker].
 func (c Config) Check() error {

@@ -191,6 +191,7 @@ func TestActiveDirectory(t *testing.T) {
 	d := testservers.ActiveDirectory(t)
 	t.Run("dirsync", func(t *testing.T) { testFeed(t, d.Fresh(t), "dirsync", "contact") })
 	t.Run("timestamp", func(t *testing.T) { testFeed(t, d.Fresh(t), "timestamp", "contact") })
+	t.Run("outcomes", func(t *testing.T) { testOutcomes(t, d.Fresh(t), "contact", true) })
 
 	conn, account := open(t, settings(d), "*", "samaccountname"), d.Base[3:16]
 	user := build("cn=Al,"+d.Base, "objectClass=user", "samaccountname="+account, "userAccountControl=512", "unicodePwd=weak")

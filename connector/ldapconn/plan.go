@@ -21,6 +21,9 @@ type write struct {
 	from, to, toID string
 	rename         *ldap.ModifyDNRequest
 	edits          []*edit
+
+	// mayHaveLanded says that a request was sent and not refused, and refused that the last one was.
+	mayHaveLanded, refused bool
 }
 
 // edit is the change of one attribute, in octets.

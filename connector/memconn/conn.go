@@ -24,6 +24,20 @@ type conn struct {
 	execution string
 }
 
+var (
+	_ connector.Iterable   = (*conn)(nil)
+	_ connector.Repeater   = (*conn)(nil)
+	_ connector.Resumer    = (*conn)(nil)
+	_ connector.Pager      = (*conn)(nil)
+	_ connector.Finder     = (*conn)(nil)
+	_ connector.Applier    = (*conn)(nil)
+	_ connector.Caller     = (*conn)(nil)
+	_ connector.Identifier = (*conn)(nil)
+	_ connector.Keyed      = (*conn)(nil)
+	_ connector.Sizer      = (*iterator)(nil)
+	_ connector.Iterable   = streamConn{}
+)
+
 func (c *conn) Close() error {
 	if c.held != nil {
 		c.held.users.Add(-1)
@@ -33,6 +47,11 @@ func (c *conn) Close() error {
 }
 
 func (*conn) Repeatable() bool { return true }
+
+// LastingIDs is false: an ID is a position, and a program may fill its table in another order for the next run.
+func (*conn) LastingIDs(context.Context) (bool, error) { return false, nil }
+
+func (*conn) Unique(context.Context, []string) (bool, error) { return false, nil }
 
 func (c *conn) record(row int, e *entry.Entry) connector.Record {
 	place := connector.Place{Source: cmp.Or(c.name, "entries"), Line: row + 1}

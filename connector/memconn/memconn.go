@@ -31,6 +31,12 @@ type Config struct {
 	Stream iter.Seq2[*entry.Entry, error]
 }
 
+var (
+	_ connector.Checker   = Config{}
+	_ connector.Describer = Config{}
+	_ connector.Locator   = Config{}
+)
+
 // From returns a connector that streams entries.
 func From(entries iter.Seq[*entry.Entry]) Config {
 	return Config{Stream: func(yield func(*entry.Entry, error) bool) {
@@ -48,6 +54,9 @@ func (c Config) Modes() connector.Mode {
 
 // Traits says that writes stay in this process.
 func (Config) Traits() connector.Traits { return connector.Traits{Local: true} }
+
+// Location has only the table's name, which means nothing outside this process.
+func (c Config) Location() connector.Location { return connector.Location{Base: c.Name} }
 
 // Check reports contradictory settings.
 func (c Config) Check() error {

@@ -55,6 +55,8 @@ type undoLog struct {
 	savepoints []int
 }
 
+var _ connector.Transaction = (*undoLog)(nil)
+
 type write struct {
 	row    int
 	before *entry.Entry // nil for an add
@@ -85,7 +87,11 @@ func (l *undoLog) apply(change connector.Change) (int, *entry.Entry, error) {
 	number, err := strconv.Atoi(change.Target.ID)
 	done := write{row: number - 1, before: table.At(number - 1)}
 	if err != nil || done.before == nil {
-		return 0, nil, errors.New("the entry is no longer in the table")
+		missing := errors.New("the entry is no longer in the table")
+		if err == nil && change.Operation == entry.Delete {
+			missing = &connector.Gone{Err: missing}
+		}
+		return 0, nil, missing
 	}
 	var after *entry.Entry
 	switch change.Operation {

@@ -13,12 +13,20 @@ type builder struct {
 	conn *conn
 	text strings.Builder
 	args []any
+	// deletes is set for a DELETE.
+	deletes bool
 }
 
 func (c *conn) build(parts ...string) *builder {
 	b := &builder{conn: c}
 	b.text.Grow(256)
 	return b.add(parts...)
+}
+
+func (c *conn) deleteFrom(t *table) *builder {
+	b := c.build("DELETE FROM ", t.quoted)
+	b.deletes = true
+	return b
 }
 
 // selectFrom starts a query of a source, up to the end of its own condition.
@@ -113,7 +121,11 @@ func (col *column) comparable(operand string) (string, string) {
 	return operand, col.cast
 }
 
-func (b *builder) statement() sqltx.Statement { return b.conn.statement(b.text.String(), b.args...) }
+func (b *builder) statement() sqltx.Statement {
+	statement := b.conn.statement(b.text.String(), b.args...)
+	statement.Deletes = b.deletes
+	return statement
+}
 
 // long returns a statement that may read a whole table.
 func (b *builder) long() sqltx.Statement {

@@ -100,7 +100,7 @@ func (b *batch) alterAll(ctx context.Context, indexes []int) error {
 		}
 	}
 	operation := b.writes[indexes[0]].Operation
-	sql := b.conn.build("DELETE FROM ", t.quoted, " USING ")
+	sql := b.conn.deleteFrom(t).add(" USING ")
 	if operation == entry.Modify {
 		sql = b.conn.build("UPDATE ", t.quoted, " SET ")
 		for _, col := range t.columns {

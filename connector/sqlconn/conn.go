@@ -9,6 +9,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/sqltx"
+	"github.com/loopline/loopline/parsers"
 )
 
 type conn struct {
@@ -17,6 +18,8 @@ type conn struct {
 	tx       *sqltx.Tx
 	postgres bool
 	run      *runNotes
+	// witness is set if the run must know whether limit cuts this source short.
+	witness *witness
 
 	// resolved holds for one generation of the schema.
 	resolved   *source
@@ -28,6 +31,22 @@ type conn struct {
 	// spellings caches how the server spells values of types that only it can read.
 	spellings map[[2]string]entry.Value
 }
+
+var (
+	_ connector.Iterable     = (*conn)(nil)
+	_ connector.Resumer      = (*conn)(nil)
+	_ connector.Pager        = (*conn)(nil)
+	_ connector.Finder       = (*conn)(nil)
+	_ connector.BatchFinder  = (*conn)(nil)
+	_ connector.Applier      = (*conn)(nil)
+	_ connector.BatchApplier = (*conn)(nil)
+	_ connector.Caller       = (*conn)(nil)
+	_ connector.Predictor    = (*conn)(nil)
+	_ connector.Identifier   = (*conn)(nil)
+	_ connector.Keyed        = (*conn)(nil)
+	_ connector.Comparer     = (*conn)(nil)
+	_ parsers.Columned       = (*conn)(nil)
+)
 
 // runNotes is what a run's steps need to know of each other, by table.
 type runNotes struct {
@@ -60,6 +79,9 @@ func open(ctx context.Context, config Config, env connector.Env, db Database) (c
 		return &runNotes{promised: map[string]bool{}, adders: map[string]map[string][]string{}, predicted: map[string][]string{}}, nil
 	})
 	if err != nil {
+		return nil, err
+	}
+	if c.witness, err = shareWitness(config, env); err != nil {
 		return nil, err
 	}
 	if c.adds() {

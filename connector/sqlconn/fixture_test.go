@@ -40,6 +40,7 @@ type abilities interface {
 	connector.Resumer
 	connector.Caller
 	connector.Identifier
+	connector.Keyed
 }
 
 func onPostgres(t testing.TB) *fixture {

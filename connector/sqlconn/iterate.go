@@ -11,6 +11,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/spool"
 	"github.com/loopline/loopline/internal/sqltx"
+	"github.com/loopline/loopline/parsers"
 )
 
 // At most this many rows, or about this many bytes, wait in memory.
@@ -32,7 +33,16 @@ type iterator struct {
 	// end follows the rows that are ready.
 	end          error
 	given, total int
+
+	// With a witness, the result has one row more than limit if the source has, and that row is not passed on.
+	witness *witness
+	limit   int
 }
+
+var (
+	_ connector.Sizer  = (*iterator)(nil)
+	_ parsers.Columned = (*iterator)(nil)
+)
 
 func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
 	s, err := c.source(ctx)
@@ -42,10 +52,15 @@ func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
 	if s.missing {
 		return &iterator{source: s, end: io.EOF}, nil
 	}
-	it, err := c.iterate(ctx, s, len(s.read), c.selectFrom(s, s.list).orderBy(s.order).window(c.config.Limit, c.config.Offset).long())
+	asked := c.config.Limit
+	if c.witness != nil {
+		asked++
+	}
+	it, err := c.iterate(ctx, s, len(s.read), c.selectFrom(s, s.list).orderBy(s.order).window(asked, c.config.Offset).long())
 	if err != nil {
 		return nil, err
 	}
+	it.witness, it.limit = c.witness, c.config.Limit
 	return it, nil
 }
 
@@ -120,6 +135,10 @@ func (it *iterator) cells(ctx context.Context) ([]any, error) {
 
 func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 	cells, err := it.cells(ctx)
+	if err == nil && it.witness != nil && it.given > it.limit {
+		it.witness.cutShort(it.source.label, it.limit)
+		err = io.EOF
+	}
 	if err != nil {
 		return connector.Record{Place: connector.Place{Source: it.source.label}}, err
 	}
@@ -171,7 +190,15 @@ func (c *conn) Page(ctx context.Context, page connector.Page) ([]*entry.Entry, e
 	if limit <= 0 {
 		return nil, nil
 	}
-	records, err := c.records(ctx, s.selection, c.selectFrom(s, s.list).orderBy(s.order).window(limit, c.config.Offset+page.Offset).long())
+	asked := limit
+	if c.witness != nil && page.Offset+limit == c.config.Limit {
+		asked++
+	}
+	records, err := c.records(ctx, s.selection, c.selectFrom(s, s.list).orderBy(s.order).window(asked, c.config.Offset+page.Offset).long())
+	if len(records) > limit {
+		c.witness.cutShort(s.label, c.config.Limit)
+		records = records[:limit]
+	}
 	var entries []*entry.Entry
 	for _, record := range records {
 		entries = append(entries, record.Entry)

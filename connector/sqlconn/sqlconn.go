@@ -13,6 +13,7 @@ import (
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
@@ -40,6 +41,13 @@ type Config struct {
 	Timeout  time.Duration `setting:"timeout,tuning" default:"10m" doc:"How long to wait for PostgreSQL to answer a statement."`
 }
 
+var (
+	_ connector.Checker     = Config{}
+	_ connector.ModeChecker = Config{}
+	_ connector.Describer   = Config{}
+	_ connector.Locator     = Config{}
+)
+
 // Modes returns what the settings allow: a query cannot be written to, and a table cannot be called.
 func (c Config) Modes() connector.Mode {
 	modes := connector.Iterate | connector.Lookup | connector.Pages | connector.Resume
@@ -60,13 +68,27 @@ func (c Config) CheckMode(needed connector.Mode) error {
 	return nil
 }
 
-// Traits says whether a call is read-only, and that SQLite is local.
+// Traits says whether a call is read-only and whether where hides rows, and that SQLite is local and has one writer.
 func (c Config) Traits() connector.Traits {
 	local := scheme(c.URL) == "sqlite"
 	if !c.DB.IsZero() {
 		local = !sqltx.IsPostgres(c.DB)
 	}
-	return connector.Traits{ReadOnly: c.ReadOnly, Local: local}
+	traits := connector.Traits{ReadOnly: c.ReadOnly, Local: local, OneWriter: local}
+	if strings.TrimSpace(c.Where) != "" {
+		traits.Filter = "where"
+	}
+	return traits
+}
+
+// Location names the database and the table. A query is part of the selection.
+func (c Config) Location() connector.Location {
+	db, _ := c.database() // one that is not named yet counts as empty
+	schema, table := splitTable(c.Table, sqltx.IsPostgres(db))
+	location := sqltx.LocateTable(db, schema, table)
+	c.DB, c.URL, c.Table = Database{}, "", ""
+	location.Selection = settings.Identity(c)
+	return location
 }
 
 // Check reports wrong and contradictory settings.

@@ -192,7 +192,7 @@ func (c *conn) insert(ctx context.Context, t *table, w write) (connector.Record,
 // alter modifies or deletes one row.
 func (c *conn) alter(ctx context.Context, t *table, w write) (connector.Record, error) {
 	record := connector.Record{ID: w.Target.ID, Place: w.Target.Place}
-	b := c.build("DELETE FROM ", t.quoted)
+	b := c.deleteFrom(t)
 	keeps := !t.view
 	if w.Operation == entry.Modify {
 		if len(w.Edits) == 0 {
@@ -218,10 +218,14 @@ func (c *conn) alter(ctx context.Context, t *table, w write) (connector.Record, 
 	if err != nil {
 		return record, err
 	}
-	if count, _ := result.RowsAffected(); count != 1 {
-		return record, wrongCount(what(), count)
+	count, _ := result.RowsAffected()
+	switch {
+	case count == 1:
+		return record, nil
+	case count == 0 && w.Operation == entry.Delete && c.isGone(ctx, t, w.Target):
+		return record, &connector.Gone{Err: wrongCount(what(), count)}
 	}
-	return record, nil
+	return record, wrongCount(what(), count)
 }
 
 // writeOne runs a write that must touch one row, and asks for that row's key.

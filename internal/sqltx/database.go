@@ -35,6 +35,9 @@ type Driver struct {
 	Address  string
 	Open     func(address string) (db *sql.DB, abort func(), err error)
 
+	// Server, if set, names the PostgreSQL database at an address, and the schemas that it searches, without credentials.
+	Server func(address string) (database, searchPath string)
+
 	// Explain puts a driver's error in the user's terms, as a [*Fault] where the kind matters.
 	Explain func(error) error
 	// Copy, if set, runs a COPY FROM STDIN statement on lines in the text format, without the last newline.

@@ -7,10 +7,11 @@ type Cause uint8
 
 // The causes that are handled in their own way.
 const (
-	Other    Cause = iota
-	BadValue       // the server cannot read a value as its type
-	Busy           // another connection has locked the SQLite file
-	Lost           // the connection is gone
+	Other      Cause = iota
+	BadValue         // the server cannot read a value as its type
+	Busy             // another connection has locked the SQLite file
+	Lost             // the connection is gone
+	ForeignKey       // a row would refer to none
 )
 
 // Fault is a database's error in the user's terms.

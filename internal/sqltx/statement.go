@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"strings"
 	"time"
+
+	"github.com/loopline/loopline/connector"
 )
 
 // Statement is SQL with its values. Both databases take $1, $2 and so on.
@@ -18,6 +20,8 @@ type Statement struct {
 	Once bool
 	// Long says that it may run for long on SQLite, which makes it worth the cost of being cancellable.
 	Long bool
+	// Deletes says that it deletes rows, so that a foreign key's refusal is a [*connector.InUse].
+	Deletes bool
 }
 
 // ScanRow returns a reader of the first row, which leaves the targets alone if there is none.
@@ -160,7 +164,7 @@ func (t *Tx) Parameters(ctx context.Context, text string) ([]string, error) {
 
 // Write runs a statement inside the transaction. After a failure, the caller undoes to a savepoint.
 func (t *Tx) Write(ctx context.Context, s Statement) (result sql.Result, err error) {
-	err = t.write(ctx, func() error {
+	err = t.writeStatement(ctx, s, func() error {
 		return t.run(ctx, s, func(ctx context.Context, stmt *sql.Stmt) (err error) {
 			result, err = stmt.ExecContext(ctx, s.Args...)
 			return err
@@ -171,7 +175,25 @@ func (t *Tx) Write(ctx context.Context, s Statement) (result sql.Result, err err
 
 // WriteRows is Write for a statement that returns rows.
 func (t *Tx) WriteRows(ctx context.Context, s Statement, read func(*sql.Rows) error) error {
-	return t.write(ctx, func() error { return t.query(ctx, s, read) })
+	return t.writeStatement(ctx, s, func() error { return t.query(ctx, s, read) })
+}
+
+func (t *Tx) writeStatement(ctx context.Context, s Statement, call func() error) error {
+	if !s.Deletes {
+		return t.write(ctx, call)
+	}
+	return t.write(ctx, func() error {
+		t.unverifiedDelete = cmp.Or(t.unverifiedDelete, t.writes)
+		return asInUse(call())
+	})
+}
+
+// asInUse takes a foreign key's refusal for that of a delete.
+func asInUse(err error) error {
+	if CauseOf(err) == ForeignKey {
+		return &connector.InUse{Err: err}
+	}
+	return err
 }
 
 // CanCopy reports whether Copy may be used.

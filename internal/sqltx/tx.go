@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/loopline/loopline/connector"
 )
 
 // Tx is one fiber's work on one database, and a [connector.Transaction]. It begins with its first write.
@@ -29,6 +31,8 @@ type Tx struct {
 	savepoints []int
 	sent       []int
 	unverified bool
+	// unverifiedDelete is the number of the first delete among the writes that Verify has yet to pass, or 0.
+	unverifiedDelete int
 	// recheck is the statement that checks PostgreSQL's deferred constraints, once it is known.
 	recheck *string
 
@@ -36,6 +40,8 @@ type Tx struct {
 	cache      sync.Map
 	generation atomic.Int64
 }
+
+var _ connector.Transaction = (*Tx)(nil)
 
 // Pool returns the transaction's database.
 func (t *Tx) Pool() *Pool { return t.pool }
@@ -193,6 +199,9 @@ func (t *Tx) Undo(ctx context.Context) error {
 		return t.lose(err)
 	}
 	t.sent, t.writes = t.sent[:index+1], writes
+	if t.unverifiedDelete > writes {
+		t.unverifiedDelete = 0
+	}
 	if t.altered {
 		t.forgetSchema()
 	}
@@ -215,6 +224,7 @@ func (t *Tx) rollback(ctx context.Context) {
 
 func (t *Tx) end() {
 	t.begun, t.lost, t.writes, t.sent, t.unverified, t.altered = false, nil, 0, t.sent[:0], false, false
+	t.unverifiedDelete = 0
 	t.seat.leave()
 	t.rest()
 }
@@ -232,7 +242,7 @@ func (t *Tx) Commit(ctx context.Context) error {
 	case t.pool.Postgres():
 		// COMMIT alone would roll a spoilt transaction back without an error.
 		if err = t.control(ctx, "SELECT", "COMMIT"); CauseOf(err) == Lost {
-			err = fmt.Errorf("it is not known whether the commit took effect: %w", err)
+			err = &connector.InDoubt{Err: fmt.Errorf("it is not known whether the commit took effect: %w", err)}
 		}
 	default:
 		err = t.retry(ctx, func() error { return t.control(ctx, "COMMIT") })

@@ -26,6 +26,11 @@ func (t *Tx) Verify(ctx context.Context) error {
 		err = verify(t.conn)
 	}
 	t.unverified = err != nil
+	if err == nil {
+		t.unverifiedDelete = 0
+	} else if t.unverifiedDelete > 0 {
+		return asInUse(err)
+	}
 	return err
 }
 

@@ -39,6 +39,24 @@ func Fails(t testing.TB, err error, parts ...string) {
 	}
 }
 
+// Kind names the kinds of error in package connector that err is, such as "in doubt", or is "" for none.
+func Kind(err error) string {
+	var kinds []string
+	if _, ok := errors.AsType[*connector.InDoubt](err); ok {
+		kinds = append(kinds, "in doubt")
+	}
+	if _, ok := errors.AsType[*connector.InUse](err); ok {
+		kinds = append(kinds, "in use")
+	}
+	if _, ok := errors.AsType[*connector.Gone](err); ok {
+		kinds = append(kinds, "gone")
+	}
+	if err == nil {
+		return "no error"
+	}
+	return strings.Join(kinds, ", ")
+}
+
 // Host starts a run that ends with the test.
 func Host(t testing.TB) *connectortest.Host {
 	host := connectortest.NewHost()

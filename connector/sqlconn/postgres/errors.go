@@ -50,7 +50,10 @@ func explainServer(server *pq.Error, fault *sqltx.Fault) error {
 	switch {
 	case code == "40001" || code == "40P01":
 		return &connector.Conflict{Err: fault}
-	case code == "23503" || code == "23505" || code == "23P01":
+	case code == "23001" || code == "23503":
+		fault.Cause = sqltx.ForeignKey
+		fallthrough
+	case code == "23505" || code == "23P01":
 		// These details give the key. Others give the whole row, which may hold secrets.
 		if server.Detail != "" {
 			fault.Message += ": " + strings.TrimSuffix(server.Detail, ".")

@@ -32,7 +32,7 @@ func From(db *sql.DB) sqlconn.Database {
 // URL names a database as postgres://user:password@host:port/name?sslmode=verify-full. What it leaves out comes
 // from the PG environment variables and the password file. A fault in it is reported when it is opened.
 func URL(url string) sqlconn.Database {
-	return sqltx.New(sqltx.Driver{Postgres: true, Address: url, Secrets: passwords(url), Open: open, Explain: explain, Copy: copyIn})
+	return sqltx.New(sqltx.Driver{Postgres: true, Address: url, Secrets: passwords(url), Open: open, Server: server, Explain: explain, Copy: copyIn})
 }
 
 // passwords returns a URL's passwords as written and as meant. It does not rely on the URL being well formed.
@@ -65,9 +65,14 @@ func passwords(address string) []string {
 	return found
 }
 
+func wellFormed(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "postgres" || u.Scheme == "postgresql") && !strings.Contains(u.Path+u.Fragment, "@")
+}
+
 func open(address string) (*sql.DB, func(), error) {
 	// The parser's own message quotes the URL.
-	if u, err := url.Parse(address); err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" || strings.Contains(u.Path+u.Fragment, "@") {
+	if !wellFormed(address) {
 		return nil, nil, errors.New("the database URL is not of the form postgres://user:password@host:port/name; " +
 			"write characters such as @ / ? # % in a password as %40 %2F %3F %23 %25")
 	}

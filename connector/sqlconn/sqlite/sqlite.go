@@ -58,6 +58,8 @@ func open(path string) (*sql.DB, func(), error) {
 	return sql.OpenDB(connector), nil, nil
 }
 
+const foreignKeyFailed = "FOREIGN KEY constraint failed"
+
 // trimmings are the driver's words around SQLite's own message.
 var trimmings = regexp.MustCompile(`^(SQL logic error|constraint failed): | \(\d+\)( \(SQLITE_BUSY\))?$`)
 
@@ -71,6 +73,11 @@ func explainIn(name string) func(error) error {
 		switch refused.Code() & 0xff {
 		case codes.SQLITE_BUSY:
 			fault.Cause = sqltx.Busy
+		case codes.SQLITE_CONSTRAINT:
+			// ON DELETE RESTRICT has the code of a trigger, so only the message tells.
+			if fault.Message == foreignKeyFailed {
+				fault.Cause = sqltx.ForeignKey
+			}
 		case codes.SQLITE_CANTOPEN, codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT, codes.SQLITE_READONLY, codes.SQLITE_FULL, codes.SQLITE_IOERR:
 			fault.Message = fmt.Sprintf("%s: %s", name, fault.Message)
 		}
@@ -86,7 +93,7 @@ func verify(conn *sql.Conn) error {
 		}
 		violations, _, err := status.Status(sqlite.DBStatusDeferredFKs, false)
 		if err == nil && violations > 0 {
-			err = errors.New("FOREIGN KEY constraint failed: a deferred key refers to no row")
+			err = &sqltx.Fault{Cause: sqltx.ForeignKey, Message: foreignKeyFailed + ": a deferred key refers to no row"}
 		}
 		return err
 	})

@@ -1,0 +1,36 @@
+package sqltx
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/loopline/loopline/connector"
+)
+
+// Locate returns the location of a database alone. That of an embedder's pool is empty.
+func Locate(db Database) connector.Location { return LocateTable(db, "", "") }
+
+// LocateTable returns the location of a table. Without a schema, the search path stands in for it.
+func LocateTable(db Database, schema, table string) connector.Location {
+	var location connector.Location
+	var parts []string
+	d := cmp.Or(db.driver, &Driver{})
+	if d.Server != nil {
+		database, searchPath := d.Server(d.Address)
+		parts, schema = append(parts, database), cmp.Or(schema, searchPath)
+	} else {
+		location.Path = d.Address
+	}
+	if d.Postgres && schema != "" {
+		parts = append(parts, "schema "+strings.ToLower(schema))
+	}
+	if table != "" {
+		parts = append(parts, "table "+strings.ToLower(table))
+	}
+	if d.Borrowed != nil {
+		location.Base = strings.Join(parts, " ")
+	} else {
+		location.System = strings.Join(parts, " ")
+	}
+	return location
+}
