@@ -35,6 +35,11 @@ type MediaTyper interface {
 	MediaType() string
 }
 
+// JSONLiner is a [Parser] that can say whether its documents have one JSON record on each line, as a rejects file has.
+type JSONLiner interface {
+	IsJSONLines() bool
+}
+
 // Lister is a [Reader] whose format tells a list of one entry from an entry by itself, as JSON does.
 type Lister interface {
 	// IsList is called after the last read.
@@ -42,9 +47,10 @@ type Lister interface {
 }
 
 // Columned is a [Reader], or a connector's iterator or connection, whose entries have a fixed set of
-// attributes: a header, or a table's columns. The engine uses it to catch a misspelt name.
+// attributes: a header, or a table's columns. The engine uses it to catch a misspelt name. A [Writer] that takes its
+// columns from the first entry should be one too, so that another writer can be given the same.
 type Columned interface {
-	// Columns returns the names, or nil if there is no such set. It is called after the first read.
+	// Columns returns the names, or nil if there is no such set. It is called after the first read or write.
 	Columns() []string
 }
 
@@ -68,6 +74,14 @@ type Writer interface {
 	Flush() error
 	// Close ends the document and flushes. It does not close the underlying writer.
 	Close() error
+}
+
+// WriteChecker is a [Writer] that can check an entry at less cost than writing it. Without it, an entry that must wait
+// for the end of its cycle is checked by a second writer, whose output is thrown away.
+type WriteChecker interface {
+	// CheckWrite returns the error that Write would, in a document that has that many entries before this one. It
+	// writes no entry, but the first may name the columns, as it does in Write.
+	CheckWrite(e *entry.Entry, before int) error
 }
 
 // BadRecord is the error for one record that cannot be read, in a source that can be read on.

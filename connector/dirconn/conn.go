@@ -16,6 +16,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/move"
+	"github.com/loopline/loopline/internal/witness"
 )
 
 // markFormat starts each mark. A mark's key is the file's relative name, and its value goes on with the size and
@@ -38,25 +39,37 @@ func (c *conn) Repeatable() bool { return !c.config.Traits().Consumes }
 func (*conn) Columns() []string { return []string{"path", "name", "size", "modified"} }
 
 func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
+	it, err := c.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return it, nil
+}
+
+func (c *conn) start(ctx context.Context) (*iterator, error) {
+	files, err := witness.Of(c.env)
+	if err != nil {
+		return nil, err
+	}
 	names, err := c.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &iterator{conn: c, names: names, layout: entry.NewLayout(c.Columns()...)}, nil
+	return &iterator{conn: c, witness: files, names: names, layout: entry.NewLayout(c.Columns()...)}, nil
 }
 
 func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.Iterator, error) {
-	names, err := c.list(ctx)
+	it, err := c.start(ctx)
 	if err != nil {
 		return nil, err
 	}
-	it := &iterator{conn: c, names: names, layout: entry.NewLayout(c.Columns()...), resumes: true, marks: from.Marks}
+	it.resumes, it.marks = true, from.Marks
 	for _, name := range slices.Sorted(maps.Keys(from.Marks)) {
 		if !bytes.HasPrefix(from.Marks[name], []byte(markFormat)) {
 			return nil, errors.New("the stored position has a format that this release does not know; upgrade, or reset the step's state")
 		}
 		// A folder that is suddenly empty may be a share that is not mounted, whose files will be back.
-		if _, there := slices.BinarySearch(names, name); !there && (len(names) > 0 || c.config.MoveTo != "") {
+		if _, there := slices.BinarySearch(it.names, name); !there && (len(it.names) > 0 || c.config.MoveTo != "") {
 			it.gone = append(it.gone, connector.Mark{Key: name})
 		}
 	}
@@ -65,6 +78,7 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 
 type iterator struct {
 	*conn
+	witness *witness.Files
 	layout  *entry.Layout
 	names   []string
 	next    int
@@ -137,25 +151,26 @@ func (it *iterator) progress(name string, info fs.FileInfo) *connector.Progress 
 	return progress
 }
 
-func (c *conn) settle(name string, offered fs.FileInfo, committed bool) error {
-	setting, folder := "moveTo", c.config.MoveTo
+func (it *iterator) settle(name string, offered fs.FileInfo, committed bool) error {
+	setting, folder := "moveTo", it.config.MoveTo
 	if !committed {
-		setting, folder = "moveFailedTo", c.config.MoveFailedTo
+		setting, folder = "moveFailedTo", it.config.MoveFailedTo
 	}
 	if folder == "" {
 		return nil
 	}
-	now, err := os.Stat(c.locate(name))
+	now, err := os.Stat(it.locate(name))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err == nil && !bytes.Equal(markOf(now), markOf(offered)):
-		if c.env.Logger != nil {
-			c.env.Logger.Warn("the file has changed since it was read, so it stays for the next run", "file", c.locate(name))
+		if it.env.Logger != nil {
+			it.env.Logger.Warn("the file has changed since it was read, so it stays for the next run", "file", it.locate(name))
 		}
 		return nil
 	case err == nil:
-		err = move.Beside(c.locate(name), filepath.Join(c.env.Path(folder), name))
+		it.witness.Changing(it.locate(name))
+		err = move.Beside(it.locate(name), filepath.Join(it.env.Path(folder), name))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", setting, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,23 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/settings"
+	"github.com/loopline/loopline/parsers"
+)
+
+var (
+	_ connector.Connector = Config{}
+	_ connector.Checker   = Config{}
+	_ connector.Describer = Config{}
+	_ connector.Locator   = Config{}
+
+	_ connector.Iterable = (*conn)(nil)
+	_ connector.Resumer  = (*conn)(nil)
+	_ connector.Repeater = (*conn)(nil)
+	_ parsers.Columned   = (*conn)(nil)
+
+	_ connector.Sizer  = (*iterator)(nil)
+	_ parsers.Columned = (*iterator)(nil)
 )
 
 // Config is the settings of a directory connector.
@@ -34,6 +52,17 @@ func (Config) Modes() connector.Mode { return connector.Iterate | connector.Resu
 // Traits says whether reading takes files out of the folder.
 func (c Config) Traits() connector.Traits {
 	return connector.Traits{Consumes: c.MoveTo != "" || c.MoveFailedTo != "", Local: true, OffersAgain: true}
+}
+
+// Location names the folder by its path, and the files in it by the pattern.
+func (c Config) Location() connector.Location {
+	if c.FS != nil {
+		c.Path = path.Clean(c.Path)
+		return connector.Location{Selection: settings.Identity(c)}
+	}
+	rest := c
+	rest.Path = ""
+	return connector.Location{Path: c.Path, Selection: settings.Identity(rest)}
 }
 
 // Check reports a wrong pattern, and moves that cannot work.

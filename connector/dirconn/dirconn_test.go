@@ -16,6 +16,7 @@ import (
 	"github.com/loopline/loopline/connector/dirconn"
 	"github.com/loopline/loopline/connector/internal/try"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/witness"
 )
 
 func Example() {
@@ -116,4 +117,27 @@ func TestMarkFormat1(t *testing.T) {
 	config := dirconn.Config{FS: fstest.MapFS{"a": {Data: []byte("abc"), ModTime: time.Unix(1600000000, 5)}, "b": {}}}
 	try.Equal(t, try.Resume(t, config, map[string][]byte{"a": []byte("1 3 1600000000.000000005")}).Values("name"), "b")
 	try.Fails(t, try.Resume(t, config, map[string][]byte{"a": []byte("2 ?")}).Err, "format")
+}
+
+// State is stored under a location, so these texts must never change.
+func TestLocation(t *testing.T) {
+	try.Equal(t, dirconn.Config{Path: "./in", Pattern: "*", MoveTo: "done"}.Location(), connector.Location{Path: "./in"})
+	try.Equal(t, dirconn.Config{Path: "in", Pattern: "*.csv"}.Location(), connector.Location{Path: "in", Selection: `pattern="*.csv"`})
+	try.Equal(t, dirconn.Config{Path: "in/", FS: fstest.MapFS{}}.Location(), connector.Location{Selection: `path="in"`})
+}
+
+func TestOwnMoveIsNoChangeToTheWitness(t *testing.T) {
+	env := try.Host(t).Env(connector.Iterate)
+	env.Dir, env.InfersDeletes = t.TempDir(), true
+	path := try.Write(t, env.Dir, "in/a.csv", "n\n")
+	files, err := witness.Of(env)
+	try.Must(t, err)
+	info, err := os.Stat(path)
+	try.Must(t, err)
+	files.Opened("a.csv", path, info)
+
+	it, err := try.Open[connector.Iterable](t, dirconn.Config{Path: "in", MoveTo: "done"}, env).Iterate(t.Context())
+	try.Must(t, try.Drain(t, it, err).Records[0].Progress.Settle(true))
+	try.Equal(t, try.Names(t, env.Dir, "done"), "a.csv")
+	try.Equal(t, files.Incomplete(), "")
 }

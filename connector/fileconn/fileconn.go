@@ -10,16 +10,44 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/parsers"
 )
 
 const standardStream = "-"
+
+var (
+	_ connector.Connector     = Config{}
+	_ connector.Checker       = Config{}
+	_ connector.Describer     = Config{}
+	_ connector.Locator       = Config{}
+	_ connector.NewsChecker   = Config{}
+	_ connector.ParserChooser = Config{}
+
+	_ connector.Iterable = (*conn)(nil)
+	_ connector.Resumer  = (*conn)(nil)
+	_ connector.Repeater = (*conn)(nil)
+	_ connector.Finder   = (*conn)(nil)
+	_ connector.Applier  = (*conn)(nil)
+	_ connector.Stager   = (*conn)(nil)
+	_ parsers.Columned   = (*conn)(nil)
+
+	_ connector.Sizer  = (*iterator)(nil)
+	_ parsers.Columned = (*iterator)(nil)
+
+	_ connector.Flusher   = (*outputs)(nil)
+	_ connector.Publisher = (*outputs)(nil)
+	_ connector.Flusher   = (*stream)(nil)
+	_ connector.Publisher = (*outcome)(nil)
+)
 
 // Config is the settings of a file connector.
 type Config struct {
@@ -58,9 +86,41 @@ func (c Config) Modes() connector.Mode {
 	}
 }
 
-// Traits says whether the file is replaced without Append saying so.
+// Traits says how the file is written, and whether it holds JSON lines.
 func (c Config) Traits() connector.Traits {
-	return connector.Traits{Local: true, ReplacesByDefault: c.Append == nil && !c.writesStream()}
+	lines, ok := c.withParser().Parser.(parsers.JSONLiner)
+	return connector.Traits{
+		Local:             true,
+		ReplacesByDefault: c.Append == nil && !c.writesStream(),
+		Replaces:          c.replaces(),
+		Stages:            !c.writesStdout(),
+		JSONLines:         ok && lines.IsJSONLines(),
+	}
+}
+
+// Location names the file by its path, and the part of it that is read by the parser's settings.
+func (c Config) Location() connector.Location {
+	var location connector.Location
+	rest := c.withParser()
+	switch {
+	case c.Reader != nil || c.Writer != nil:
+	case c.FS != nil && c.FilePath != "":
+		rest.FilePath = path.Clean(c.FilePath)
+	case c.writesStdout():
+		location.System, rest.FilePath = "standard stream", ""
+	default:
+		location.Path, rest.FilePath = c.FilePath, ""
+	}
+	location.Selection = settings.Identity(rest)
+	return location
+}
+
+// CheckNews refuses to replace a file by default, since the rows of earlier runs would be lost.
+func (c Config) CheckNews(byParams []string) error {
+	if c.Append != nil || !c.replaces() || slices.Contains(byParams, "filePath") || slices.Contains(byParams, "append") {
+		return nil
+	}
+	return errors.New("say append: true, or append: false if that is meant")
 }
 
 // Check reports wrong and contradictory settings.
@@ -121,8 +181,24 @@ func (c Config) isGzip() bool { return strings.EqualFold(filepath.Ext(c.FilePath
 
 func (c Config) readsStream() bool { return c.Reader != nil || c.FilePath == standardStream }
 
-func (c Config) writesStream() bool {
-	return c.Writer != nil || c.FilePath == standardStream || c.FilePath == "/dev/stdout"
+func (c Config) writesStream() bool { return c.Writer != nil || c.writesStdout() }
+
+func (c Config) writesStdout() bool {
+	return c.Writer == nil && (c.FilePath == standardStream || c.FilePath == "/dev/stdout")
+}
+
+func (c Config) appends() bool { return c.Append != nil && *c.Append }
+
+func (c Config) replaces() bool {
+	return c.Modes().Has(connector.Add) && !c.writesStream() && !c.appends() && c.FilePath != os.DevNull
+}
+
+// withParser names the default parser, if the path tells it.
+func (c Config) withParser() Config {
+	if c.Parser == nil {
+		c.Parser, _ = c.DefaultParser() // Open reports that there is none
+	}
+	return c
 }
 
 // sourceName names what is read, in messages.

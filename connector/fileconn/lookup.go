@@ -61,6 +61,9 @@ func (c *conn) findIndex() (*index, error) {
 		wanted.source = identity(c.stream())
 	} else {
 		info, err := c.stat()
+		if err == nil {
+			err = c.watch(info) // a kept index is used without opening the file
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -32,8 +32,12 @@ type output struct {
 	name, path string
 	how        manner
 	parser     parsers.Parser
-	columns    columnSet
 	gzip       bool
+	staging    staging
+	// byParams means that only params have named it, and no step's own settings.
+	byParams bool
+	// tried means that its path was found writable, and inherits that it then held a document to append to.
+	tried, inherits bool
 
 	// A resting file has none of these, but for the writer of a format that cannot be appended to.
 	place  *list.Element
@@ -52,9 +56,11 @@ type output struct {
 // fail records that output was lost, so that no later commit or publication can succeed.
 func (f *output) fail(err error) {
 	if err != nil && f.err == nil {
-		f.err = fmt.Errorf("cannot write %s: %w", f.name, err)
+		f.err = f.cannotWrite(err)
 	}
 }
+
+func (f *output) cannotWrite(err error) error { return fmt.Errorf("cannot write %s: %w", f.name, err) }
 
 // current returns the path that is being written.
 func (f *output) current() string {
@@ -64,15 +70,21 @@ func (f *output) current() string {
 	return f.path
 }
 
-func (f *output) open() (err error) {
+func (f *output) openDescriptor() (err error) {
 	switch {
 	case f.err != nil:
-		return f.err
+		err = f.err
+	case f.file != nil:
 	case f.opened || f.how == direct:
 		f.file, err = os.OpenFile(f.current(), os.O_WRONLY|os.O_APPEND, 0)
 	default:
 		err = f.create()
 	}
+	return err
+}
+
+func (f *output) open() error {
+	err := f.openDescriptor()
 	if err != nil {
 		return err
 	}
@@ -93,9 +105,6 @@ func (f *output) create() (err error) {
 		return err
 	}
 	if f.how == appended {
-		if err := dropTornWrite(f.path); err != nil {
-			return err
-		}
 		f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 		return err
 	}
@@ -109,8 +118,12 @@ func (f *output) create() (err error) {
 
 // newWriter starts a document, or goes on with what the file holds.
 func (f *output) newWriter(w io.Writer) (parsers.Writer, error) {
-	options := parsers.WriteOptions{Columns: f.columns.names}
-	if f.how == appended || f.opened {
+	return f.startWriter(w, f.staging.columns(), f.how == appended || f.opened)
+}
+
+func (f *output) startWriter(w io.Writer, columns []string, goesOn bool) (parsers.Writer, error) {
+	options := parsers.WriteOptions{Columns: columns}
+	if goesOn {
 		file, err := os.Open(f.current())
 		if err != nil {
 			return nil, err
@@ -254,6 +267,12 @@ func (f *output) end() error {
 	}
 	f.fail(f.release())
 	return f.err
+}
+
+// isSpared reports whether a file that params named has lost all its entries. An empty document would wipe what an
+// earlier run wrote there.
+func (f *output) isSpared() bool {
+	return f.how == replaced && f.byParams && f.staging.rejected && f.staging.written == 0
 }
 
 // discard lets go of the file without writing more, and removes it if it is a temporary one.

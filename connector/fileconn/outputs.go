@@ -9,11 +9,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/move"
+	"github.com/loopline/loopline/internal/witness"
 )
 
 // openFiles is how many written files keep a descriptor and buffers at a time.
@@ -23,10 +25,12 @@ const openFiles = 128
 // that it did not touch.
 type outputs struct {
 	logger  *slog.Logger
+	witness *witness.Files
 	mu      sync.Mutex
 	byPath  map[string]*output // as written and as resolved
 	files   []*output
 	awake   list.List // of *output, the last used in front
+	probed  []*output // those that may have a probe, the last to start one at the end
 	dirty   []*output // appended to since the last Flush
 	unsaved []*output // appended to since the last durable Flush
 	sweeper move.Sweeper
@@ -34,8 +38,16 @@ type outputs struct {
 	ended   bool
 }
 
-func newOutputs(logger *slog.Logger) *outputs {
-	return &outputs{logger: logger, byPath: map[string]*output{}}
+func (c *conn) enlistFile() (target, error) {
+	all, err := connector.Share(c.env, "file outputs", func() (*outputs, error) {
+		files, err := witness.Of(c.env)
+		return &outputs{logger: c.env.Logger, witness: files, byPath: map[string]*output{}}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	file, err := all.enlist(c.config, c.env)
+	return fileSink{file}, err
 }
 
 func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
@@ -44,7 +56,7 @@ func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
 	if o.ended {
 		return nil, errEnded
 	}
-	appends, written := config.Append != nil && *config.Append, env.Path(config.FilePath)
+	appends, written := config.appends(), env.Path(config.FilePath)
 	file := o.byPath[written]
 	if file == nil {
 		path, how, err := resolve(written, appends)
@@ -52,7 +64,8 @@ func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
 			return nil, fmt.Errorf("cannot write %s: %w", config.FilePath, err)
 		}
 		if file = o.byPath[path]; file == nil {
-			file = &output{all: o, name: config.FilePath, path: path, how: how, parser: config.Parser, gzip: config.isGzip()}
+			file = &output{all: o, name: config.FilePath, path: path, how: how, parser: config.Parser, gzip: config.isGzip(), byParams: true}
+			file.staging.newProbe = fileSink{file}.newProbe
 			o.files = append(o.files, file)
 			o.pending = o.pending || how == replaced
 		}
@@ -64,7 +77,8 @@ func (o *outputs) enlist(config Config, env connector.Env) (*output, error) {
 	if file.path != os.DevNull && !sameParser(file.parser, config.Parser) {
 		return nil, fmt.Errorf("parser: steps that write to %s must have the same parser settings", config.FilePath)
 	}
-	file.columns.add(env.Attributes)
+	file.staging.declared.add(env.Attributes)
+	file.byParams = file.byParams && env.ByParams
 	return file, nil
 }
 
@@ -108,13 +122,17 @@ func followLinks(path string) string {
 	return path
 }
 
-func (f *output) write(e *entry.Entry) error {
-	o := f.all
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.ended || f.finished {
-		return errEnded
+// countProbe notes that a file is getting a probe, and closes the oldest if there are too many.
+func (o *outputs) countProbe(f *output) {
+	o.probed = slices.DeleteFunc(o.probed, func(other *output) bool { return other.staging.probe == nil })
+	if len(o.probed) == openFiles {
+		o.probed[0].staging.closeProbe()
+		o.probed = slices.Delete(o.probed, 0, 1)
 	}
+	o.probed = append(o.probed, f)
+}
+
+func (o *outputs) write(f *output, e *entry.Entry) error {
 	if err := o.wake(f); err != nil {
 		return err
 	}
@@ -130,7 +148,7 @@ func (o *outputs) wake(f *output) error {
 		o.awake.MoveToFront(f.place)
 		return nil
 	}
-	if f.file != nil {
+	if f.file != nil && f.writer != nil {
 		return nil
 	}
 	if o.awake.Len() >= openFiles {
@@ -139,7 +157,7 @@ func (o *outputs) wake(f *output) error {
 		oldest.fail(oldest.rest()) // reported at the commit, since it is no fault of this entry
 	}
 	if err := f.open(); err != nil {
-		return fmt.Errorf("cannot write %s: %w", f.name, err)
+		return f.cannotWrite(err)
 	}
 	if f.how != direct { // closing a pipe would end it
 		f.place = o.awake.PushFront(f)
@@ -197,6 +215,11 @@ func (o *outputs) finish(f *output) error {
 	if f.finished || f.err != nil || f.how == appended && f.writer == nil {
 		return f.err
 	}
+	if f.isSpared() {
+		f.finished = true
+		f.discard()
+		return nil
+	}
 	if f.writer != nil || f.temp == "" {
 		if err := o.wake(f); err != nil {
 			return err
@@ -218,6 +241,7 @@ func (o *outputs) Publish(context.Context) error {
 		if f.temp == "" {
 			continue
 		}
+		o.witness.Changing(f.path)
 		if err := os.Rename(f.temp, f.path); err != nil {
 			return fmt.Errorf("cannot replace %s: %w", f.name, err)
 		}
@@ -236,6 +260,7 @@ func (o *outputs) Close() error {
 	defer o.mu.Unlock()
 	var dropped []string
 	for _, f := range o.files {
+		f.staging.closeProbe()
 		if f.temp != "" {
 			dropped = append(dropped, f.name)
 		}
@@ -253,8 +278,8 @@ func (o *outputs) Close() error {
 	for _, f := range o.files {
 		if f.how != replaced && f.writer != nil {
 			faults = append(faults, o.finish(f))
-			f.discard()
 		}
+		f.discard()
 	}
 	o.files, o.dirty, o.unsaved, o.pending, o.ended = nil, nil, nil, false, true
 	return errors.Join(faults...)

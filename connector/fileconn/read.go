@@ -13,6 +13,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/internal/resume"
 	"github.com/loopline/loopline/connector/internal/rows"
+	"github.com/loopline/loopline/internal/witness"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -20,7 +21,9 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 	if c.config.readsStream() {
 		return nil, errors.New("resume needs a file, since a stream cannot be read again")
 	}
-	return resume.Start(ctx, c, from)
+	growing := &conn{config: c.config, env: c.env}
+	growing.env.InfersDeletes = false // growth is ordinary here, so no witness watches the file
+	return resume.Start(ctx, growing, from)
 }
 
 func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
@@ -75,6 +78,9 @@ func (c *conn) openFile(s *source) error {
 	if err == nil && info.IsDir() {
 		err = errors.New("filePath: " + c.config.FilePath + " is a folder; the directory connector lists its files")
 	}
+	if err == nil {
+		err = c.watch(info)
+	}
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
@@ -83,6 +89,19 @@ func (c *conn) openFile(s *source) error {
 		s.size = info.Size()
 	}
 	return nil
+}
+
+// watch has the run's witness note the file as it is being read.
+func (c *conn) watch(info fs.FileInfo) error {
+	files, err := witness.Of(c.env)
+	switch {
+	case err != nil:
+	case c.config.FS != nil:
+		files.OpenedIn(c.config.FS, identity(c.config.FS), path.Clean(c.config.FilePath), info)
+	default:
+		files.Opened(c.config.FilePath, c.env.Path(c.config.FilePath), info)
+	}
+	return err
 }
 
 // streamUse keeps a second reading from taking a used-up stream for an empty source.

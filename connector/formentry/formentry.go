@@ -12,7 +12,19 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/internal/rows"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/parsers"
+)
+
+var (
+	_ connector.Connector = Config{}
+	_ connector.Locator   = Config{}
+
+	_ connector.Iterable = (*conn)(nil)
+	_ connector.Repeater = (*conn)(nil)
+	_ connector.Finder   = (*conn)(nil)
+	_ parsers.Columned   = (*conn)(nil)
+	_ parsers.Columned   = (*iterator)(nil)
 )
 
 // byteOrderMark tells a parser that text is already decoded, whatever its settings or an XML declaration say.
@@ -26,6 +38,11 @@ type Config struct {
 
 // Modes returns Iterate and Lookup.
 func (Config) Modes() connector.Mode { return connector.Iterate | connector.Lookup }
+
+// Location has only a selection, since a value has no name outside the line.
+func (c Config) Location() connector.Location {
+	return connector.Location{Selection: settings.Identity(c)}
+}
 
 // Open returns a connection that reads the value.
 func (c Config) Open(context.Context, connector.Env) (connector.Conn, error) {

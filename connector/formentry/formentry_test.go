@@ -11,6 +11,7 @@ import (
 	"github.com/loopline/loopline/connector/formentry"
 	"github.com/loopline/loopline/connector/internal/try"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers/csvparser"
 	"github.com/loopline/loopline/parsers/jsonparser"
 	"github.com/loopline/loopline/parsers/xmlparser"
 )
@@ -66,4 +67,9 @@ func BenchmarkTinyDocument(b *testing.B) {
 			b.Fatal(got)
 		}
 	}
+}
+
+func TestLocation(t *testing.T) {
+	config := formentry.Config{EntryRawData: entry.Text("a"), Parser: csvparser.Config{NoHeader: true}}
+	try.Equal(t, config.Location(), connector.Location{Selection: `entryRawData="a" parser.header="false"`})
 }

@@ -21,6 +21,11 @@ import (
 	"github.com/loopline/loopline/parsers/internal/textio"
 )
 
+var (
+	_ parsers.WriteChecker = (*writer)(nil)
+	_ parsers.Columned     = (*writer)(nil)
+)
+
 type writer struct {
 	config     Config
 	out        *textio.Writer
@@ -106,7 +111,17 @@ func (w *writer) setColumns(names []string) error {
 	return nil
 }
 
-func (w *writer) Write(e *entry.Entry) error {
+func (w *writer) Columns() []string {
+	if w.header == nil {
+		return nil
+	}
+	return w.header.Names()
+}
+
+func (w *writer) CheckWrite(e *entry.Entry, _ int) error { return w.fill(e) }
+
+// fill spreads an entry over the columns, and finds all that would keep it from being written.
+func (w *writer) fill(e *entry.Entry) error {
 	if w.header == nil {
 		names := e.Names()
 		if len(names) == 0 {
@@ -116,7 +131,19 @@ func (w *writer) Write(e *entry.Entry) error {
 			return err
 		}
 	}
-	if err := w.header.Cells(e, w.values); err != nil {
+	if err := w.header.Cells(e, w.values); err != nil || w.out.IsUTF8() {
+		return err
+	}
+	for i, value := range w.values {
+		if err := w.out.CheckText(value.String()); err != nil {
+			return fmt.Errorf("attribute %q: %w", w.header.Names()[i], err)
+		}
+	}
+	return nil
+}
+
+func (w *writer) Write(e *entry.Entry) error {
+	if err := w.fill(e); err != nil {
 		return err
 	}
 	if line, plain := w.plainLine(); plain {
@@ -126,11 +153,6 @@ func (w *writer) Write(e *entry.Entry) error {
 		cell := value.String()
 		if value.Kind() == entry.KindText {
 			cell = w.escaped(cell)
-		}
-		if !w.out.IsUTF8() {
-			if err := w.out.CheckText(cell); err != nil {
-				return fmt.Errorf("attribute %q: %w", w.header.Names()[i], err)
-			}
 		}
 		w.cells[i] = cell
 	}

@@ -68,6 +68,9 @@ type Lines struct {
 // Check reports wrong settings.
 func (l Lines) Check() error { return Config(l).Check() }
 
+// IsJSONLines returns true.
+func (Lines) IsJSONLines() bool { return true }
+
 // NewReader starts reading lines.
 func (l Lines) NewReader(r io.Reader) (parsers.Reader, error) {
 	text, err := Config(l).open(r)

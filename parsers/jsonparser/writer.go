@@ -7,7 +7,13 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
 	"github.com/loopline/loopline/parsers/internal/textio"
+)
+
+var (
+	_ parsers.WriteChecker = linesWriter{}
+	_ parsers.WriteChecker = (*documentWriter)(nil)
 )
 
 // objectWriter is what both formats share: an entry as one compact object.
@@ -69,6 +75,13 @@ func (w *objectWriter) encode(before string, e *entry.Entry, after string) error
 	return nil
 }
 
+func (w *objectWriter) CheckWrite(e *entry.Entry, _ int) error {
+	if w.out.IsUTF8() {
+		return nil
+	}
+	return w.encode("", e, "")
+}
+
 func (w *objectWriter) Flush() error { return w.out.Flush() }
 
 type linesWriter struct{ *objectWriter }
@@ -88,11 +101,20 @@ type documentWriter struct {
 	written, closed bool
 }
 
+var errSingle = errors.New("the document is a single entry, and has it already")
+
+func (w *documentWriter) CheckWrite(e *entry.Entry, before int) error {
+	if w.single && before > 0 {
+		return errSingle
+	}
+	return w.objectWriter.CheckWrite(e, before)
+}
+
 func (w *documentWriter) Write(e *entry.Entry) error {
 	before := ",\n"
 	switch {
 	case w.single && w.written:
-		return errors.New("the document is a single entry, and has it already")
+		return errSingle
 	case w.single:
 		before = w.opening
 	case !w.written:

@@ -15,6 +15,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
 	"github.com/loopline/loopline/parsers/internal/table"
 	"github.com/loopline/loopline/parsers/internal/xmlstream"
 )
@@ -22,6 +23,11 @@ import (
 const (
 	defaultSheet = "Sheet1"
 	columnWidth  = 20 // wide enough that a date and time is not shown as ####
+)
+
+var (
+	_ parsers.WriteChecker = (*writer)(nil)
+	_ parsers.Columned     = (*writer)(nil)
 )
 
 type writer struct {
@@ -79,28 +85,60 @@ func (w *writer) setColumns(names []string) error {
 	return w.writeRow(cells)
 }
 
+func (w *writer) Columns() []string {
+	if w.header == nil {
+		return nil
+	}
+	return w.header.Names()
+}
+
+func (w *writer) CheckWrite(e *entry.Entry, before int) error {
+	if _, err := w.cells(e); err != nil {
+		return err
+	}
+	if !w.config.NoHeader {
+		before++
+	}
+	return checkRoom(before)
+}
+
 func (w *writer) Write(e *entry.Entry) error {
+	cells, err := w.cells(e)
+	if err != nil {
+		return err
+	}
+	return w.writeRow(cells)
+}
+
+func (w *writer) cells(e *entry.Entry) ([]any, error) {
 	if w.header == nil {
 		if err := w.setColumns(e.Names()); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := w.header.Cells(e, w.values); err != nil {
-		return err
+		return nil, err
 	}
 	cells := make([]any, len(w.values))
 	for i, value := range w.values {
 		var err error
 		if cells[i], err = w.cell(value); err != nil {
-			return fmt.Errorf("attribute %q: %w", w.header.Names()[i], err)
+			return nil, fmt.Errorf("attribute %q: %w", w.header.Names()[i], err)
 		}
 	}
-	return w.writeRow(cells)
+	return cells, nil
+}
+
+func checkRoom(rows int) error {
+	if rows >= excelize.TotalRows {
+		return fmt.Errorf("a sheet holds only %d rows; use csv for more", excelize.TotalRows)
+	}
+	return nil
 }
 
 func (w *writer) writeRow(cells []any) error {
-	if w.rows == excelize.TotalRows {
-		return fmt.Errorf("a sheet holds only %d rows; use csv for more", excelize.TotalRows)
+	if err := checkRoom(w.rows); err != nil {
+		return err
 	}
 	w.rows++
 	return w.sheet.SetRow("A"+strconv.Itoa(w.rows), cells)

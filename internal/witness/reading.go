@@ -1,0 +1,58 @@
+package witness
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// reading is a file as it was when it was opened.
+type reading struct {
+	name, path string
+	// number is its place in the order of opening.
+	number int
+	stat   func(path string) (fs.FileInfo, error)
+	info   fs.FileInfo
+	// The size and the time are copied, since the FileInfo of an fs.FS may follow its file.
+	size     int64
+	modified time.Time
+}
+
+func newReading(name, path string, info fs.FileInfo, stat func(string) (fs.FileInfo, error)) *reading {
+	return &reading{name: name, path: path, stat: stat, info: info, size: info.Size(), modified: info.ModTime()}
+}
+
+func firstDifference(readings []*reading) string {
+	for _, r := range readings {
+		if found := r.difference(); found != "" {
+			return found
+		}
+	}
+	return ""
+}
+
+func (r *reading) difference() string {
+	now, err := r.stat(r.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return r.name + " has gone since it was read"
+	case err != nil:
+		return fmt.Sprintf("%s may have changed since it was read: %v", r.name, err)
+	default:
+		return r.differenceFrom(now)
+	}
+}
+
+func (r *reading) differenceFrom(now fs.FileInfo) string {
+	hasIdentity := os.SameFile(r.info, r.info) // only the files of the machine have one
+	switch {
+	case hasIdentity && !os.SameFile(r.info, now):
+		return r.name + " has been replaced since it was read"
+	case now.Size() != r.size || !now.ModTime().Equal(r.modified):
+		return r.name + " has changed since it was read"
+	default:
+		return ""
+	}
+}
