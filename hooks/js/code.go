@@ -26,12 +26,15 @@ type code struct {
 	meaning           string
 	// hidden lists the names it uses that a script file declares, and that no loop's item can take over.
 	hidden []string
+	// byMember has the variables of which it only takes members.
+	byMember map[string]bool
 }
 
 func (e *Engine) newCode(source Source, function *ast.FunctionLiteral, program *goja.Program) *code {
 	c := &code{engine: e, id: int(e.compiled.Add(1)) - 1, source: source, program: program}
 	c.facts = analysis.Function(function, &e.globals)
 	c.varsRead, c.varsSet = analysis.Variables(function, &e.files)
+	c.byMember = analysis.UsedByMember(function)
 	c.readOnly = c.facts.Given(0).ReadOnly
 	e.hazards.Or(uint32(c.facts.Causes))
 	for name := range c.facts.Free {

@@ -18,6 +18,8 @@ type entryObject struct {
 	entry *entry.Entry
 	// arrays shows a list whole, where an entry otherwise shows its first value.
 	arrays bool
+	// depth counts the entries that it was reached through, so that a script cannot nest them without limit.
+	depth int
 }
 
 func (r *runtime) wrap(e *entry.Entry) goja.Value {
@@ -33,11 +35,13 @@ func (r *runtime) expose(view entryObject) goja.Value {
 	return object
 }
 
-func unwrap(v goja.Value) *entry.Entry {
+func unwrap(v goja.Value) *entry.Entry { return viewOf(v).entry }
+
+func viewOf(v goja.Value) entryObject {
 	if object, ok := v.(*goja.Object); ok && isEntry(object) {
-		return object.Export().(entryObject).entry
+		return object.Export().(entryObject)
 	}
-	return nil
+	return entryObject{}
 }
 
 func (o entryObject) Get(name string) goja.Value {
@@ -45,16 +49,40 @@ func (o entryObject) Get(name string) goja.Value {
 		return nil
 	}
 	if o.arrays {
-		return o.r.toItem(o.entry.Get(name))
+		return o.showItem(o.entry.Get(name))
 	}
-	return o.r.toJS(o.entry.Get(name).At(0))
+	return o.show(o.entry.Get(name).At(0))
+}
+
+// show is toJS for a value of the entry.
+func (o entryObject) show(v entry.Value) goja.Value {
+	switch v.Kind() {
+	case entry.KindList:
+		return o.r.array(v, o.show)
+	case entry.KindNested:
+		return o.r.expose(entryObject{r: o.r, entry: v.Entry(), depth: o.depth + 1})
+	default:
+		return o.r.toJS(v)
+	}
+}
+
+// showItem is as show, but what was a plain object keeps its arrays.
+func (o entryObject) showItem(v entry.Value) goja.Value {
+	switch {
+	case v.Kind() == entry.KindList:
+		return o.r.array(v, o.showItem)
+	case v.Kind() == entry.KindNested && v.Entry().Plain:
+		return o.r.expose(entryObject{r: o.r, entry: v.Entry(), arrays: true, depth: o.depth + 1})
+	default:
+		return o.show(v)
+	}
 }
 
 func (o entryObject) Set(name string, v goja.Value) bool {
 	if isNullish(v) {
 		o.entry.Remove(name)
 	} else {
-		o.entry.Set(name, o.r.toValue(v))
+		o.entry.Set(name, o.r.toValueAt(v, o.depth))
 	}
 	return true
 }
@@ -72,8 +100,8 @@ func (o entryObject) Delete(name string) bool {
 func (o entryObject) Keys() []string { return slices.DeleteFunc(o.entry.Names(), syntax.IsMethod) }
 
 // toEntry returns a copy of an entry, or an object as one.
-func (r *runtime) toEntry(v goja.Value, use string) *entry.Entry {
-	e := r.toValue(v).Entry()
+func (r *runtime) toEntry(v goja.Value, depth int, use string) *entry.Entry {
+	e := r.toValueAt(v, depth).Entry()
 	if e == nil {
 		r.throwf("%s takes an entry or an object", use)
 	}
@@ -85,11 +113,11 @@ type entryMethod func(e *entry.Entry, call goja.FunctionCall) goja.Value
 func (r *runtime) defineEntryMethods() {
 	methods := r.wholeEntryMethods()
 	for method, f := range r.attributeMethods() {
-		methods[method] = func(e *entry.Entry, call goja.FunctionCall) goja.Value {
+		methods[method] = func(_ *entry.Entry, call goja.FunctionCall) goja.Value {
 			if isNullish(call.Argument(0)) {
 				r.throwf("%s needs the name of an attribute", method)
 			}
-			return f(e, call.Argument(0).String(), call.Argument(1))
+			return f(viewOf(call.This), call.Argument(0).String(), call.Argument(1))
 		}
 	}
 	for method, f := range methods {
@@ -109,49 +137,49 @@ func (r *runtime) hide(object *goja.Object, name string, method native) {
 	r.rethrow(object.DefineDataProperty(name, r.function(name, method), goja.FLAG_TRUE, goja.FLAG_FALSE, goja.FLAG_FALSE))
 }
 
-func (r *runtime) attributeMethods() map[string]func(e *entry.Entry, name string, value goja.Value) goja.Value {
-	return map[string]func(*entry.Entry, string, goja.Value) goja.Value{
-		"getValues": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.array(e.Get(name), r.toJS) },
-		"getObject": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.toJS(e.Get(name).At(0)) },
-		"getString": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
-			if e.Get(name).IsNull() {
+func (r *runtime) attributeMethods() map[string]func(o entryObject, name string, value goja.Value) goja.Value {
+	return map[string]func(entryObject, string, goja.Value) goja.Value{
+		"getValues": func(o entryObject, name string, _ goja.Value) goja.Value { return r.array(o.entry.Get(name), o.show) },
+		"getObject": func(o entryObject, name string, _ goja.Value) goja.Value { return o.show(o.entry.Get(name).At(0)) },
+		"getString": func(o entryObject, name string, _ goja.Value) goja.Value {
+			if o.entry.Get(name).IsNull() {
 				return goja.Null()
 			}
-			return r.vm.ToValue(e.String(name))
+			return r.vm.ToValue(o.entry.String(name))
 		},
-		"getAttribute": func(e *entry.Entry, name string, _ goja.Value) goja.Value { return r.attribute(e, name) },
-		"hasOwnProperty": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
-			return r.vm.ToValue(entryObject{r: r, entry: e}.Has(name))
+		"getAttribute": func(o entryObject, name string, _ goja.Value) goja.Value { return r.attribute(o, name) },
+		"hasOwnProperty": func(o entryObject, name string, _ goja.Value) goja.Value {
+			return r.vm.ToValue(o.Has(name))
 		},
-		"setAttribute": func(e *entry.Entry, name string, value goja.Value) goja.Value {
-			entryObject{r: r, entry: e}.Set(name, value)
+		"setAttribute": func(o entryObject, name string, value goja.Value) goja.Value {
+			o.Set(name, value)
 			return goja.Undefined()
 		},
-		"addAttributeValue": func(e *entry.Entry, name string, value goja.Value) goja.Value {
+		"addAttributeValue": func(o entryObject, name string, value goja.Value) goja.Value {
 			if !isNullish(value) {
-				e.Append(name, r.toValue(value))
+				o.entry.Append(name, r.toValueAt(value, o.depth))
 			}
 			return goja.Undefined()
 		},
-		"removeAttribute": func(e *entry.Entry, name string, _ goja.Value) goja.Value {
-			e.Remove(name)
+		"removeAttribute": func(o entryObject, name string, _ goja.Value) goja.Value {
+			o.entry.Remove(name)
 			return goja.Undefined()
 		},
 	}
 }
 
 // attribute returns an array of the values that also has the reading methods of TDI's Attribute.
-func (r *runtime) attribute(e *entry.Entry, name string) goja.Value {
-	values, ok := e.Lookup(name)
+func (r *runtime) attribute(o entryObject, name string) goja.Value {
+	values, ok := o.entry.Lookup(name)
 	if !ok {
 		return goja.Null()
 	}
-	array := r.array(values, r.toJS)
+	array := r.array(values, o.show)
 	r.hide(array, "getName", func(goja.FunctionCall) goja.Value { return r.vm.ToValue(name) })
 	r.hide(array, "size", func(goja.FunctionCall) goja.Value { return r.vm.ToValue(values.Len()) })
-	r.hide(array, "getValues", func(goja.FunctionCall) goja.Value { return r.array(values, r.toJS) })
+	r.hide(array, "getValues", func(goja.FunctionCall) goja.Value { return r.array(values, o.show) })
 	r.hide(array, "getValue", func(call goja.FunctionCall) goja.Value {
-		return r.toJS(values.At(int(call.Argument(0).ToInteger())))
+		return o.show(values.At(int(call.Argument(0).ToInteger())))
 	})
 	return array
 }
@@ -173,7 +201,7 @@ func (r *runtime) wholeEntryMethods() map[string]entryMethod {
 			return goja.Undefined()
 		},
 		"merge": func(e *entry.Entry, call goja.FunctionCall) goja.Value {
-			merge(e, r.toEntry(call.Argument(0), "merge"), call.Argument(1).ToBoolean())
+			merge(e, r.toEntry(call.Argument(0), max(0, viewOf(call.This).depth-1), "merge"), call.Argument(1).ToBoolean())
 			return goja.Undefined()
 		},
 		"getOperation": func(e *entry.Entry, _ goja.FunctionCall) goja.Value {

@@ -91,6 +91,8 @@ type exporter struct {
 	refuse func(error)
 	open   []*goja.Object
 	count  int
+	// depth counts the entries around the place where the value is to go.
+	depth int
 }
 
 func (x *exporter) value(v goja.Value) entry.Value {
@@ -106,11 +108,13 @@ func (x *exporter) value(v goja.Value) entry.Value {
 		}
 		value, _ := entry.Decimal(v.String())
 		return value
+	case goja.IsString(v):
+		x.refuse(errLongText)
 	case !isObject:
 		x.refuse(errors.New("a Symbol cannot be a value"))
 	case slices.Contains(x.open, object):
 		x.refuse(errors.New("the value contains itself"))
-	case len(x.open) >= maxNesting:
+	case x.depth+len(x.open) >= maxNesting:
 		x.refuse(errTooDeep)
 	default:
 		x.open = append(x.open, object)
@@ -126,7 +130,7 @@ func (x *exporter) object(object *goja.Object) entry.Value {
 	switch x.shapeOf(object) {
 	case shapeEntry:
 		value := entry.Nested(unwrap(object))
-		if x.fits(value, maxNesting-len(x.open)+1) {
+		if x.fits(value, maxNesting-x.depth-len(x.open)+1) {
 			value = value.Clone()
 			value.Entry().Plain = object.Export().(entryObject).arrays
 			return value

@@ -42,7 +42,8 @@ func (o *liveObject) freeze() *frozenObject {
 
 type freezer struct {
 	*runtime
-	seen map[*goja.Object]*node
+	seen  map[*goja.Object]*node
+	depth int
 }
 
 func (f *freezer) node(v goja.Value) *node {
@@ -61,7 +62,12 @@ func (f *freezer) node(v goja.Value) *node {
 	}
 	n := &node{shape: f.shapeOf(object)}
 	f.seen[object] = n
+	if f.depth >= maxDepth {
+		f.throw(errDeepValue)
+	}
+	f.depth++
 	f.fill(n, object)
+	f.depth--
 	return n
 }
 

@@ -78,22 +78,10 @@ func (r *runtime) itemValue(it *item) goja.Value {
 		if it.name == "page" && !it.from.Get("batchExecutionId").IsNull() {
 			it.shown = r.page(it.from)
 		} else {
-			it.shown = r.toItem(loop.Item)
+			it.shown = entryObject{r: r, depth: -1}.showItem(loop.Item) // no entry is around it
 		}
 	}
 	return it.shown
-}
-
-// toItem is toJS for a loop's item, in which what was a plain object keeps its arrays.
-func (r *runtime) toItem(v entry.Value) goja.Value {
-	switch {
-	case v.Kind() == entry.KindList:
-		return r.array(v, r.toItem)
-	case v.Kind() == entry.KindNested && v.Entry().Plain:
-		return r.expose(entryObject{r: r, entry: v.Entry(), arrays: true})
-	default:
-		return r.toJS(v)
-	}
 }
 
 // markPlain marks every entry in v as a plain object.

@@ -127,7 +127,7 @@ func (r *runtime) newEntry(call goja.FunctionCall) goja.Value {
 	if isNullish(call.Argument(0)) {
 		return r.wrap(entry.New())
 	}
-	return r.wrap(r.toEntry(call.Argument(0), "system.newEntry"))
+	return r.wrap(r.toEntry(call.Argument(0), 0, "system.newEntry"))
 }
 
 func (r *runtime) commit(goja.FunctionCall) goja.Value {

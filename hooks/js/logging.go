@@ -9,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/builtin"
 )
 
 var secretName = regexp.MustCompile(`(?i)passw(or)?d|unicodePwd|secret|token|authorization`)
@@ -79,6 +80,9 @@ func (r *runtime) show(v goja.Value) string {
 	if !ok {
 		if original, ok := r.origins.find(v); ok {
 			return original.String()
+		}
+		if builtin.JoinedLength(v) > maxText {
+			r.throw(errLongText)
 		}
 		return v.String()
 	}

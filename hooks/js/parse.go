@@ -8,7 +8,10 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/parser"
+
+	"github.com/loopline/loopline/hooks/js/internal/syntax"
 )
 
 // SyntaxError is code that is not JavaScript.
@@ -44,12 +47,69 @@ func parse(source Source, prefix, suffix string) (*ast.Program, *goja.Program, e
 	tree, err := goja.Parse(source.Name, prefix+source.Text+suffix, parser.WithDisableSourceMaps)
 	var program *goja.Program
 	if err == nil {
+		err = limitTree(tree, maxDepth)
+	}
+	if err == nil {
 		program, err = goja.CompileAST(tree, false)
 	}
 	if bad := (*goja.CompilerSyntaxError)(nil); errors.As(err, &bad) {
-		err = syntaxError(source, bad.Offset-len(prefix), bad.Message)
+		err = syntaxError(source, bad.Offset-len(prefix), strings.Replace(bad.Message, tooDeepToParse, deepCode, 1))
 	}
 	return tree, program, err
+}
+
+const tooDeepToParse = "Maximum nesting depth exceeded"
+
+// deepCode is the message for code that goja's parser, or else its compiler, cannot go to the bottom of.
+var deepCode = fmt.Sprintf("The code has more than %d levels of syntax", maxDepth)
+
+// evalCheck names the global function that checks the argument of eval. No script can spell it.
+const evalCheck = "<eval>"
+
+// limitTree refuses a tree with more levels than that, or with too deep a regular expression. The parser alone lets
+// through a chain such as 1+1+1 of any length.
+func limitTree(node ast.Node, levels int) (err error) {
+	refuse := func(at file.Idx, message string) error {
+		return &goja.CompilerSyntaxError{CompilerError: goja.CompilerError{Message: message, Offset: int(at) - 1}}
+	}
+	if levels == 0 {
+		return refuse(1, deepCode) // asking the node for its place would go down the whole chain
+	}
+	syntax.Children(node, func(child ast.Node) {
+		if err == nil {
+			err = limitTree(child, levels-1)
+		}
+	})
+	switch n := node.(type) {
+	case *ast.RegExpLiteral:
+		if !patternFits(n.Pattern) {
+			return refuse(n.Idx, errDeepPattern.Error())
+		}
+	case *ast.CallExpression:
+		// goja runs a direct eval without calling the built-in, so its argument is checked on the way in.
+		if syntax.Name(n.Callee) == "eval" && len(n.ArgumentList) > 0 {
+			check := &ast.Identifier{Name: evalCheck, Idx: n.LeftParenthesis}
+			n.ArgumentList = []ast.Expression{&ast.CallExpression{
+				Callee: check, ArgumentList: n.ArgumentList, LeftParenthesis: n.LeftParenthesis, RightParenthesis: n.RightParenthesis,
+			}}
+		}
+	}
+	return err
+}
+
+// checkEvaluated applies the limits to code that a script runs with eval or Function. It leaves other faults to those.
+func checkEvaluated(text string) error {
+	if len(text) <= maxPatternDepth {
+		return nil
+	}
+	tree, err := goja.Parse("", "0,function(){"+text+"\n}", parser.WithDisableSourceMaps)
+	if err == nil {
+		return limitTree(tree, maxDepth)
+	}
+	if strings.Contains(err.Error(), tooDeepToParse) {
+		return errors.New(deepCode)
+	}
+	return nil
 }
 
 // parseFunction compiles the source as the body of a function, in which it stands between opening and closing.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/hooks/js/internal/builtin"
 )
 
 const maxCallDepth = 2000
@@ -41,10 +42,12 @@ type runtime struct {
 	unwatch    func() bool
 
 	intrinsics
-	origins origins
-	items   []*item
-	guard   goja.Callable
-	guarded func()
+	origins  origins
+	journal  journal
+	matching builtin.Matches
+	items    []*item
+	guard    goja.Callable
+	guarded  func()
 }
 
 // enter returns the scope's runtime, ready for a call.
@@ -65,6 +68,8 @@ func (e *Engine) enter(ctx context.Context, s *hooks.Scope) (*runtime, error) {
 		}
 	}
 	r := newRuntime(e)
+	r.matching.Watch(r.vm)
+	(&limiter{r: r}).install()
 	r.loadError = r.load(ctx, s)
 	if r.loadError != nil && ctx.Err() != nil {
 		// A later call, with a context that is still good, starts over.
@@ -77,6 +82,7 @@ func (e *Engine) enter(ctx context.Context, s *hooks.Scope) (*runtime, error) {
 
 func newRuntime(e *Engine) *runtime {
 	r := &runtime{engine: e, vm: goja.New()}
+	r.journal.r = r
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	r.vm.SetPromiseRejectionTracker(r.trackRejection)
@@ -125,6 +131,7 @@ func (r *runtime) watch(ctx context.Context) {
 		r.unwatch()
 	}
 	r.vm.ClearInterrupt()
+	r.matching.Resume()
 	if r.watched, r.unwatch = done, nil; done == nil {
 		return
 	}
@@ -133,6 +140,7 @@ func (r *runtime) watch(ctx context.Context) {
 		defer r.watchMutex.Unlock()
 		if r.watched == done {
 			r.vm.Interrupt(ctx.Err())
+			r.matching.Interrupt()
 		}
 	})
 }
@@ -166,6 +174,9 @@ func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, 
 		}
 		r.functions[c.id], _ = goja.AssertFunction(function)
 	}
+	if err := r.journal.prepare(c); err != nil {
+		return nil, nil, err
+	}
 	result, err := r.invoke(r.functions[c.id], c.source)
 	if !c.readOnly {
 		r.forgetItems()
@@ -186,6 +197,8 @@ func (r *runtime) invoke(function goja.Callable, source Source) (result goja.Val
 	case r.halted != nil:
 		err, r.halted = r.halted, nil
 		r.vm.ClearInterrupt()
+	case (err != nil || len(rejected) > 0) && r.matching.Interrupted():
+		err = r.ctx.Err() // what the interrupted match threw quotes its input
 	case err != nil:
 		err = r.explain(err, source)
 	case len(rejected) > 0:

@@ -65,7 +65,7 @@ func (r *runtime) assignRoot(root hooks.Root, v goja.Value) {
 	case target == nil:
 		r.throwf("there is no %s here to assign to", root)
 	case given != target:
-		content := r.toEntry(v, string(root))
+		content := r.toEntry(v, 0, string(root))
 		if content.Operation == "" {
 			content.Operation = target.Operation
 		}

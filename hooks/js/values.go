@@ -6,6 +6,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/builtin"
 	"github.com/loopline/loopline/hooks/js/internal/scalar"
 )
 
@@ -104,6 +105,8 @@ func (r *runtime) primitiveValue(v goja.Value) (entry.Value, bool) {
 		return original, true
 	}
 	switch {
+	case builtin.JoinedLength(v) > maxText:
+		return entry.Value{}, false
 	case goja.IsString(v):
 		return entry.Text(v.String()), true
 	case goja.IsNumber(v):
@@ -116,11 +119,14 @@ func (r *runtime) primitiveValue(v goja.Value) (entry.Value, bool) {
 }
 
 // toValue returns a copy of v, or throws if entries cannot hold it.
-func (r *runtime) toValue(v goja.Value) entry.Value {
+func (r *runtime) toValue(v goja.Value) entry.Value { return r.toValueAt(v, 0) }
+
+// toValueAt is toValue for a place that is already that many entries deep.
+func (r *runtime) toValueAt(v goja.Value, depth int) entry.Value {
 	if value, ok := r.primitiveValue(v); ok {
 		return value
 	}
-	x := exporter{runtime: r, refuse: r.throw}
+	x := exporter{runtime: r, refuse: r.throw, depth: depth}
 	return x.value(v)
 }
 

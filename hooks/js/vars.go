@@ -7,6 +7,8 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/hooks/js/internal/builtin"
+	"github.com/loopline/loopline/hooks/js/internal/fast"
 )
 
 // varsObject is vars as scripts see it. It holds nothing itself, since a scope's Vars may be replaced.
@@ -25,7 +27,7 @@ func (o varsObject) Get(name string) goja.Value {
 		return nil
 	}
 	if live, ok := variable.Object.(*liveObject); ok && live.r == o.r {
-		return live.value
+		return o.r.journal.lend(name, live.value)
 	}
 	var value goja.Value
 	switch object := variable.Object.(type) {
@@ -49,11 +51,16 @@ func (o varsObject) Get(name string) goja.Value {
 }
 
 func (o varsObject) Set(name string, v goja.Value) bool {
-	if value, ok := o.r.primitiveValue(v); ok {
-		o.vars().Set(name, value)
-	} else {
-		o.vars().Store(name, hooks.Variable{Object: &liveObject{o.r, v}})
+	if s := asStandIn(v); s != nil {
+		v = s.object
 	}
+	if builtin.JoinedLength(v) <= fast.LongText {
+		if value, ok := o.r.primitiveValue(v); ok {
+			o.vars().Set(name, value)
+			return true
+		}
+	}
+	o.vars().Store(name, hooks.Variable{Object: &liveObject{o.r, v}})
 	return true
 }
 

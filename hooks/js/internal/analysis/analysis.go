@@ -50,10 +50,15 @@ type Facts struct {
 	usesVars, matchesText   bool
 }
 
+// IsOpaque reports whether the code may do anything, beside other code that causes those hazards.
+func (f *Facts) IsOpaque(hazards Hazards) bool {
+	return f.opaque || hazards&(f.fears|PatchesBuiltins) != 0
+}
+
 // Given returns the analysis of the code beside other code that causes those hazards.
 func (f *Facts) Given(hazards Hazards) hooks.Analysis {
 	a := hooks.Analysis{Reads: slices.Clone(f.reads), Whole: slices.Clone(f.whole), UsesVars: f.usesVars}
-	if f.opaque || hazards&(f.fears|PatchesBuiltins) != 0 {
+	if f.IsOpaque(hazards) {
 		a.Whole, a.UsesVars = []hooks.Root{hooks.RootWork, hooks.RootConn, hooks.RootCurrent}, true
 		return a
 	}

@@ -14,6 +14,9 @@ import (
 // Script is assignments to attributes and variables, ifs, returns and signals.
 type Script struct{ steps []step }
 
+// LongText is the length beyond which the interpreter keeps a variable's text, since it can add to it without copying it.
+const LongText = 4096
+
 type action int
 
 const (
@@ -168,7 +171,7 @@ func (c *Script) Run(s *hooks.Scope) (done bool, signal error) {
 func (st *step) assign(s *hooks.Scope, value entry.Value) (change, bool) {
 	made := change{step: st}
 	if st.action == setVariable {
-		if s.Vars == nil {
+		if s.Vars == nil || value.Kind() == entry.KindText && len(value.String()) > LongText {
 			return made, false
 		}
 		made.old, made.existed = s.Vars.Load(st.name)
