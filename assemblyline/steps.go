@@ -17,6 +17,7 @@ import (
 // that line files use, each time the step runs.
 type Step interface {
 	translate(t *translator) *program.Step
+	node() Node
 }
 
 // Lookup maps the one match into work. None or several is an error, unless a hook takes it.

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/linefile"
@@ -65,7 +63,7 @@ func Of(file *linefile.File) *Line {
 	r := reader{uses: file.Uses, dir: file.Line.Dir}
 	line := &Line{Flow: r.steps(file.Line.Flow), Hooks: r.hooks(file.Line.Hooks)}
 	for i := range file.Line.Feed {
-		line.Feed = append(line.Feed, r.common(Feed, &file.Line.Feed[i]))
+		line.Feed = append(line.Feed, r.iterator(&file.Line.Feed[i]))
 	}
 	return line
 }
@@ -94,78 +92,43 @@ type reader struct {
 	disabled bool
 }
 
-// field returns the address of a struct's field, or nil if it has none of that name and type.
-func field[T any](owner any, name string) *T {
-	if value := reflect.ValueOf(owner).Elem().FieldByName(name); value.IsValid() {
-		address, _ := value.Addr().Interface().(*T)
-		return address
+func (r reader) iterator(it *assemblyline.Iterator) *Step {
+	return &Step{
+		Verb: Feed, Name: it.Name, Connector: &it.Connector, Uses: r.uses[&it.Connector], Dir: r.dir,
+		Resume: &it.Resume, Delta: &it.Delta, Hooks: r.hooks(it.Hooks),
 	}
-	return nil
 }
 
-// common reads the fields that many kinds of step have under one name.
-func (r reader) common(verb string, step any) *Step {
-	s := &Step{
-		Verb: verb, Name: *field[string](step, "Name"), Disabled: r.disabled, Dir: r.dir,
-		Connector: field[connector.Connector](step, "Connector"), Params: field[assemblyline.Map](step, "Params"),
-		Resume: field[*assemblyline.Resume](step, "Resume"), Delta: field[*assemblyline.Snapshot](step, "Delta"),
-	}
-	s.Uses = r.uses[s.Connector]
-	if body := field[[]assemblyline.Step](step, "Do"); body != nil {
-		s.Branches = []Branch{{"do", r.steps(*body)}}
-	}
-	if set := field[hooks.Set](step, "Hooks"); set != nil {
-		s.Hooks = r.hooks(*set)
-	}
-	return s
-}
-
-func (r reader) steps(list []assemblyline.Step) []*Step {
-	var steps []*Step
-	for i, step := range list {
-		if step != nil {
-			s := r.step(step)
-			s.Slot, steps = &list[i], append(steps, s)
-		}
+func (r reader) steps(list []assemblyline.Step) (steps []*Step) {
+	for i, node := range assemblyline.Walk(list) {
+		steps = append(steps, r.step(&list[i], node))
 	}
 	return steps
 }
 
-func (r reader) step(step assemblyline.Step) *Step {
-	if reflect.TypeOf(step) == reflect.TypeOf(assemblyline.Disabled(nil)) {
-		r.disabled, step = true, reflect.ValueOf(step).Field(0).Interface().(assemblyline.Step)
+func (r reader) step(slot *assemblyline.Step, node assemblyline.Node) *Step {
+	r.disabled = r.disabled || node.Disabled
+	s := &Step{
+		Verb: node.Verb, Name: node.Name, Disabled: r.disabled, Slot: slot, Of: node.Step,
+		Connector: node.Connector, Uses: r.uses[node.Connector], Dir: r.dir, Params: node.Params,
 	}
-	kind := reflect.TypeOf(step).Elem().Name()
-	s := r.common(strings.ToLower(kind[:1])+kind[1:], step)
-	s.Of = step
-	switch step := step.(type) {
-	case *assemblyline.If:
-		s.Branches = []Branch{{"then", r.steps(step.Then)}, {"else", r.steps(step.Else)}}
-	case *assemblyline.Switch:
-		for _, c := range step.Cases {
-			s.Branches = append(s.Branches, Branch{c.Value, r.steps(c.Do)})
-		}
-		s.Branches = append(s.Branches, Branch{"default", r.steps(step.Default)})
+	switch step := node.Step.(type) {
+	case *assemblyline.Loop:
+		s.Resume, s.Delta = &step.Resume, &step.Delta
 	case *assemblyline.Subline:
 		r.dir = step.Line.Dir
-		s.Verb, s.Branches, s.Hooks = "line", []Branch{{step.Line.Name, r.steps(step.Line.Flow)}}, r.hooks(step.Line.Hooks)
-	case *assemblyline.While:
-		if step.TestAfter {
-			s.Verb = "doWhile"
-		}
-	case *assemblyline.Script:
-		if signal, ok := step.Hook.(hooks.Signal); ok {
-			s.Verb = signal.Call
-		}
 	}
+	for _, branch := range node.Branches {
+		s.Branches = append(s.Branches, Branch{branch.Label, r.steps(branch.Steps)})
+	}
+	s.Hooks = r.hooks(node.Hooks)
 	return s
 }
 
 func (r reader) hooks(set hooks.Set) (branches []Branch) {
 	for _, point := range slices.Sorted(maps.Keys(set)) {
-		if hook := reflect.ValueOf(set[point]); hook.IsValid() && hook.Type() == reflect.TypeOf(assemblyline.Steps()) {
-			list := hook.Convert(reflect.TypeFor[[]assemblyline.Step]()).Interface().([]assemblyline.Step)
-			branches = append(branches, Branch{string(point), r.steps(list)})
+		if steps := assemblyline.StepsOf(set[point]); steps != nil {
+			branches = append(branches, Branch{string(point), r.steps(steps)})
 		}
 	}
 	return branches
