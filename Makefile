@@ -13,8 +13,10 @@ GOLANGCI_LINT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/loopline/lint-$(LINT_VER
 
 FUZZTIME ?= 5m
 KILLS ?= 200
+WEEKS ?= 10000
+SEED ?= 1
 
-.PHONY: help build test crash lint vet bench fuzz try-directory try-workers dist apidiff
+.PHONY: help build test crash simulate lint vet bench fuzz try-directory try-workers dist apidiff
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +31,9 @@ test: ## Install missing Debian packages, and run every test beside throw-away s
 crash: ## Run the crash test with KILLS kills, 200 by default
 	@scripts/install-packages postgresql $(OPENLDAP)
 	LOOPLINE_CRASH_KILLS=$(KILLS) $(WITH_SERVERS) -only postgres,openldap go test -count=1 -v -timeout 1h ./internal/crashtest
+
+simulate: ## Simulate WEEKS weeks of syncs, 10000 by default, with the seeds from SEED on
+	LOOPLINE_SIMULATE_WEEKS=$(WEEKS) LOOPLINE_SIMULATE_SEED=$(SEED) go test -count=1 -v -timeout 0 -run TestWeeks ./internal/simulation
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code, tests included
 	for module in $(MODULES); do (cd $$module && $(GOLANGCI_LINT) run --allow-serial-runners ./...) || exit; done
