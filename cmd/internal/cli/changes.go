@@ -12,7 +12,7 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-// printChange shows one write of a dry run: a line that names it, and a line for each attribute.
+// printChange shows one change of a dry run: a line that names it, and a line for each attribute.
 func (a *app) printChange(change report.Change) {
 	out := a.console.out
 	sign, look := "~", yellow
@@ -21,27 +21,54 @@ func (a *app) printChange(change report.Change) {
 		sign, look = "+", green
 	case entry.Delete:
 		sign, look = "-", red
+	case report.Call:
+		sign, look = "!", cyan
+	case report.Move:
+		sign, look = ">", cyan
+		change.Key = "" // its edit has both paths
 	}
 	var text strings.Builder
-	text.WriteString(out.paint(look, sign+" "+printable(change.Step)))
-	if change.Key != "" {
-		text.WriteString("  " + out.paint(bold, printable(change.Key)))
-	}
+	text.WriteString(heading(out, look, sign, change.Step, change.Key))
 	for _, edit := range change.Edits {
 		var values string
 		switch {
-		case sign == "~":
+		case sign == "~" || sign == ">":
 			values = describeEdit(out, edit)
-		case sign == "+" && !edit.New.IsNull():
-			values = shownValue(edit.New)
 		case sign == "-" && !edit.Old.IsNull():
 			values = shownValue(edit.Old)
+		case sign != "-" && !edit.New.IsNull():
+			values = shownValue(edit.New)
 		default:
 			continue
 		}
 		text.WriteString("\n    " + printable(edit.Name) + ": " + values)
 	}
 	out.printf("%s\n", text.String())
+}
+
+func heading(s *stream, look style, sign, step, key string) string {
+	text := s.paint(look, sign+" "+printable(step))
+	if key != "" {
+		text += "  " + s.paint(bold, printable(key))
+	}
+	return text
+}
+
+// withheldPrinter returns the function that lists the deletes which a dry run would not make. A reason stands once, above
+// the step's rows that share it.
+func (a *app) withheldPrinter() func(report.WithheldDelete) {
+	out, reasons := a.console.out, map[string]string{}
+	return func(w report.WithheldDelete) {
+		reason := "withheld: " + w.Reason
+		if w.Refused {
+			reason = "refused: " + w.Reason
+		}
+		if reasons[w.Step] != reason {
+			reasons[w.Step] = reason
+			out.printf("%s\n", out.paint(faint, "# "+printable(w.Step)+": deletes "+printable(reason)))
+		}
+		out.printf("%s\n", heading(out, yellow, "?", w.Step, w.Key))
+	}
 }
 
 // describeEdit shows an old and a new value or, of an attribute with several, only those that differ.

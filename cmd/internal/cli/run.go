@@ -111,7 +111,7 @@ func (a *app) runLine(ctx context.Context, line *assemblyline.Line, f runFlags) 
 	options, hideProgress := f.options, func() {}
 	options.Stop, options.Logger, options.Stdin, options.Stdout = stop, a.logger, a.stdin, a.console.out
 	if options.DryRun = options.DryRun || options.Preview; options.DryRun {
-		options.Watch.Change = a.printChange
+		options.Watch.Change, options.Watch.Withheld = a.printChange, a.withheldPrinter()
 	}
 	switch {
 	case f.trace || options.Preview:

@@ -68,19 +68,21 @@ type Detail struct {
 	Withheld []string        `json:"withheld,omitempty"`
 	Steps    map[string]Step `json:"steps,omitempty"`
 	// Outline lists the steps in the order written.
-	Outline  []Node    `json:"outline,omitempty"`
-	Failures []Failure `json:"failures,omitempty"`
-	Changes  []Change  `json:"changes,omitempty"`
-	Log      []LogLine `json:"log,omitempty"`
-	// Omitted counts what did not fit in those three lists.
+	Outline         []Node            `json:"outline,omitempty"`
+	Failures        []Failure         `json:"failures,omitempty"`
+	Changes         []Change          `json:"changes,omitempty"`
+	WithheldDeletes []WithheldDeletes `json:"withheldDeletes,omitempty"`
+	Log             []LogLine         `json:"log,omitempty"`
+	// Omitted counts what did not fit in those four lists.
 	Omitted Omitted `json:"omitted,omitzero"`
 }
 
 // Omitted counts what a run had more of than is kept.
 type Omitted struct {
-	Failures int `json:"failures,omitempty"`
-	Changes  int `json:"changes,omitempty"`
-	Log      int `json:"log,omitempty"`
+	Failures        int `json:"failures,omitempty"`
+	Changes         int `json:"changes,omitempty"`
+	WithheldDeletes int `json:"withheldDeletes,omitempty"`
+	Log             int `json:"log,omitempty"`
 }
 
 // Node is a step's place in its line.
@@ -129,12 +131,21 @@ type Attribute struct {
 	Values []string `json:"values"`
 }
 
-// Change is a write that a dry run would make.
+// Change is a write, a call or a move that a dry run would make.
 type Change struct {
 	Step      string `json:"step"`
 	Operation string `json:"operation"`
 	Key       string `json:"key,omitempty"`
 	Edits     []Edit `json:"edits,omitempty"`
+}
+
+// WithheldDeletes names the entries that one step of a dry run would not delete, for one reason.
+type WithheldDeletes struct {
+	Step   string `json:"step"`
+	Reason string `json:"reason"`
+	// Refused means that the reason is the delete guard.
+	Refused bool     `json:"refused,omitempty"`
+	Keys    []string `json:"keys"`
 }
 
 // Edit is the change of one attribute. Of one with several values, Old and New have only those that differ, and Kept

@@ -28,6 +28,9 @@ type standIn struct {
 
 func (s standIn) Modes() connector.Mode { return s.table.Modes() &^ connector.Resume }
 
+// Location keeps the engine from taking all stand-ins, whose settings are alike, for one target.
+func (s standIn) Location() connector.Location { return s.table.Location() }
+
 func (s standIn) Open(ctx context.Context, env connector.Env) (connector.Conn, error) {
 	opened, err := s.table.Open(ctx, env)
 	if err != nil {

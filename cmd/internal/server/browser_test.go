@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,8 +16,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/loopline/loopline/cmd/internal/history"
 	"github.com/loopline/loopline/cmd/internal/server"
 	"github.com/loopline/loopline/cmd/internal/server/servertest"
+	"github.com/loopline/loopline/connector/sqlconn/sqlite"
 	"github.com/loopline/loopline/internal/testservers"
 )
 
@@ -180,4 +183,35 @@ func TestThePage(t *testing.T) {
 	b.await("#lines", "hr-sync")
 	b.await("#read-only")
 	same(t, "0", b.eval(`document.querySelectorAll("main button").length`))
+}
+
+func TestThePageShowsCallsMovesAndWithheldDeletes(t *testing.T) {
+	t.Parallel()
+	b, db := newBrowser(t), sqlite.File(filepath.Join(t.TempDir(), "history.db"))
+	run := &history.Run{
+		Brief: history.Brief{Line: "leavers", Status: history.Partial, Trigger: history.ByHand, DryRun: true, Started: time.Now(), Called: 1, Moved: 1},
+		Detail: history.Detail{
+			Outline: []history.Node{{Name: "Close", Verb: "call"}, {Name: "Archive", Verb: "move"}},
+			Steps:   map[string]history.Step{"Close": {Called: 1}, "Archive": {Moved: 1}},
+			Changes: []history.Change{
+				{Step: "Close", Operation: "call", Edits: []history.Edit{{Name: "login", New: []string{"ada"}}}},
+				{Step: "Archive", Operation: "move", Key: "in/a.csv", Edits: []history.Edit{{Name: "path", Old: []string{"in/a.csv"}, New: []string{"done/a.csv"}}}},
+			},
+			WithheldDeletes: []history.WithheldDeletes{{Step: "Save", Reason: "people.csv:3 is a bad record", Keys: []string{"uid=bo", "uid=cy"}}},
+			Omitted:         history.Omitted{WithheldDeletes: 5},
+		},
+	}
+	h, err := history.Open(t.Context(), db)
+	check(t, err)
+	check(t, errors.Join(h.Add(t.Context(), run), h.Close()))
+	s := servertest.Start(t, server.Config{History: db}, nil)
+
+	b.do(chromedp.Navigate(fmt.Sprint(s.URL, "/#/runs/", run.ID)))
+	b.signIn(servertest.Token)
+	b.await("#changes", "call", "ada", "in/a.csv→done/a.csv")
+	b.await("#withheld", "the first 2 of 7", "withheld", "is a bad record", "uid=bo", "uid=cy")
+	b.await(`[data-step="Close"]`, "1 called")
+	b.await(`[data-step="Archive"]`, "1 moved")
+	b.await(".totals", "To call", "To move")
+	b.look("withheld")
 }

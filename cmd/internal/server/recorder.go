@@ -19,8 +19,9 @@ import (
 const (
 	keptFailures = 200
 	keptChanges  = 1000
+	keptWithheld = 1000
 	keptLogLines = 500
-	// keptBytes bounds the values in the failures, and again those in the changes.
+	// keptBytes bounds the values in the failures, and again those in the changes and in the withheld deletes.
 	keptBytes      = 512 << 10
 	keptAttributes = 100
 	keptValues     = 20
@@ -31,9 +32,10 @@ const (
 type recorder struct {
 	server *server
 
-	mu                        sync.Mutex
-	run                       history.Run
-	failureBytes, changeBytes int
+	mu                                       sync.Mutex
+	run                                      history.Run
+	failureBytes, changeBytes, withheldBytes int
+	withheldKeys                             int
 }
 
 // snapshot returns the run as it stands, in a copy that later events leave alone.
@@ -41,7 +43,7 @@ func (r *recorder) snapshot() *history.Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	run := r.run
-	run.Log = slices.Clone(run.Log)
+	run.Log, run.WithheldDeletes = slices.Clone(run.Log), slices.Clone(run.WithheldDeletes)
 	if run.Status == history.Running {
 		run.Seconds = seconds(time.Since(run.Started))
 	}
@@ -132,6 +134,26 @@ func (r *recorder) change(c report.Change) {
 		}
 	}
 	r.run.Changes = append(r.run.Changes, kept)
+}
+
+func (r *recorder) withheld(w report.WithheldDelete) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.withheldKeys >= keptWithheld || r.withheldBytes >= keptBytes {
+		r.run.Omitted.WithheldDeletes++
+		return
+	}
+	groups, reason, key := r.run.WithheldDeletes, r.server.shown(w.Reason), r.server.shown(w.Key)
+	i := slices.IndexFunc(groups, func(g history.WithheldDeletes) bool { return g.Step == w.Step && g.Reason == reason })
+	if i < 0 {
+		i = len(groups)
+		groups = append(groups, history.WithheldDeletes{Step: w.Step, Reason: reason, Refused: w.Refused})
+		r.withheldBytes += len(reason)
+	}
+	groups[i].Keys = append(groups[i].Keys, key)
+	r.run.WithheldDeletes = groups
+	r.withheldKeys++
+	r.withheldBytes += len(key)
 }
 
 func (r *recorder) edit(edit connector.Edit) history.Edit {

@@ -129,7 +129,7 @@ func (s *server) start(name string, o order) (*activeRun, error) {
 		Watch:  report.Watch{Progress: a.progress, Failure: a.failure},
 	}
 	if o.dryRun {
-		options.Watch.Change = a.change
+		options.Watch.Change, options.Watch.Withheld = a.change, a.withheld
 	}
 	var release func()
 	options.Workers, release = workers.For(file, workers.Options{

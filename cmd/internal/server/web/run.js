@@ -51,14 +51,23 @@ const failure = ({ step, source, error, entry }, i) =>
 
 function change({ step, operation, key, edits = [] }) {
   const none = h("span", "muted", "none");
+  const replaces = operation === "modify" || operation === "move";
   const cell = (edit) => [
-    values("del", edit.old), operation === "modify" && [!edit.old && !edit.kept && none.cloneNode(true), edit.kept ? null : h("span", "arrow", "→")],
-    values("ins", edit.new), operation === "modify" && !edit.new && !edit.kept && none.cloneNode(true),
+    values("del", edit.old), replaces && [!edit.old && !edit.kept && none.cloneNode(true), edit.kept ? null : h("span", "arrow", "→")],
+    values("ins", edit.new), replaces && !edit.new && !edit.kept && none.cloneNode(true),
     edit.kept > 0 && h("span", "muted", counted(edit.kept, "other stays", "others stay")),
   ];
-  const look = { add: "added", modify: "modified", delete: "deleted" }[operation];
+  const look = { add: "added", modify: "modified", delete: "deleted", call: "called", move: "moved" }[operation];
   return h("li", {}, h("div", "head", h("span", "count " + look, operation), key && h("code", "", key), h("span", "muted", step)),
     h("table", "values", h("tbody", "", edits.map((edit) => h("tr", "", h("th", { scope: "row" }, edit.name), h("td", "", cell(edit)))))));
+}
+
+function withheld(groups, omitted = 0) {
+  const kept = groups.reduce((sum, group) => sum + group.keys.length, 0);
+  return section("withheld", "What would not be deleted", omitted ? `the first ${number(kept)} of ${number(kept + omitted)}` : number(kept),
+    h("ol", { class: "items", tabindex: 0, "aria-label": "What would not be deleted" }, groups.map(({ step, reason, refused, keys }) =>
+      h("li", {}, h("div", "head", h("span", "count " + (refused ? "failed" : "partial"), refused ? "refused" : "withheld"), h("span", "muted", step)),
+        h("p", "", reason), h("ul", "", keys.map((key) => h("li", "", h("code", "", key))))))));
 }
 
 const logLine = ({ time, level, message }) =>
@@ -99,6 +108,7 @@ export function runView(run, line, readOnly) {
         h("div", "lists",
           run.failures && list("failures", "Failed entries", run.failures, omitted.failures, "first", failure),
           run.dryRun && list("changes", "What would change", run.changes, omitted.changes, "first", change),
+          run.withheldDeletes && withheld(run.withheldDeletes, omitted.withheldDeletes),
           run.trigger !== "request" && list("log", "Log", run.log, omitted.log, "last", logLine))),
     ],
   ];
