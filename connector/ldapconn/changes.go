@@ -6,21 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
-	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
-	"github.com/loopline/loopline/entry"
-	"github.com/loopline/loopline/internal/entrycodec"
-)
-
-// A position, in format 1, is the mark "cookie" and a mark for each entry. Every value starts with the byte 1.
-// For syncrepl and dirsync, the rest of the cookie is the server's, an entry's key is its UUID or GUID in hex, and
-// the rest of its value is the entry in the form of entrycodec. For timestamp, see [watermark].
-const (
-	markVersion = 1
-	cookieKey   = "cookie"
 )
 
 // feed is one reading of changes. It gathers them in rounds, each of which ends at a cookie.
@@ -31,26 +19,17 @@ type feed struct {
 	cookie []byte
 	// known holds each entry's mark as of the records passed on so far.
 	known map[string][]byte
+	// owedNow has, until the first round ends, the present mark of each owed entry, or nil if it was not found.
+	owedNow map[string][]byte
+	// inBurst says that records have been passed on since a round last ended.
+	inBurst bool
 }
-
-// round is what changed between two cookies. Nothing of it is passed on until it is complete, so a lost connection
-// only costs the round.
-type round struct {
-	cookie []byte
-	// changed is in order of arrival, and marks has the latest state of each entry, which is nil if it has gone.
-	changed []string
-	marks   map[string][]byte
-	// whole means that the entries which marks lacks have gone too.
-	whole bool
-}
-
-func newRound(cookie []byte) *round { return &round{cookie: cookie, marks: map[string][]byte{}} }
 
 func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.Iterator, error) {
 	f := &feed{conn: c, guard: from.Guard, known: make(map[string][]byte, len(from.Marks))}
 	for key, value := range from.Marks {
 		switch {
-		case len(value) == 0 || value[0] != markVersion:
+		case !isValidMark(value):
 			return nil, errors.New("the stored position is damaged, or needs a later Loopline")
 		case key == cookieKey:
 			f.cookie = value[1:]
@@ -64,6 +43,9 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 	}
 	return newStream(ctx, func(ctx context.Context, emit emit) error {
 		f.emit = emit
+		if err := f.findOwed(ctx); err != nil {
+			return err
+		}
 		for {
 			if err := poll(ctx); err != nil || !c.config.Follow {
 				return err
@@ -73,6 +55,30 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 			}
 		}
 	}), nil
+}
+
+// findOwed looks for the owed entries, which the server need not mention again. Without a cookie it gives all anyway.
+func (f *feed) findOwed(ctx context.Context) (err error) {
+	var keys []string
+	for key, mark := range f.known {
+		if isOwed(mark) {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 || len(f.cookie) == 0 || f.config.Changes == "timestamp" {
+		return nil
+	}
+	r := newRound(nil)
+	if f.config.Changes == "dirsync" {
+		err = f.readObjects(ctx, r, keys)
+	} else {
+		err = f.readContent(ctx, r)
+	}
+	f.owedNow = make(map[string][]byte, len(keys))
+	for _, key := range keys {
+		f.owedNow[key] = r.marks[key]
+	}
+	return err
 }
 
 // withFallback runs read from the cookie and, if the server refuses that, from the start.
@@ -86,105 +92,24 @@ func (f *feed) withFallback(read func() error) error {
 	return err
 }
 
-// see notes an entry's present values. Those that were passed on before are not kept twice.
-func (f *feed) see(r *round, key string, e *entry.Entry) {
-	mark := entrycodec.Append([]byte{markVersion}, e)
-	if bytes.Equal(mark, f.known[key]) {
-		mark = f.known[key]
-	} else {
-		r.changed = append(r.changed, key)
-	}
-	r.marks[key] = mark
+// pass hands a record to the reader.
+func (f *feed) pass(record connector.Record) error {
+	f.inBurst = true
+	return f.emit(record)
 }
 
-func (f *feed) seeGiven(ctx context.Context, r *round, key string, e *wire.Entry) error {
-	record, err := f.view.record(ctx, e)
-	if err == nil {
-		f.see(r, key, record.Entry)
-	}
-	return err
-}
-
-// finish passes a round on. Deletes come first: after an add, the delete of an earlier entry with the same name
-// would remove the newcomer from the target. The cookie comes last, so a crash repeats and never misses.
-func (f *feed) finish(r *round) error {
-	deletes, err := f.deletes(r)
-	if err != nil {
-		return err
-	}
-	if len(deletes) > 0 {
-		if err := f.guard(len(deletes), len(f.known)); err != nil {
-			return err
-		}
-	}
-	for _, record := range deletes {
-		delete(f.known, record.Progress.Marks[0].Key)
-		if err := f.emit(record); err != nil {
-			return err
-		}
-	}
-	for _, key := range r.changed {
-		mark, operation := r.marks[key], entry.Modify
-		if mark == nil || bytes.Equal(mark, f.known[key]) {
-			continue
-		}
-		if f.known[key] == nil {
-			operation = entry.Add
-		}
-		record, err := f.tagged(operation, mark, connector.Mark{Key: key, Value: mark})
-		if err != nil {
-			return err
-		}
-		f.known[key] = mark
-		if err := f.emit(record); err != nil {
-			return err
-		}
-	}
-	return f.advance(r.cookie, nil)
-}
-
-// deletes returns children before their parents.
-func (f *feed) deletes(r *round) ([]connector.Record, error) {
-	var deletes []connector.Record
-	candidates := r.marks
-	if r.whole {
-		candidates = f.known
-	}
-	for key := range candidates {
-		if last := f.known[key]; last != nil && r.marks[key] == nil {
-			record, err := f.tagged(entry.Delete, last, connector.Mark{Key: key})
-			if err != nil {
-				return nil, err
-			}
-			deletes = append(deletes, record)
-		}
-	}
-	slices.SortFunc(deletes, func(a, b connector.Record) int { return cmp.Or(len(b.ID)-len(a.ID), cmp.Compare(a.ID, b.ID)) })
-	return deletes, nil
-}
-
-func (f *feed) tagged(operation entry.Operation, stored []byte, mark connector.Mark) (connector.Record, error) {
-	e, err := entrycodec.Decode(stored[1:])
-	if err != nil {
-		return connector.Record{}, err
-	}
-	e.Operation = operation
-	dn := e.String(schema.DN)
-	return connector.Record{
-		Entry: e, ID: f.schema.ID(dn), Place: connector.Place{Source: dn}, Progress: &connector.Progress{Marks: []connector.Mark{mark}},
-	}, nil
-}
-
-// advance passes on a new cookie, together with further marks.
+// advance ends a round. It passes on a new cookie, together with further marks.
 func (f *feed) advance(cookie []byte, marks []connector.Mark) error {
 	if len(cookie) > 0 && !bytes.Equal(cookie, f.cookie) {
 		f.cookie = cookie
-		marks = append(marks, connector.Mark{Key: cookieKey, Value: append([]byte{markVersion}, cookie...)})
+		marks = append(marks, connector.Mark{Key: cookieKey, Value: append([]byte{settledMark}, cookie...)})
 	}
-	if len(marks) == 0 {
+	endsBurst := f.config.Follow && f.inBurst
+	if len(marks) == 0 && !endsBurst {
 		return nil
 	}
-	return f.emit(connector.Record{Progress: &connector.Progress{Marks: marks}})
+	f.inBurst = false
+	return f.emit(connector.Record{Progress: &connector.Progress{Marks: marks, EndsBurst: f.config.Follow}})
 }
 
 // take removes an attribute that [view.with] added, and returns its first value.

@@ -1,7 +1,6 @@
 package ldapconn_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -74,11 +73,6 @@ func testFeed(t *testing.T, d testservers.Directory, method, class string) {
 	if method != "timestamp" {
 		testservers.Check(t, admin.Del(ldap.NewDelRequest(dn("b"), nil)))
 		create("b")
-		f.refuse = errors.New("too many deletes")
-		records, err := drain(t, f.start(t))
-		fails(t, err, "too many deletes")
-		equal(t, len(records), 0)
-		f.refuse = nil
 		f.expect(t, "delete b", "add b")
 
 		retitle("c", "gone")
@@ -89,7 +83,7 @@ func testFeed(t *testing.T, d testservers.Directory, method, class string) {
 		f.expect(t, "delete e")
 
 		testservers.Check(t, admin.Del(ldap.NewDelRequest(dn("b"), nil)))
-		f.marks["cookie"] = []byte("\x01rid=000,csn=20990101000000.000000Z#000000#000#000000")
+		f.marks["cookie"] = []byte(refusedCookie)
 		f.expect(t, "delete b")
 		f.expect(t)
 	}
@@ -101,17 +95,7 @@ func testFeed(t *testing.T, d testservers.Directory, method, class string) {
 	}
 	it := f.start(t)
 	defer it.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	await := func(want string) {
-		var news []string
-		for len(news) == 0 {
-			record, err := it.Next(ctx)
-			testservers.Check(t, err)
-			news = f.commit(record)
-		}
-		equal(t, news, []string{want})
-	}
+	await := func(want string) { equal(t, nextBurst(t, it, f.commit), []string{want}) }
 	create("f")
 	await("add f")
 	retitle("f", "Clerk")

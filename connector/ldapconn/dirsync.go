@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -24,13 +25,13 @@ func (f *feed) dirsync(ctx context.Context) error {
 		return errors.New("changes: dirsync needs Active Directory; use syncrepl or timestamp")
 	}
 	var (
-		r     *round
-		guids map[string]bool
+		r    *round
+		keys map[string]bool
 	)
 	err := f.withFallback(func() error {
 		return f.pool.use(ctx, func(s *wire.Socket) (err error) {
 			r = newRound(f.cookie)
-			guids, err = f.changedObjects(ctx, s, r)
+			keys, err = f.changedObjects(ctx, s, r)
 			return err
 		})
 	})
@@ -40,33 +41,52 @@ func (f *feed) dirsync(ctx context.Context) error {
 	if err != nil {
 		return f.explainSearch(err)
 	}
-	filters := []string{""}
-	if !r.whole {
-		filters = nil
-		for some := range slices.Chunk(slices.Sorted(maps.Keys(guids)), linksPerSearch) {
-			filter := ""
-			for _, guid := range some {
-				filter += "(" + objectGUID + "=" + ldap.EscapeFilter(guid) + ")"
-				r.marks[hex.EncodeToString([]byte(guid))] = nil
-			}
-			filters = append(filters, "(|"+filter+")")
-		}
+	for key := range keys {
+		r.marks[key] = nil // unless the search finds it
 	}
-	v, _ := f.view.with([]string{objectGUID})
-	for _, filter := range filters {
-		records, err := f.collect(ctx, v, f.search(filter, v.request))
-		if err != nil {
-			return f.explainSearch(err)
-		}
-		for _, record := range records {
-			guid, err := take(record, objectGUID)
-			if err != nil {
-				return err
-			}
-			f.see(r, hex.EncodeToString([]byte(guid)), record.Entry)
-		}
+	if r.whole {
+		err = f.readMatches(ctx, r, "")
+	} else {
+		err = f.readObjects(ctx, r, slices.Sorted(maps.Keys(keys)))
+	}
+	if err != nil {
+		return err
 	}
 	return f.finish(r)
+}
+
+// readObjects reads into a round the entries with those keys that are inside base and filter.
+func (f *feed) readObjects(ctx context.Context, r *round, keys []string) error {
+	for some := range slices.Chunk(keys, linksPerSearch) {
+		filter := ""
+		for _, key := range some {
+			guid, err := hex.DecodeString(key)
+			if err != nil {
+				return fmt.Errorf("the stored position is damaged: %w", err)
+			}
+			filter += "(" + objectGUID + "=" + ldap.EscapeFilter(string(guid)) + ")"
+		}
+		if err := f.readMatches(ctx, r, "(|"+filter+")"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *feed) readMatches(ctx context.Context, r *round, filter string) error {
+	v, _ := f.view.with([]string{objectGUID})
+	records, err := f.collect(ctx, v, f.search(filter, v.request))
+	if err != nil {
+		return f.explainSearch(err)
+	}
+	for _, record := range records {
+		guid, err := take(record, objectGUID)
+		if err != nil {
+			return err
+		}
+		f.see(r, hex.EncodeToString([]byte(guid)), record.Entry)
+	}
+	return nil
 }
 
 // domain returns the naming context that holds the base.
@@ -79,25 +99,29 @@ func (f *feed) domain() (domain string) {
 	return domain
 }
 
-// changedObjects moves the round's cookie on, and returns the GUIDs to read again, unless it marks the round whole.
+// changedObjects moves the round's cookie on, and returns the keys of the objects that changed. It marks the round
+// whole if others may have changed too.
 func (f *feed) changedObjects(ctx context.Context, s *wire.Socket, r *round) (map[string]bool, error) {
 	search := wire.Search{Base: f.domain(), Scope: ldap.ScopeWholeSubtree, Filter: anyEntry}
-	if r.whole = len(r.cookie) == 0; r.whole {
+	isFirst := len(r.cookie) == 0
+	r.whole = isFirst
+	if isFirst {
 		search.Attributes = []string{"name"} // only the cookie is wanted
 	}
-	guids := map[string]bool{}
+	keys := map[string]bool{}
 	var e wire.Entry
 	for more := true; more; {
 		value := wire.Sequence(wire.Number(wire.TagInteger, 0), wire.Number(wire.TagInteger, math.MaxInt32), wire.String(string(r.cookie)))
 		search.Control = wire.Critical{OID: ldap.ControlTypeDirSync, Value: value}
 		done, err := exchange(ctx, s, search, func(m wire.Message) error {
-			if m.Kind != wire.KindEntry || r.whole {
+			if m.Kind != wire.KindEntry || isFirst {
 				return nil
 			}
 			err := m.Entry(&e)
 			guid := valuesOf(&e, objectGUID)
-			if r.whole = len(guid) != 1 || f.touchesOthers(&e); !r.whole {
-				guids[strings.Clone(guid[0])] = true
+			r.whole = r.whole || len(guid) != 1 || f.touchesOthers(&e)
+			if len(guid) == 1 {
+				keys[hex.EncodeToString([]byte(guid[0]))] = true
 			}
 			return err
 		})
@@ -111,7 +135,7 @@ func (f *feed) changedObjects(ctx context.Context, s *wire.Socket, r *round) (ma
 			return nil, fields.Err()
 		}
 	}
-	return guids, nil
+	return keys, nil
 }
 
 // touchesOthers reports whether a change may alter entries for which the server announces none: those below a moved

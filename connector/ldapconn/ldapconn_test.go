@@ -191,6 +191,8 @@ func TestActiveDirectory(t *testing.T) {
 	d := testservers.ActiveDirectory(t)
 	t.Run("dirsync", func(t *testing.T) { testFeed(t, d.Fresh(t), "dirsync", "contact") })
 	t.Run("timestamp", func(t *testing.T) { testFeed(t, d.Fresh(t), "timestamp", "contact") })
+	t.Run("owed entries", func(t *testing.T) { testOwed(t, d, "dirsync", "contact") })
+	t.Run("announced deletes", func(t *testing.T) { testAnnounced(t, d, "dirsync", "contact") })
 	t.Run("outcomes", func(t *testing.T) { testOutcomes(t, d.Fresh(t), "contact", true) })
 
 	conn, account := open(t, settings(d), "*", "samaccountname"), d.Base[3:16]

@@ -32,6 +32,7 @@ const (
 type session struct {
 	*feed
 	round     *round
+	follows   bool
 	listening bool
 	entry     wire.Entry
 }
@@ -43,7 +44,7 @@ func (f *feed) syncrepl(ctx context.Context) error {
 		err := f.withFallback(func() error {
 			return f.pool.use(ctx, func(socket *wire.Socket) error {
 				defer socket.Close()
-				s := &session{feed: f, round: newRound(f.cookie)}
+				s := &session{feed: f, round: newRound(f.cookie), follows: f.config.Follow}
 				s.round.whole = len(f.cookie) == 0
 				err := s.run(ctx, socket, func() bool {
 					failed = f.finish(s.round)
@@ -64,15 +65,28 @@ func (f *feed) syncrepl(ctx context.Context) error {
 	return failed
 }
 
+// readContent reads all entries into a round that is not passed on. Not every server can be asked for one by its UUID.
+func (f *feed) readContent(ctx context.Context, r *round) error {
+	err := f.pool.use(ctx, func(socket *wire.Socket) error {
+		defer socket.Close()
+		*r = *newRound(nil)
+		return (&session{feed: f, round: r}).run(ctx, socket, func() bool { return false })
+	})
+	if err != nil {
+		return f.explainSearch(err)
+	}
+	return nil
+}
+
 // run reads until the search ends, or until finish, which it calls for each round, reports false.
 func (s *session) run(ctx context.Context, socket *wire.Socket, finish func() bool) error {
 	mode := ldap.SyncRequestModeRefreshOnly
-	if s.config.Follow {
+	if s.follows {
 		mode = ldap.SyncRequestModeRefreshAndPersist
 	}
 	value := wire.Sequence(wire.Number(wire.TagEnum, int64(mode)))
-	if len(s.cookie) > 0 {
-		value.AppendChild(wire.String(string(s.cookie)))
+	if len(s.round.cookie) > 0 {
+		value.AppendChild(wire.String(string(s.round.cookie)))
 	}
 	search := s.search("", s.view.request)
 	search.Control = wire.Critical{OID: ldap.ControlTypeSyncRequest, Value: value}
@@ -164,7 +178,7 @@ func (s *session) handleInfo(value wire.Decoder) error {
 	switch kind {
 	case infoRefreshDelete, infoRefreshPresent:
 		s.round.whole = s.round.whole || kind == infoRefreshPresent && !s.listening
-		if refreshDone := fields.Bool(true); refreshDone && s.config.Follow {
+		if refreshDone := fields.Bool(true); refreshDone && s.follows {
 			s.listening = true
 		}
 	case infoIDSet:

@@ -21,6 +21,9 @@ import (
 // overlap is how late a change may appear after its timestamp, through a slow write or replication.
 const overlap = 5 * time.Minute
 
+// owedPrefix starts the key that marks an entry as owed. It is not the entry's own key, which expires with the overlap.
+const owedPrefix = "owed "
+
 // watermark is the cookie of a timestamp feed, as JSON. Entries at or after Since are read again, so each of those
 // has a mark, with a digest of its ID as key and one of its values as value, that keeps it from being passed on twice.
 type watermark struct {
@@ -86,18 +89,18 @@ func (f *feed) timestamp(ctx context.Context) error {
 		}
 		createdAt, err := takeTime(record, created)
 		isOld := err != nil || createdAt.Before(last.Since)
-		key := hex.EncodeToString(digest([]byte(record.ID)))
-		mark := append([]byte{markVersion}, digest(entrycodec.Append(nil, record.Entry))...)
-		if read[key] = true; bytes.Equal(mark, f.known[key]) {
-			continue
+		operation := entry.Add
+		if isOld {
+			operation = entry.Modify
 		}
-		if record.Entry.Operation = entry.Add; isOld || f.known[key] != nil {
-			record.Entry.Operation = entry.Modify
-		}
-		f.known[key], record.Progress = mark, &connector.Progress{Marks: []connector.Mark{{Key: key, Value: mark}}}
-		if err := f.emit(record); err != nil {
+		key := timestampKey(record)
+		read[key] = true
+		if err := f.passIfNew(key, operation, record); err != nil {
 			return err
 		}
+	}
+	if err := f.passOwed(ctx); err != nil {
+		return err
 	}
 	var expired []connector.Mark
 	for key := range f.known {
@@ -108,6 +111,54 @@ func (f *feed) timestamp(ctx context.Context) error {
 	}
 	cookie, err := json.Marshal(last.next(newest, start, end))
 	return errors.Join(err, f.advance(cookie, expired))
+}
+
+func timestampKey(record connector.Record) string {
+	return hex.EncodeToString(digest([]byte(record.ID)))
+}
+
+// passIfNew passes an entry on, unless that was done with the same values. The operation is for one without a mark.
+func (f *feed) passIfNew(key string, operation entry.Operation, record connector.Record) error {
+	mark, owedKey := append([]byte{settledMark}, digest(entrycodec.Append(nil, record.Entry))...), owedPrefix+key
+	switch {
+	case f.known[owedKey] != nil:
+		operation = operationAfter(f.known[owedKey])
+	case bytes.Equal(mark, f.known[key]):
+		return nil
+	case f.known[key] != nil:
+		operation = entry.Modify
+	}
+	record.Entry.Operation = operation
+	record.Progress = &connector.Progress{
+		Marks: []connector.Mark{{Key: key, Value: mark}, {Key: owedKey}},
+		Doubt: []connector.Mark{{Key: key}, {Key: owedKey, Value: owed(operation, []byte(record.Place.Source))}},
+	}
+	f.known[key] = mark
+	delete(f.known, owedKey)
+	return f.pass(record)
+}
+
+// passOwed passes on the owed entries that are older than the watermark. One that has gone is forgotten, as any other is.
+func (f *feed) passOwed(ctx context.Context) error {
+	var names []string
+	for _, mark := range f.known {
+		if isOwed(mark) {
+			names = append(names, string(contentOf(mark)))
+		}
+	}
+	slices.Sort(names)
+	for _, dn := range names {
+		records, err := f.Find(ctx, connector.Link{{{Attribute: schema.DN, Operator: connector.Equals, Values: entry.Text(dn)}}})
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if err := f.passIfNew(timestampKey(record), entry.Modify, record); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func takeTime(record connector.Record, name string) (time.Time, error) {

@@ -1,0 +1,200 @@
+package ldapconn
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
+	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/entrycodec"
+)
+
+// round is what changed between two cookies. Nothing of it is passed on until it is complete, so a lost connection
+// only costs the round.
+type round struct {
+	cookie []byte
+	// changed is in order of arrival, and marks has the latest state of each entry, which is nil if the server has
+	// announced that it has gone.
+	changed []string
+	marks   map[string][]byte
+	// whole means that the entries which marks lacks are taken to have gone too.
+	whole bool
+}
+
+func newRound(cookie []byte) *round { return &round{cookie: cookie, marks: map[string][]byte{}} }
+
+// see notes an entry's present values. Those that were passed on before are not kept twice.
+func (f *feed) see(r *round, key string, e *entry.Entry) {
+	mark := entrycodec.Append([]byte{settledMark}, e)
+	if bytes.Equal(mark, f.known[key]) {
+		mark = f.known[key]
+	} else {
+		r.changed = append(r.changed, key)
+	}
+	r.marks[key] = mark
+}
+
+func (f *feed) seeGiven(ctx context.Context, r *round, key string, e *wire.Entry) error {
+	record, err := f.view.record(ctx, e)
+	if err == nil {
+		f.see(r, key, record.Entry)
+	}
+	return err
+}
+
+// finish passes a round on. Deletes come first: after an add, the delete of an earlier entry with the same name
+// would remove the newcomer from the target. The cookie comes last, so a crash repeats and never misses.
+func (f *feed) finish(r *round) error {
+	lacking := f.addOwed(r)
+	deletes, err := f.deletes(r, lacking)
+	if err != nil {
+		return err
+	}
+	if err := f.addNamesakes(r, deletes); err != nil {
+		return err
+	}
+	if err := f.passDeletes(deletes); err != nil {
+		return err
+	}
+	for _, key := range r.changed {
+		mark := r.marks[key]
+		if mark == nil || bytes.Equal(mark, f.known[key]) {
+			continue
+		}
+		record, err := f.tagged(operationAfter(f.known[key]), key, mark)
+		if err != nil {
+			return err
+		}
+		f.known[key] = mark
+		if err := f.pass(record); err != nil {
+			return err
+		}
+	}
+	return f.advance(r.cookie, nil)
+}
+
+// addOwed adds the owed entries to the first round, unless it has later news of them. It returns those that were not found.
+func (f *feed) addOwed(r *round) (lacking []string) {
+	for _, key := range slices.Sorted(maps.Keys(f.owedNow)) {
+		switch mark, mentioned := r.marks[key]; {
+		case mentioned && !isOwed(mark), !mentioned && r.whole:
+		case f.owedNow[key] != nil:
+			r.marks[key], r.changed = f.owedNow[key], append(r.changed, key)
+		case !mentioned:
+			lacking = append(lacking, key)
+		}
+	}
+	f.owedNow = nil
+	return lacking
+}
+
+// deletes returns children before their parents.
+func (f *feed) deletes(r *round, lacking []string) ([]connector.Record, error) {
+	candidates := r.marks
+	if r.whole {
+		candidates = f.known
+	}
+	gone := lacking
+	for key := range candidates {
+		if f.known[key] != nil && r.marks[key] == nil {
+			gone = append(gone, key)
+		}
+	}
+	deletes := make([]connector.Record, len(gone))
+	for i, key := range gone {
+		var err error
+		if deletes[i], err = f.tagged(entry.Delete, key, f.known[key]); err != nil {
+			return nil, err
+		}
+		if _, announced := r.marks[key]; !announced {
+			deletes[i].Progress.Inferred, deletes[i].Progress.Among = true, len(f.known)
+		}
+	}
+	slices.SortFunc(deletes, func(a, b connector.Record) int { return cmp.Or(len(b.ID)-len(a.ID), cmp.Compare(a.ID, b.ID)) })
+	return deletes, nil
+}
+
+// addNamesakes has the round pass on again each entry that has the name of one whose delete was owed. It may have taken
+// over that one's place in the target since, and the engine spares only what it sees linked.
+func (f *feed) addNamesakes(r *round, deletes []connector.Record) error {
+	names := map[string]bool{}
+	for _, record := range deletes {
+		if isOwed(f.known[keyOf(record)]) {
+			names[record.ID] = true
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	for key, mark := range f.known {
+		now, mentioned := r.marks[key]
+		if isUnchanged := bytes.Equal(now, mark) || !mentioned && !r.whole; !isUnchanged || isOwed(mark) {
+			continue
+		}
+		e, err := entrycodec.Decode(contentOf(mark))
+		if err != nil {
+			return err
+		}
+		if names[f.schema.ID(e.String(schema.DN))] {
+			f.known[key] = owed(entry.Modify, contentOf(mark))
+			r.marks[key], r.changed = mark, append(r.changed, key)
+		}
+	}
+	return nil
+}
+
+// passDeletes first marks the inferred ones as owed, since the engine may drop them while the cookie moves on.
+func (f *feed) passDeletes(deletes []connector.Record) error {
+	var debts []connector.Mark
+	announced := 0
+	for _, record := range deletes {
+		if key := keyOf(record); !record.Progress.Inferred {
+			announced++
+		} else if !isOwed(f.known[key]) {
+			debts = append(debts, connector.Mark{Key: key, Value: owed(entry.Modify, contentOf(f.known[key]))})
+		}
+	}
+	if announced > 0 {
+		if err := f.guard(announced, len(f.known)); err != nil {
+			return err
+		}
+	}
+	if len(debts) > 0 {
+		if err := f.pass(connector.Record{Progress: &connector.Progress{Marks: debts}}); err != nil {
+			return err
+		}
+	}
+	for _, record := range deletes {
+		delete(f.known, keyOf(record))
+		if err := f.pass(record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func keyOf(record connector.Record) string { return record.Progress.Marks[0].Key }
+
+// tagged returns the record for the entry in a mark.
+func (f *feed) tagged(operation entry.Operation, key string, mark []byte) (connector.Record, error) {
+	content := contentOf(mark)
+	e, err := entrycodec.Decode(content)
+	if err != nil {
+		return connector.Record{}, err
+	}
+	e.Operation = operation
+	again := operation
+	if operation == entry.Delete {
+		mark, again = nil, entry.Add
+	}
+	marks := []connector.Mark{{Key: key, Value: mark}, {Key: key, Value: owed(again, content)}}
+	dn := e.String(schema.DN)
+	return connector.Record{
+		Entry: e, ID: f.schema.ID(dn), Place: connector.Place{Source: dn}, Progress: &connector.Progress{Marks: marks[:1:1], Doubt: marks[1:]},
+	}, nil
+}
