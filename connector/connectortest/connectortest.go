@@ -5,6 +5,7 @@ package connectortest
 import (
 	"context"
 	"io"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -29,14 +30,18 @@ type Subject struct {
 	Operators []connector.Operator
 	// Reader, if set, returns a connector that can iterate what c writes, for one that cannot itself.
 	Reader func(c connector.Connector) connector.Connector
+	// ReportsGone says that deleting an entry which is no longer there gives a [*connector.Gone].
+	ReportsGone bool
 }
 
-// Run tests each mode that the connector claims, as a subtest.
+// Run tests each mode that the connector claims, and each optional ability that it has, as a subtest.
 func Run(t *testing.T, subject Subject) {
 	if subject.New == nil || subject.Key == "" {
 		t.Fatal("the Subject needs New and Key")
 	}
 	const writes = connector.Add | connector.Update | connector.Delete
+	const finds = connector.Lookup | connector.Update | connector.Delete
+	const anyMode = ^connector.Mode(0)
 	var modes connector.Mode
 	t.Run("settings", func(t *testing.T) {
 		s := newSystem(t, subject)
@@ -50,7 +55,7 @@ func Run(t *testing.T, subject Subject) {
 	}{
 		{"iterate", connector.Iterate, (*system).iterate},
 		{"cancel", connector.Iterate, (*system).cancel},
-		{"find", connector.Lookup | connector.Update | connector.Delete, (*system).find},
+		{"find", finds, (*system).find},
 		{"pages", connector.Pages, (*system).pages},
 		{"resume", connector.Resume, (*system).resume},
 		{"add", connector.Add, (*system).add},
@@ -60,6 +65,23 @@ func Run(t *testing.T, subject Subject) {
 		{"transaction", connector.Add, (*system).transaction},
 		{"dry run", writes, (*system).dryRun},
 		{"call", connector.Call, (*system).call},
+		{"mode checker", anyMode, (*system).modeChecker},
+		{"news checker", connector.Add, (*system).newsChecker},
+		{"parser chooser", anyMode, (*system).parserChooser},
+		{"traits", anyMode, (*system).traits},
+		{"locator", anyMode, (*system).locator},
+		{"identifier", anyMode, (*system).identifier},
+		{"columns", connector.Iterate, (*system).columns},
+		{"repeater", connector.Iterate, (*system).repeater},
+		{"witness", connector.Iterate, (*system).witness},
+		{"doubt", connector.Resume, (*system).doubt},
+		{"tree", connector.Iterate, (*system).tree},
+		{"comparer", finds, (*system).comparer},
+		{"predictor", finds, (*system).predictor},
+		{"lasting IDs", connector.Update | connector.Delete, (*system).lastingIDs},
+		{"unique", connector.Add, (*system).unique},
+		{"stager", connector.Add, (*system).stager},
+		{"gone", connector.Delete, (*system).gone},
 	} {
 		if modes&test.anyOf != 0 {
 			t.Run(test.name, func(t *testing.T) { test.run(newSystem(t, subject)) })
@@ -133,6 +155,21 @@ func ability[T any](s *system, conn connector.Conn) T {
 	return able
 }
 
+// optional skips the test if a connector or a connection lacks the ability.
+func optional[T any](s *system, subject any) T {
+	s.Helper()
+	able, ok := subject.(T)
+	if !ok {
+		s.Skipf("%T is no %v", subject, reflect.TypeFor[T]())
+	}
+	return able
+}
+
+// modes returns each of those modes that the connector claims, in the order given.
+func (s *system) modes(among ...connector.Mode) []connector.Mode {
+	return slices.DeleteFunc(among, func(mode connector.Mode) bool { return !s.connector.Modes().Has(mode) })
+}
+
 func (s *system) drain(it connector.Iterator, err error) (records []connector.Record) {
 	s.Helper()
 	s.must(err)
@@ -192,13 +229,4 @@ func (s *system) holds(what string, want ...*entry.Entry) {
 func (s *system) readAll(ctx context.Context, conn connector.Conn) []connector.Record {
 	s.Helper()
 	return s.drain(ability[connector.Iterable](s, conn).Iterate(ctx))
-}
-
-func (s *system) settings() {
-	if s.connector.Modes() == 0 {
-		s.Error("the connector claims no mode")
-	}
-	if checker, ok := s.connector.(connector.Checker); ok {
-		s.must(checker.Check())
-	}
 }

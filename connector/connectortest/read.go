@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
 )
 
 func (s *system) iterate() {
@@ -55,6 +56,48 @@ func (s *system) cancel() {
 			return
 		}
 		s.Error("a cancelled reading does not end")
+	})
+}
+
+func (s *system) columns() {
+	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
+		it, err := ability[connector.Iterable](s, conn).Iterate(s.Context())
+		s.must(err)
+		defer it.Close()
+		_, err = it.Next(s.Context())
+		s.must(err)
+		source, ok := it.(parsers.Columned)
+		if !ok {
+			source = optional[parsers.Columned](s, conn)
+		}
+		if names := source.Columns(); len(names) > 0 && entry.NewLayout(names...).Index(s.Key) < 0 {
+			s.Errorf("Columns is %q, which lacks %s", names, s.Key)
+		}
+	})
+}
+
+func (s *system) repeater() {
+	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
+		if !optional[connector.Repeater](s, conn).Repeatable() {
+			s.Skip("it is not repeatable")
+		}
+		first, second := s.readAll(s.Context(), conn), s.readAll(s.Context(), conn)
+		if !slices.EqualFunc(first, second, func(a, b connector.Record) bool { return a.Entry.String(s.Key) == b.Entry.String(s.Key) }) {
+			s.Error("it is said to be repeatable, but a second reading gives other entries or another order")
+		}
+	})
+}
+
+// witness can only try a source that is whole. What cuts one short is the system's own affair.
+func (s *system) witness() {
+	host := NewHost()
+	env := host.Env(connector.Iterate)
+	env.InfersDeletes = true
+	s.with(s.connector, env, host, func(_ *Host, conn connector.Conn) {
+		s.same("a reading in a run that infers deletes", entriesOf(s.readAll(s.Context(), conn)), s.seed)
+		if reason := host.Incomplete(); reason != "" {
+			s.Errorf("a source that was read whole is said to be incomplete: %s", reason)
+		}
 	})
 }
 
@@ -112,11 +155,7 @@ func (s *system) supports(link connector.Link) bool {
 }
 
 func (s *system) find() {
-	mode := connector.Lookup
-	if modes := s.connector.Modes(); !modes.Has(mode) {
-		mode = modes & (connector.Update | connector.Delete)
-	}
-	s.inRun(mode, func(_ *Host, conn connector.Conn) {
+	s.inRun(s.findMode(), func(_ *Host, conn connector.Conn) {
 		finder := ability[connector.Finder](s, conn)
 		for _, link := range s.links() {
 			records, err := finder.Find(s.Context(), link)
@@ -179,41 +218,4 @@ func (s *system) pages() {
 			s.same("all pages", read, s.seed)
 		}
 	})
-}
-
-func (s *system) resume() {
-	stored := map[string][]byte{}
-	// run commits so many entries, and returns them.
-	run := func(commits int) (committed []*entry.Entry) {
-		s.inRun(connector.Iterate|connector.Resume, func(_ *Host, conn connector.Conn) {
-			from := connector.Position{Marks: map[string][]byte{}, Guard: func(int, int) error { return nil }}
-			for key, value := range stored {
-				from.Marks[key] = slices.Clone(value)
-			}
-			for _, record := range s.drain(ability[connector.Resumer](s, conn).Resume(s.Context(), from)) {
-				if record.Entry != nil {
-					if len(committed) == commits {
-						return
-					}
-					committed = append(committed, record.Entry)
-				}
-				if record.Progress == nil {
-					continue
-				}
-				for _, mark := range record.Progress.Marks {
-					if stored[mark.Key] = mark.Value; mark.Value == nil {
-						delete(stored, mark.Key)
-					}
-				}
-			}
-		})
-		return committed
-	}
-	// A change feed may offer entries again until it has been read whole, but none may be lost.
-	const all = -1
-	got := slices.Compact(s.describe(append(run(4), run(all)...)))
-	if want := s.describe(s.seed); !slices.Equal(got, want) {
-		s.Errorf("a run that stopped early and the next:\n got %q\nwant %q", got, want)
-	}
-	s.same("a run after everything was committed", run(all), nil)
 }

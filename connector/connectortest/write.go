@@ -2,6 +2,7 @@ package connectortest
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/loopline/loopline/connector"
@@ -102,14 +103,62 @@ func (s *system) checkIDs(conn connector.Conn) {
 	}
 }
 
+func (s *system) deleting(conn connector.Conn, key string) connector.Change {
+	s.Helper()
+	return connector.Change{Operation: entry.Delete, Target: s.findOne(conn, key), Link: s.byKey(key)}
+}
+
 func (s *system) delete() {
 	s.inCycle(connector.Delete, func(conn connector.Conn) {
-		s.apply(conn, connector.Change{Operation: entry.Delete, Target: s.findOne(conn, "k1"), Link: s.byKey("k1")})
+		s.apply(conn, s.deleting(conn, "k1"))
 		left, err := ability[connector.Finder](s, conn).Find(s.Context(), s.byKey("k1"))
 		s.must(err)
 		s.same("finding a deleted entry", entriesOf(left), nil)
 	})
 	s.holds("after deleting", s.seed[1:]...)
+}
+
+func (s *system) gone() {
+	if !s.ReportsGone {
+		s.Skip("the Subject does not set ReportsGone")
+	}
+	s.inRun(connector.Delete, func(host *Host, conn connector.Conn) {
+		s.transact(host, connector.Transaction.Savepoint)
+		change := s.deleting(conn, "k1")
+		s.apply(conn, change)
+		_, err := ability[connector.Applier](s, conn).Apply(s.Context(), change)
+		if _, gone := errors.AsType[*connector.Gone](err); !gone {
+			s.Errorf("deleting an entry again gives %v, which is no *connector.Gone", err)
+		}
+	})
+}
+
+func (s *system) stager() {
+	host, kept := NewHost(), s.entry("n2", "written")
+	defer func() { s.must(host.Close()) }()
+	sink := s.stage(host, s.entry("n1", "dropped"))
+	if s.stage(host, kept) != sink {
+		s.Fatal("two entries for one target have different Sinks")
+	}
+	sink.Drop()
+	s.must(sink.Write(kept.Clone()))
+	s.must(host.Publish(s.Context()))
+	s.must(host.Close())
+	s.holds("after one staged entry was dropped and one written", append(s.seed, kept)...)
+}
+
+// stage closes its connection, which the Sink must outlast.
+func (s *system) stage(host *Host, e *entry.Entry) connector.Sink {
+	conn, err := s.connector.Open(s.Context(), host.Env(connector.Add))
+	s.must(err)
+	defer func() { s.must(conn.Close()) }()
+	given := e.Clone()
+	sink, err := optional[connector.Stager](s, conn).Stage(s.Context(), given)
+	if s.must(err); !given.Equal(e) {
+		s.Error("Stage changed the entry that it was given")
+	}
+	given.Set(s.Key, entry.Text("changed"))
+	return sink
 }
 
 func (s *system) batch() {

@@ -26,7 +26,7 @@ func TestConformance(t *testing.T) {
 		e.Set("$dn", entry.Text("uid="+ldap.EscapeDN(e.String("uid"))+","+base))
 		e.Set("objectClass", entry.Text("account"))
 	}
-	connectortest.Run(t, connectortest.Subject{Key: "uid", Text: "description", Complete: complete,
+	connectortest.Run(t, connectortest.Subject{Key: "uid", Text: "description", Complete: complete, ReportsGone: true,
 		New: func(t *testing.T, entries []*entry.Entry) connector.Connector {
 			d := server.Fresh(t)
 			base = d.Base

@@ -21,6 +21,8 @@ func TestConformance(t *testing.T) {
 			return memconn.From(slices.Values(entries))
 		},
 	} {
-		t.Run(name, func(t *testing.T) { connectortest.Run(t, connectortest.Subject{New: build, Key: "id", Text: "name"}) })
+		t.Run(name, func(t *testing.T) {
+			connectortest.Run(t, connectortest.Subject{New: build, Key: "id", Text: "name", ReportsGone: true})
+		})
 	}
 }

@@ -22,7 +22,7 @@ import (
 func TestConformance(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		tables := 0
-		connectortest.Run(f.TB.(*testing.T), connectortest.Subject{Key: "id", Text: "note",
+		connectortest.Run(f.TB.(*testing.T), connectortest.Subject{Key: "id", Text: "note", ReportsGone: true,
 			New: func(_ *testing.T, entries []*entry.Entry) connector.Connector {
 				tables++
 				config := sqlconn.Config{DB: f.db, Table: "t" + strconv.Itoa(tables), Cursor: "id"}

@@ -25,6 +25,11 @@ func (Config) Modes() connector.Mode {
 	return connector.Iterate | connector.Lookup | connector.Add | connector.Update | connector.Delete
 }
 
+var _ connector.Locator = Config{}
+
+// Location lets a line's state know the folder however its path is spelt.
+func (c Config) Location() connector.Location { return connector.Location{Path: c.Path} }
+
 // Open refuses a missing folder, which must not pass for an empty one.
 func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, error) {
 	folder, err := filepath.Abs(env.Path(c.Path))
@@ -47,12 +52,19 @@ var _ interface {
 	connector.Finder
 	connector.Applier
 	connector.Identifier
+	connector.Keyed
 } = (*conn)(nil)
 
 func (c *conn) Close() error { return nil }
 
 // System keeps one step's prune from deleting what another step wrote to the same folder.
 func (c *conn) System() string { return "cards " + c.folder }
+
+// LastingIDs is true, since a card keeps the name of its file.
+func (*conn) LastingIDs(context.Context) (bool, error) { return true, nil }
+
+// Unique is false even for the key: two threads may both find a card missing, and write it.
+func (*conn) Unique(context.Context, []string) (bool, error) { return false, nil }
 
 func (c *conn) Iterate(context.Context) (connector.Iterator, error) {
 	files, err := os.ReadDir(c.folder)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	connectortest.Run(t, connectortest.Subject{New: folderOf, Key: "id", Text: "name"})
+	connectortest.Run(t, connectortest.Subject{New: folderOf, Key: "id", Text: "name", ReportsGone: true})
 }
 
 func folderOf(t *testing.T, entries []*entry.Entry) connector.Connector {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -58,7 +59,11 @@ func (c *conn) Apply(_ context.Context, change connector.Change) (connector.Reco
 		}
 		return c.write(change.Target.ID, e)
 	default:
-		return connector.Record{}, os.Remove(filepath.Join(c.folder, change.Target.ID))
+		err := os.Remove(filepath.Join(c.folder, change.Target.ID))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = &connector.Gone{Err: err}
+		}
+		return connector.Record{}, err
 	}
 }
 
