@@ -7,6 +7,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/internal/try"
 	"github.com/loopline/loopline/connector/sqlconn"
+	"github.com/loopline/loopline/connector/sqlconn/postgres"
 	"github.com/loopline/loopline/entry"
 )
 
@@ -89,4 +90,17 @@ func TestRowThatIsPassedOverHasNotGone(t *testing.T) {
 		f.refused(err, "touched no row")
 		f.equal(try.Kind(err), "")
 	}
+}
+
+func TestRowThatAPolicyHidesHasNotGone(t *testing.T) {
+	f := onPostgres(t)
+	// Policies do not bind the owner, so the run takes a role that every server has.
+	f.exec(`CREATE TABLE people (id text PRIMARY KEY, shown boolean); INSERT INTO people VALUES ('al', true);
+		GRANT ALL ON people TO pg_monitor; ALTER TABLE people ENABLE ROW LEVEL SECURITY; CREATE POLICY shown ON people USING (shown)`)
+	conn := f.open(sqlconn.Config{DB: postgres.URL(f.address + "&role=pg_monitor"), Table: "people"}, connector.Delete)
+	al := f.find(conn, on("id", "al"))[0]
+	f.exec(`UPDATE people SET shown = false`)
+	err := f.try(conn, deleting(al))
+	f.refused(err, "touched no row")
+	f.equal(try.Kind(err), "")
 }
