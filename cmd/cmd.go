@@ -11,5 +11,5 @@ import (
 
 // Main runs the command on the process's arguments and standard streams, and returns its exit code.
 func Main(registry linefile.Registry) int {
-	return cli.Main(registry, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	return cli.Main(registry, os.Args[1:], os.Stdin, cli.Stdout(), os.Stderr)
 }

@@ -66,9 +66,11 @@ func Main(registry linefile.Registry, args []string, stdin io.Reader, stdout, st
 
 	command, err := root.ExecuteContextC(context.Background())
 	outcome, ok := errors.AsType[exit](err)
-	switch {
+	switch outErr := a.console.outputError(); {
 	case a.console.pipeClosed():
 		return exitClosedPipe
+	case outErr != nil && !ok:
+		outcome = exit{exitFailed, outErr}
 	case err == nil:
 		return 0
 	case !ok:

@@ -67,6 +67,7 @@ func (s *stream) Write(p []byte) (int, error) {
 	}
 	n, err := s.raw.Write(p)
 	if err != nil && s == c.out {
+		err = fmt.Errorf("cannot write to standard output: %w", err)
 		c.failOnce.Do(func() {
 			c.outErr = err
 			close(c.outFailed)

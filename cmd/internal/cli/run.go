@@ -2,12 +2,8 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -77,7 +73,7 @@ func (a *app) run(ctx context.Context, path string, f runFlags) error {
 		err = exit{exitUsage, fmt.Errorf("%s is fed by HTTP requests, so it runs under loopline serve", path)}
 	}
 	// The summary is opened first, so that a run never happens unrecorded, and an earlier one never passes for this.
-	summary, openErr := a.openSummary(f.summary)
+	summary, openErr := a.openSummary(ctx, f.summary, file)
 	if openErr != nil {
 		return exit{exitUsage, fmt.Errorf("--summary: %w", openErr)}
 	}
@@ -125,7 +121,7 @@ func (a *app) runLine(ctx context.Context, line *assemblyline.Line, f runFlags) 
 		return nil, exit{exitUsage, err}
 	}
 	if outErr := a.console.outputError(); outErr != nil && result.Status != report.Failed {
-		err = fmt.Errorf("cannot write to standard output: %w", outErr)
+		err = outErr
 		result.Status, result.Error = report.Failed, err.Error()
 	}
 	a.printResult(result)
@@ -142,31 +138,4 @@ func (a *app) runLine(ctx context.Context, line *assemblyline.Line, f runFlags) 
 	default:
 		return result, nil
 	}
-}
-
-// unclosed is a stream that outlasts the summary.
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }
-
-func (a *app) openSummary(path string) (io.WriteCloser, error) {
-	switch extension := filepath.Ext(path); {
-	case path == "":
-		return unclosed{io.Discard}, nil
-	case path == "-":
-		return unclosed{a.console.out}, nil
-	case extension == ".yaml" || extension == ".yml":
-		return nil, fmt.Errorf("%s looks like a line file, which the summary would replace; name a JSON file", path)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
-	}
-	return os.Create(path)
-}
-
-func writeSummary(w io.WriteCloser, result *report.Result) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return errors.Join(encoder.Encode(result), w.Close())
 }
