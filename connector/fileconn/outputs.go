@@ -34,6 +34,7 @@ type outputs struct {
 	dirty   []*output // appended to since the last Flush
 	unsaved []*output // appended to since the last durable Flush
 	sweeper move.Sweeper
+	prober  move.Prober
 	pending bool
 	ended   bool
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/loopline/loopline/entry"
-	"github.com/loopline/loopline/internal/move"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -98,5 +97,5 @@ func (s fileSink) tryPath() error {
 			return err
 		}
 	}
-	return move.CanCreate(f.path)
+	return f.all.prober.CanCreate(f.path)
 }

@@ -52,28 +52,6 @@ func CreateTemp(target string, like fs.FileInfo) (*os.File, error) {
 	return file, err
 }
 
-// CanCreate returns the error that creating target and its missing folders would, and leaves nothing behind.
-func CanCreate(target string) error {
-	names, folder := []string{filepath.Base(target)}, filepath.Dir(target)
-	for folder != filepath.Dir(folder) {
-		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		names, folder = append(names, filepath.Base(folder)), filepath.Dir(folder)
-	}
-	// The system judges a name, as too long for one, only in a folder that exists.
-	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	file, err := CreateTemp(filepath.Join(folder, names[0]), nil)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
-}
-
 // Sweeper removes the temporary files of killed processes. It lists each folder once.
 type Sweeper struct {
 	listed map[string]bool

@@ -2,11 +2,14 @@ package xlsxparser_test
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/parsers"
 	"github.com/loopline/loopline/parsers/internal/readtest"
 	"github.com/loopline/loopline/parsers/xlsxparser"
 )
@@ -31,4 +34,18 @@ func TestRead(t *testing.T) {
 		{Parser: xlsxparser.Config{Sheet: "x"}, In: book.String(), Want: `broken@1: …"Sheet1, Staff"`},
 		{Parser: xlsxparser.Config{MaxUnpackedSize: 10_000}, In: book.String(), Want: `broken@1: …maxUnpackedSize…`},
 	})
+}
+
+func TestCheckWriteKnowsTheLastRow(t *testing.T) {
+	writer, err := xlsxparser.Config{}.NewWriter(io.Discard, parsers.WriteOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	const room = excelize.TotalRows - 1 // below the header
+	for before, fits := range map[int]bool{room - 1: true, room: false} {
+		if err := writer.(parsers.WriteChecker).CheckWrite(entry.New().Set("n", entry.Int(1)), before); (err == nil) != fits {
+			t.Errorf("after %d rows: %v", before, err)
+		}
+	}
 }
