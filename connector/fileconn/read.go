@@ -11,22 +11,33 @@ import (
 	"sync/atomic"
 
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/connector/internal/resume"
 	"github.com/loopline/loopline/connector/internal/rows"
 	"github.com/loopline/loopline/internal/witness"
 	"github.com/loopline/loopline/parsers"
 )
 
-func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.Iterator, error) {
-	if c.config.readsStream() {
-		return nil, errors.New("resume needs a file, since a stream cannot be read again")
+func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) { return c.iterate(ctx, nil) }
+
+// iterate copies the bytes that the parser takes to taken, unless that is nil.
+func (c *conn) iterate(ctx context.Context, taken io.Writer) (connector.Iterator, error) {
+	it, err := c.openBytes(ctx)
+	if err != nil {
+		return nil, err
 	}
-	growing := &conn{config: c.config, env: c.env}
-	growing.env.InfersDeletes = false // growth is ordinary here, so no witness watches the file
-	return resume.Start(ctx, growing, from)
+	data := it.bytes()
+	if taken != nil {
+		data = io.TeeReader(data, taken)
+	}
+	reader, err := c.config.Parser.NewReader(data)
+	if err != nil {
+		return nil, errors.Join(err, it.Close())
+	}
+	it.reader = reader
+	return it, nil
 }
 
-func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
+// openBytes returns an iterator that has no parser yet.
+func (c *conn) openBytes(ctx context.Context) (*iterator, error) {
 	it := &iterator{name: c.config.sourceName(), source: source{ctx: ctx, size: -1}}
 	open := c.openFile
 	if c.config.readsStream() {
@@ -35,16 +46,9 @@ func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
 	if err := open(&it.source); err != nil {
 		return nil, err
 	}
-	var data io.Reader = &it.source
 	if c.config.isGzip() {
 		it.unpacker = &unpacker{packed: &it.source, maxRatio: int64(cmp.Or(c.config.MaxGzipRatio, defaultGzipRatio))}
-		data = it.unpacker
 	}
-	reader, err := c.config.Parser.NewReader(data)
-	if err != nil {
-		return nil, errors.Join(err, it.Close())
-	}
-	it.reader = reader
 	return it, nil
 }
 
@@ -154,6 +158,13 @@ type iterator struct {
 	source   source
 	unpacker *unpacker
 	reader   parsers.Reader
+}
+
+func (it *iterator) bytes() io.Reader {
+	if it.unpacker != nil {
+		return it.unpacker
+	}
+	return &it.source
 }
 
 func (it *iterator) Next(ctx context.Context) (connector.Record, error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -158,27 +157,4 @@ func TestLookupReadsOnceUntilTheFileChanges(t *testing.T) {
 	}
 	_, err := find("n,m\n1,a\n2,b,c\n3,d\n")
 	try.Fails(t, err, "a.csv:3")
-}
-
-func TestResume(t *testing.T) {
-	dir, marks := t.TempDir(), map[string][]byte{}
-	for _, step := range [][2]string{
-		{"n,m\n1,a\n2,b", "1 2"},
-		{"n,m\n1,a\n2,b\n3,c,bad\n4,d", "! 4"},
-		{"n,m\n1,a\n2,b\n3,c,bad\n4,d\n", ""},
-		{"n,m\n1,a\n2,b\n3,c,bad\n4,dd\n", "1 2 ! 4"},
-		{"n,m\n9,a\n2,b\n3,c,bad\n4,dd\n5,e\n", "9 2 ! 4 5"},
-		{"n,m\n9,a\n", "9"},
-	} {
-		got := try.Resume(t, file(try.Write(t, dir, "a.csv", step[0])), marks)
-		try.Must(t, got.Err)
-		try.Equal(t, got.Values("n"), step[1])
-	}
-}
-
-func TestMarkFormat1(t *testing.T) {
-	config := file(try.Write(t, t.TempDir(), "a.csv", "n\n1\n2\n3\n"))
-	afterTwo, _ := hex.DecodeString("010000000000000002b54d8f1f652e94af")
-	try.Equal(t, try.Resume(t, config, map[string][]byte{"read": afterTwo}).Values("n"), "3")
-	try.Fails(t, try.Resume(t, config, map[string][]byte{"read": {2}}).Err, "format")
 }

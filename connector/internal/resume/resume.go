@@ -1,42 +1,47 @@
 // Package resume goes on with a source that can only be read from its start.
 //
-// Its one mark, under the key "read", has format 1: the byte 1, the number of records passed, and the CRC-64 (ECMA)
-// of those records, both as eight big-endian bytes. The digest is of records and not of bytes, since a parser reads
-// ahead. So a last line that later gains its newline is unchanged, and one that gains more text is not.
+// It passes over the records that were committed, if they are still the same. If only the last differs, because the file
+// ended inside it and has grown since, reading goes on with that record. After any other change it starts over.
 package resume
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
-	"hash/crc64"
 	"io"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/internal/rows"
-	"github.com/loopline/loopline/internal/entrycodec"
 	"github.com/loopline/loopline/parsers"
 )
 
-const (
-	key      = "read"
-	version  = 1
-	markSize = 17
-)
-
-type position struct{ records, digest uint64 }
+// File is a source whose records are parsed from bytes that may be appended to.
+type File interface {
+	// Iterate starts a reading, which copies to taken each byte that the parser takes.
+	Iterate(ctx context.Context, taken io.Writer) (connector.Iterator, error)
+	// Open returns those bytes themselves.
+	Open(ctx context.Context) (io.ReadCloser, error)
+	Parser() parsers.Parser
+	// Finished is told of a record that comes a second time, since it was unfinished the first.
+	Finished(place connector.Place)
+}
 
 // Start returns a reading of what follows the position, or of everything if what comes before it has changed.
 func Start(ctx context.Context, source connector.Iterable, from connector.Position) (connector.Iterator, error) {
-	it := &iterator{source: source, table: crc64.MakeTable(crc64.ECMA)}
-	if mark, ok := from.Marks[key]; ok {
-		if len(mark) != markSize || mark[0] != version {
-			return nil, errors.New("the stored position has a format that this release does not know; upgrade, or reset the step's state")
-		}
-		it.stored = position{binary.BigEndian.Uint64(mark[1:]), binary.BigEndian.Uint64(mark[9:])}
-	}
+	iterate := func(ctx context.Context, _ io.Writer) (connector.Iterator, error) { return source.Iterate(ctx) }
+	return start(ctx, &iterator{iterate: iterate}, from)
+}
+
+// StartFile is [Start] for a source whose last record may grow.
+func StartFile(ctx context.Context, file File, from connector.Position) (connector.Iterator, error) {
+	return start(ctx, &iterator{iterate: file.Iterate, file: file}, from)
+}
+
+func start(ctx context.Context, it *iterator, from connector.Position) (connector.Iterator, error) {
 	var err error
-	if it.Iterator, err = source.Iterate(ctx); err != nil {
+	if it.stored, err = decode(from.Marks); err != nil {
+		return nil, err
+	}
+	it.bytes = &prefixWriter{wanted: it.stored.bytes}
+	if it.Iterator, err = it.iterate(ctx, it.bytes); err != nil {
 		return nil, err
 	}
 	return it, nil
@@ -44,72 +49,84 @@ func Start(ctx context.Context, source connector.Iterable, from connector.Positi
 
 type iterator struct {
 	connector.Iterator
-	source      connector.Iterable
-	stored, now position
-	table       *crc64.Table
-	scratch     []byte
+	iterate func(ctx context.Context, taken io.Writer) (connector.Iterator, error)
+	file    File // nil for a source without bytes
+	// stored is the position that is yet to be reached, and then zero.
+	stored position
+	now    counter
+	bytes  *prefixWriter
 }
 
 func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 	if it.stored.records > 0 {
-		if place, err := it.catchUp(ctx); err != nil {
-			return connector.Record{Place: place}, err
-		}
+		return it.catchUp(ctx)
 	}
 	record, err := it.Iterator.Next(ctx)
-	if it.count(record, err) {
+	if it.now.count(record.Entry, err) {
 		record.Progress = it.progress()
 	}
 	return record, err
 }
 
-func (it *iterator) catchUp(ctx context.Context) (connector.Place, error) {
+func (it *iterator) progress() *connector.Progress {
+	it.now.bytes = it.bytes.taken
+	return it.now.progress()
+}
+
+// catchUp returns the first record that is news.
+func (it *iterator) catchUp(ctx context.Context) (connector.Record, error) {
+	var last connector.Record
+	var lastErr error
+	var lines recordLines
 	for it.now.records < it.stored.records {
-		record, err := it.Iterator.Next(ctx)
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
-			break
+		last, lastErr = it.Iterator.Next(ctx)
+		if lastErr == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
+			return it.startOver(ctx)
 		}
-		if !it.count(record, err) {
-			return record.Place, err
+		if !it.now.count(last.Entry, lastErr) {
+			return connector.Record{Place: last.Place}, lastErr
 		}
+		lines.add(last.Place.Line)
 	}
-	if it.now != it.stored {
-		again, err := it.source.Iterate(ctx)
-		if err != nil {
-			return connector.Place{}, err
-		}
-		it.Close()
-		it.Iterator, it.now = again, position{}
+	if it.now.digest == it.stored.digest {
+		it.stored = position{}
+		return it.Next(ctx)
+	}
+	grown, err := it.hasGrown(ctx, lines)
+	if err != nil {
+		return connector.Record{}, err
+	}
+	if !grown {
+		return it.startOver(ctx)
 	}
 	it.stored = position{}
-	return connector.Place{}, nil
+	it.file.Finished(last.Place)
+	last.Progress = it.progress()
+	return last, lastErr
 }
 
-// count moves past a good or a bad record, and reports false for anything else.
-func (it *iterator) count(record connector.Record, err error) bool {
-	if err == nil {
-		it.scratch = entrycodec.Append(it.scratch[:0], record.Entry)
-	} else if bad, ok := errors.AsType[*parsers.BadRecord](err); ok {
-		it.scratch = append(append(it.scratch[:0], 0), bad.Raw...)
-	} else {
-		return false
+// hasGrown reports whether the record just read differs from the stored one only because the file ended inside it.
+func (it *iterator) hasGrown(ctx context.Context, lines recordLines) (bool, error) {
+	switch {
+	case it.file == nil:
+		return false, nil
+	case it.stored.format1:
+		return findCut(ctx, it.file, lines, it.now.earlier, it.stored.digest)
+	default:
+		return it.bytes.found && it.now.earlier == it.stored.earlier, nil
 	}
-	it.now = position{it.now.records + 1, crc64.Update(it.now.digest, it.table, it.scratch)}
-	return true
 }
 
-func (it *iterator) progress() *connector.Progress {
-	var block struct { // one allocation instead of three
-		progress connector.Progress
-		marks    [1]connector.Mark
-		value    [markSize]byte
+func (it *iterator) startOver(ctx context.Context) (connector.Record, error) {
+	bytes := &prefixWriter{}
+	again, err := it.iterate(ctx, bytes)
+	if err != nil {
+		return connector.Record{}, err
 	}
-	block.value[0] = version
-	binary.BigEndian.PutUint64(block.value[1:], it.now.records)
-	binary.BigEndian.PutUint64(block.value[9:], it.now.digest)
-	block.marks[0] = connector.Mark{Key: key, Value: block.value[:]}
-	block.progress.Marks = block.marks[:]
-	return &block.progress
+	it.Close()
+	it.Iterator, it.bytes = again, bytes
+	it.stored, it.now = position{}, counter{}
+	return it.Next(ctx)
 }
 
 func (it *iterator) Columns() []string { return rows.Columns(it.Iterator) }
