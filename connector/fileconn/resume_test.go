@@ -120,7 +120,7 @@ func TestResumeAfterACutAtAnyByte(t *testing.T) {
 					got := fmt.Sprintf("%q", read(c.whole, stored))
 					again, notAgain := got == fmt.Sprintf("%q", all[done:]), got == fmt.Sprintf("%q", all[done+1:])
 					same, bad := first[done] == all[done], !strings.Contains(first[done], "{")
-					if !(same && notAgain || (!same || bad) && again) {
+					if right := same && notAgain || (!same || bad) && again; !right {
 						t.Errorf("after %q: got %s", c.whole[:cut], got)
 					}
 					try.Equal(t, len(read(c.whole, stored)), 0)

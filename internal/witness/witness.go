@@ -73,31 +73,23 @@ func (f *Files) watch(key string, r *reading) {
 
 // Changing must be called just before the line itself moves or replaces a file. It remembers any difference up to now,
 // and stops watching the file until it is read again.
-func (f *Files) Changing(path string) {
-	if f == nil {
-		return
-	}
-	key := realPath(path)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.release(key)
-}
+func (f *Files) Changing(path string) { f.release(path, false) }
 
 // Appending is [Files.Changing] for a file that the line goes on adding to, so later readings are not watched either.
-func (f *Files) Appending(path string) {
+func (f *Files) Appending(path string) { f.release(path, true) }
+
+func (f *Files) release(path string, forGood bool) {
 	if f == nil {
 		return
 	}
 	key := realPath(path)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.release(key)
-	f.appended[key] = true
-}
-
-func (f *Files) release(key string) {
 	f.found = cmp.Or(f.found, firstDifference(f.watched[key]))
 	delete(f.watched, key)
+	if forGood {
+		f.appended[key] = true
+	}
 }
 
 // Incomplete names the first file that is not as it was read, or returns "". It then forgets the readings so far.
