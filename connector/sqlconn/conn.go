@@ -74,6 +74,7 @@ func open(ctx context.Context, config Config, env connector.Env, db Database) (c
 			return nil, err
 		}
 	}
+	c.tx.KeepIsolation()
 	var err error
 	c.run, err = connector.Share(env, "sql notes "+c.tx.Pool().Identity, func() (*runNotes, error) {
 		return &runNotes{promised: map[string]bool{}, adders: map[string]map[string][]string{}, predicted: map[string][]string{}}, nil

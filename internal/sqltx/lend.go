@@ -13,6 +13,7 @@ import (
 // A Tx has no *sql.Tx of its own, because database/sql deadlocks if a statement that was prepared on a *sql.Conn
 // loses its connection while one is open there.
 func (t *Tx) WithSQLTx(ctx context.Context, use func(*sql.Tx) error) error {
+	t.KeepIsolation() // a step may join it once it has begun
 	return t.write(ctx, func() error {
 		defer t.pool.watch(ctx)()
 		return t.pool.Explain(ctx, t.conn.Raw(func(raw any) error {

@@ -2,9 +2,9 @@ package sqltx
 
 import "net/url"
 
-// WithParameters returns the PostgreSQL database d with defaults for the server's parameters in each of its sessions.
-// An embedder's pool stays as it is.
-func WithParameters(d Database, parameters map[string]string) Database {
+// ForQueue returns the PostgreSQL database d with defaults for the server's parameters in each of its sessions. Those are
+// always read committed, since many processes update a queue's rows. An embedder's pool stays as it is.
+func ForQueue(d Database, parameters map[string]string) Database {
 	if !IsPostgres(d) || d.driver.Borrowed != nil {
 		return d
 	}
@@ -18,6 +18,7 @@ func WithParameters(d Database, parameters map[string]string) Database {
 			query.Set(name, value)
 		}
 	}
+	query.Set("default_transaction_isolation", "read committed")
 	address.RawQuery = query.Encode()
 	driver := *d.driver
 	driver.Address = address.String()

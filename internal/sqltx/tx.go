@@ -18,8 +18,9 @@ import (
 // A savepoint is only a count of the writes before it. The server hears of it when a statement follows that may
 // have to be undone, and savepoints with no write between them are one to the server.
 type Tx struct {
-	pool *Pool
-	seat *seat
+	pool    *Pool
+	seat    *seat
+	forUser atomic.Bool
 
 	mu sync.Mutex
 	session
@@ -45,6 +46,10 @@ var _ connector.Transaction = (*Tx)(nil)
 
 // Pool returns the transaction's database.
 func (t *Tx) Pool() *Pool { return t.pool }
+
+// KeepIsolation says that the user's statements run here, so that the database's default isolation applies. A transaction
+// with only Loopline's own is read committed: locks keep those apart, and a stricter level would fail them for nothing.
+func (t *Tx) KeepIsolation() { t.forUser.Store(true) }
 
 // Cache holds what is known of the schema. It is emptied whenever Generation changes.
 func (t *Tx) Cache() *sync.Map { return &t.cache }
@@ -99,7 +104,10 @@ func (t *Tx) begin(ctx context.Context) error {
 		if !t.pool.Postgres() {
 			return t.control(ctx, "BEGIN IMMEDIATE")
 		}
-		return t.control(ctx, "BEGIN")
+		if t.forUser.Load() {
+			return t.control(ctx, "BEGIN")
+		}
+		return t.control(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED")
 	})
 	if t.begun = err == nil; !t.begun {
 		t.seat.leave()

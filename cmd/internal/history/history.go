@@ -105,7 +105,12 @@ func (h *History) exchange(ctx context.Context, call func(context.Context) error
 
 func (h *History) transact(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
 	return h.exchange(ctx, func(ctx context.Context) error {
-		tx, err := h.pool.DB.BeginTx(ctx, nil)
+		// Servers update the same rows at once, which a database's stricter default would refuse.
+		var options sql.TxOptions
+		if h.pool.Postgres() {
+			options.Isolation = sql.LevelReadCommitted
+		}
+		tx, err := h.pool.DB.BeginTx(ctx, &options)
 		if err != nil {
 			return err
 		}
@@ -119,8 +124,8 @@ func (h *History) transact(ctx context.Context, work func(context.Context, *sql.
 
 // change runs one statement, and reports whether it touched any row.
 func (h *History) change(ctx context.Context, statement string, args ...any) (touched bool, err error) {
-	err = h.exchange(ctx, func(ctx context.Context) error {
-		result, err := h.pool.DB.ExecContext(ctx, statement, args...)
+	err = h.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, statement, args...)
 		if err != nil {
 			return err
 		}

@@ -64,6 +64,19 @@ func TestOnBothDatabases(t *testing.T) {
 		t.Run(name+"/sqlite", func(t *testing.T) { test(t, sqlite.File(filepath.Join(t.TempDir(), "new", "history.db"))) })
 		t.Run(name+"/postgres", func(t *testing.T) { test(t, postgres.URL(server.Fresh(t))) })
 	}
+	t.Run("servers share a serializable database", func(t *testing.T) {
+		db := postgres.URL(server.Fresh(t) + "&default_transaction_isolation=serializable")
+		var servers sync.WaitGroup
+		errs := make([]error, 4)
+		for i := range errs {
+			servers.Go(func() { errs[i] = serveTicks(t, db, 20) })
+		}
+		servers.Wait()
+		check(t, errors.Join(errs...))
+		lines, err := open(t, db).Lines(t.Context())
+		check(t, err)
+		same(t, 80, lines["api"].Requests)
+	})
 	t.Run("a claim outlasts a restart", func(t *testing.T) {
 		db := postgres.URL(server.Fresh(t))
 		h, run := open(t, db), newRun("sync", history.Running)
@@ -81,6 +94,19 @@ func TestOnBothDatabases(t *testing.T) {
 		}
 		same(t, []int64{run.ID}, ids(t, h, history.Query{Status: history.Running, Limit: 9}))
 	})
+}
+
+// serveTicks opens a history, and then takes a tick and counts a request that many times.
+func serveTicks(t *testing.T, db sqltx.Database, times int) error {
+	h, err := history.Open(t.Context(), db)
+	if err != nil {
+		return err
+	}
+	for i := range int64(times) {
+		_, tickErr := h.TakeTick(t.Context(), "api", "@every 1s", time.Unix(i+1, 0))
+		err = errors.Join(err, tickErr, h.AddRequests(t.Context(), "api", history.Requests{Count: 1}))
+	}
+	return errors.Join(err, h.Close())
 }
 
 func testPagingAndRetention(t *testing.T, db sqltx.Database) {

@@ -1,9 +1,9 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
 
 var (
@@ -26,9 +25,7 @@ const ownJob = "id = $1 AND attempt = $2 AND state = 'running'"
 // attempt is one try at a job, and an [assemblyline.Attempt].
 type attempt struct {
 	*station
-	job *river.Job[batchArgs]
-	// riverCtx has River's client, and never ends.
-	riverCtx  context.Context
+	job       *river.Job[batchArgs]
 	cancelled atomic.Bool
 	stopBeats func()
 }
@@ -44,8 +41,8 @@ func (a *attempt) startBeats(cutOff context.CancelCauseFunc) {
 	beating.Go(func() {
 		for heard := time.Now(); pause(stopping, beat); {
 			var cancelled, gone bool
-			err := a.db.query(a.riverCtx, `UPDATE river_job SET attempted_at = now(), metadata = metadata || jsonb_build_object('beating', attempt)
-				WHERE `+ownJob+` RETURNING metadata ? 'cancel_attempted_at', `+runIsGone("$3"), a.job.ID, a.job.Attempt, a.job.Args.Run)(&cancelled, &gone)
+			err := a.db.query(context.Background(), `UPDATE river_job SET attempted_at = now(), metadata = metadata || jsonb_build_object('beating', attempt)
+				WHERE `+ownJob+` RETURNING metadata ? 'halted', `+runIsGone("$3"), a.job.ID, a.job.Attempt, a.job.Args.Run)(&cancelled, &gone)
 			switch {
 			case isNoRow(err):
 				cutOff(errSuperseded)
@@ -74,25 +71,25 @@ func (a *attempt) Begin(ctx context.Context, tx *sql.Tx) error {
 	return err
 }
 
-// Complete stores the outcome only if the job is still this attempt's, and so locks its row. A rescue waits for that lock,
-// so from here on the server ends the transaction if the worker is silent.
+// Complete stores the outcome only if the job is still this attempt's. The outcome's foreign key locks the job against
+// another attempt and a withdrawal, so from here on the server ends the transaction if the worker is silent.
 func (a *attempt) Complete(ctx context.Context, tx *sql.Tx, outcome []byte) error {
 	a.stopBeats()
-	var gone bool
-	err := tx.QueryRowContext(ctx, `UPDATE river_job SET args = args - 'batch', metadata = metadata || jsonb_build_object('output', $3::text)
-		WHERE `+ownJob+` RETURNING `+runIsGone("$4")+`, set_config('idle_in_transaction_session_timeout', $5, true)`,
-		a.job.ID, a.job.Attempt, base64.StdEncoding.EncodeToString(outcome), a.job.Args.Run, fmt.Sprint(a.Takeover.Milliseconds()),
+	var gone, own bool
+	stored := tx.QueryRowContext(ctx, `INSERT INTO loopline_outcomes VALUES ($1, $2)
+		RETURNING `+runIsGone("$3")+`, set_config('idle_in_transaction_session_timeout', $4, true)`,
+		a.job.ID, outcome, a.job.Args.Run, fmt.Sprint(a.Takeover.Milliseconds()),
 	).Scan(&gone, new(string))
+	// The transaction itself may see the job as it was when the batch began.
+	err := a.db.query(ctx, "SELECT EXISTS (SELECT FROM river_job WHERE "+ownJob+")", a.job.ID, a.job.Attempt)(&own)
 	switch {
-	case isNoRow(err):
+	case err == nil && !own:
 		return errSuperseded
-	case err != nil:
-		return err
 	case gone:
 		return errRunGone
+	default:
+		return cmp.Or(stored, err)
 	}
-	_, err = river.JobCompleteTx[*riverdatabasesql.Driver](a.riverCtx, tx, a.job)
-	return err
 }
 
 // standAside waits until the database answers and no later attempt has the job. River applies what Work returns to

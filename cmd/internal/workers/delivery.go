@@ -43,7 +43,8 @@ type sighting struct {
 	working, attended bool
 }
 
-const sightJob = `SELECT state, decode(metadata->>'output', 'base64'), coalesce(errors[cardinality(errors)]->>'error', ''),
+const sightJob = `SELECT state, (SELECT outcome FROM loopline_outcomes o WHERE o.job = job.id),
+	coalesce(errors[cardinality(errors)]->>'error', ''),
 	coalesce((errors[cardinality(errors)]->>'attempt')::int, 0), coalesce(metadata->>'refusal', ''),
 	state = 'running' AND attempted_at > now() - ` + silence + `,
 	EXISTS (SELECT FROM river_job other WHERE other.state = 'running' AND other.queue = job.queue
@@ -67,7 +68,7 @@ func (d *delivery) await(ctx context.Context, halted func() bool) ([]byte, error
 			return nil, errors.New("a batch has vanished from the queue, so it is not known whether it ran")
 		}
 		switch {
-		case seen.state == rivertype.JobStateCompleted && seen.outcome != nil:
+		case seen.outcome != nil:
 			d.attended.Store(time.Now().UnixNano())
 			_ = d.db.call(ctx, func(ctx context.Context) error { // or else River's cleaner does it
 				_, err := d.db.pool.DB.ExecContext(ctx, "DELETE FROM river_job WHERE id = $1", d.job)
@@ -80,8 +81,9 @@ func (d *delivery) await(ctx context.Context, halted func() bool) ([]byte, error
 		case halted() && !seen.working:
 			return d.giveUp(nil)
 		case halted() && !d.cancelled:
+			// River's JobCancel locks the whole row, and under repeatable read the batch could then no longer refer to it.
 			d.cancelled = d.db.call(ctx, func(ctx context.Context) error {
-				_, err := d.client.JobCancel(ctx, d.job)
+				_, err := d.db.pool.DB.ExecContext(ctx, `UPDATE river_job SET metadata = metadata || '{"halted": true}' WHERE id = $1`, d.job)
 				return err
 			}) == nil
 		case seen.state == rivertype.JobStateCancelled || seen.state == rivertype.JobStateCompleted:
@@ -89,7 +91,12 @@ func (d *delivery) await(ctx context.Context, halted func() bool) ([]byte, error
 			if d.inserts >= maxAttempts {
 				return d.giveUp(errors.New("the workers cannot see this run's lock; state must not be reached through a pooler that shares sessions"))
 			}
-			if _, unreachable = d.db.withdraw(ctx, d.run, d.job); unreachable == nil {
+			outcome, err := d.db.withdraw(ctx, d.run, d.job)
+			if outcome != nil {
+				return outcome, nil
+			}
+			unreachable = err
+			if err == nil {
 				d.job, d.number = 0, 0
 			}
 		case seen.lastFailed > d.failures:

@@ -30,6 +30,13 @@ func TestWorkers(t *testing.T) {
 	inTurn(map[string]func(*site){"frozen worker, target elsewhere": func(s *site) { frozenElsewhere(s, server.Fresh(s)) }})
 	inTurn(map[string]func(*site){"batch longer than the takeover": longBatch})
 	inTurn(map[string]func(*site){"sample": sample, "serve": served, "superseded at the commit": supersededAtCommit, "other address": otherAddress})
+	inTurn(map[string]func(*site){"committed but not reported": committedUnreported})
+	for _, level := range []string{"repeatable read", "serializable"} {
+		inTurn(map[string]func(*site){
+			level + ", parallel batches": under(level, parallelBatches), level + ", stopped run": under(level, stoppedRun),
+			level + ", superseded": under(level, supersededAtCommit),
+		})
+	}
 	inTurn(map[string]func(*site){"same as threads": sameAsThreads})
 	inTurn(map[string]func(*site){"database restarts": databaseRestarts, "database restarts under a lock": restartUnderLock})
 	inTurn(map[string]func(*site){
@@ -230,13 +237,60 @@ func otherCopy(s *site) {
 // supersededAtCommit has the job pass to another attempt where no heartbeat can see it, so that only the fence can.
 func supersededAtCommit(s *site) {
 	s.slowLine("")
-	s.worker()
-	s.exec(`CREATE SEQUENCE once;
-		CREATE FUNCTION supersede() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-			IF nextval('once') = 1 THEN UPDATE river_job SET attempt = attempt + 1; END IF;
-			RETURN NEW;
-		END $$;
-		CREATE TRIGGER supersede BEFORE INSERT ON landed FOR EACH ROW WHEN (NEW.id = 20) EXECUTE FUNCTION supersede()`)
-	s.run().ends(0, "taken over by another worker")
+	worker := s.worker()
+	gate, err := s.db.Begin()
+	testservers.Check(s, err)
+	defer func() { _ = gate.Rollback() }()
+	_, err = gate.Exec("LOCK loopline_outcomes IN SHARE MODE")
+	testservers.Check(s, err)
+	run := s.run()
+	s.untilTrue("SELECT count(*) > 0 FROM pg_locks WHERE relation = 'loopline_outcomes'::regclass AND NOT granted")
+	s.exec("UPDATE river_job SET attempt = attempt + 1")
+	testservers.Check(s, gate.Rollback())
+	worker.awaitLog("taken over by another worker")
+	s.expect(eachOnce, "0 0")
+	s.exec("UPDATE river_job SET attempt = attempt - 1") // there is no such other worker
+	run.ends(0)
 	s.expectAllOnce()
+}
+
+// committedUnreported has a batch offered again after it has committed, as when its worker dies just then.
+func committedUnreported(s *site) {
+	s.slowLine("")
+	_, run := s.stalled("2")
+	run.signal(syscall.SIGSTOP)
+	s.untilTrue("SELECT count(*) = 1 FROM river_job WHERE state = 'completed'")
+	s.exec("UPDATE river_job SET state = 'available', finalized_at = NULL")
+	s.untilTrue("SELECT count(*) = 1 FROM river_job WHERE state = 'completed' AND attempt = 2")
+	run.signal(syscall.SIGCONT)
+	run.ends(0)
+	s.expectAllOnce()
+}
+
+// under runs a test in a database with that default isolation level.
+func under(level string, test func(*site)) func(*site) {
+	return func(s *site) {
+		s.exec(fmt.Sprintf("ALTER DATABASE %s SET default_transaction_isolation = '%s'", s.value("SELECT current_database()"), level))
+		test(s)
+	}
+}
+
+// parallelBatches overlap, and outlast several heartbeats. None needs a second attempt, and the target keeps its level.
+func parallelBatches(s *site) {
+	s.exec("CREATE TABLE landed (id int, level text DEFAULT current_setting('transaction_isolation'))")
+	s.line(`
+feed: {name: In, iterate: {type: file, filePath: in.csv}, resume: true}
+flow:
+  - flowControl: {processes: 2, batch: 2}
+  - add: {use: db, table: landed}
+  - script: system.sleep(0.4)`)
+	s.numbers(8)
+	s.worker()
+	s.worker()
+	if log := s.run().ends(0).stderr.String(); strings.Contains(log, "attempt") {
+		s.Errorf("a batch was tried again:\n%s", log)
+	}
+	s.expect(eachOnce, "8 8")
+	s.expect("SELECT count(*) FROM landed WHERE level = 'read committed'", "0")
+	s.expect("SELECT count(*) FROM loopline_outcomes", "0")
 }

@@ -158,7 +158,22 @@ func (q *queue) clearDeadRuns(ctx context.Context, db *database) error {
 // withdraw deletes a job, which then can never commit, and returns its outcome if it already has.
 func (db *database) withdraw(ctx context.Context, run, job int64) (outcome []byte, err error) {
 	var attempts int
-	err = db.query(ctx, `DELETE FROM river_job WHERE id = $1 RETURNING decode(metadata->>'output', 'base64'), attempt`, job)(&outcome, &attempts)
+	err = db.call(ctx, func(ctx context.Context) error {
+		tx, err := db.pool.DB.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback() }()
+		// This waits for a batch that is committing, whose outcome only a later statement sees.
+		if err := tx.QueryRowContext(ctx, "SELECT attempt FROM river_job WHERE id = $1 FOR UPDATE", job).Scan(&attempts); err != nil {
+			return err
+		}
+		const remove = "DELETE FROM river_job WHERE id = $1 RETURNING (SELECT outcome FROM loopline_outcomes WHERE job = $1)"
+		if err := tx.QueryRowContext(ctx, remove, job).Scan(&outcome); err != nil {
+			return err
+		}
+		return tx.Commit()
+	})
 	if isNoRow(err) {
 		return nil, nil
 	}

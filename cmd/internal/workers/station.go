@@ -153,7 +153,7 @@ func (s *station) NextRetry(job *river.Job[batchArgs]) time.Time {
 
 func (s *station) Work(riverCtx context.Context, job *river.Job[batchArgs]) error {
 	line := s.lines[job.Queue]
-	a := &attempt{station: s, job: job, riverCtx: context.WithoutCancel(riverCtx)}
+	a := &attempt{station: s, job: job}
 	err := a.run(line)
 	if err == nil {
 		return nil
@@ -190,9 +190,13 @@ func (a *attempt) run(line *servedLine) error {
 	defer cutOff(nil)
 	a.startBeats(cutOff)
 	defer a.stopBeats()
-	if gone, err := a.isGone(a.job.Args.Run); err != nil {
+	// An earlier attempt may have committed, and died before it could tell River.
+	var gone, done bool
+	err := a.db.query(a.working, "SELECT "+runIsGone("$1")+", EXISTS (SELECT FROM loopline_outcomes WHERE job = $2)", a.job.Args.Run, a.job.ID)(&gone, &done)
+	switch {
+	case err != nil || done:
 		return err
-	} else if gone {
+	case gone:
 		return errRunGone
 	}
 	line.mu.Lock()

@@ -1,9 +1,11 @@
 // Package workers spreads a run over processes, on a River queue in the line's PostgreSQL state. [For] is the run's side of
 // it, and [Server] the worker's.
 //
-// A batch is one job, and its outcome is that job's output. River delivers, retries and rescues the jobs. This package adds:
+// A batch is one job. River delivers, retries and rescues the jobs. This package adds:
+//   - a table of outcomes, to which a batch's transaction adds a row. That transaction has the user's isolation level, so
+//     it must not update the job's row, which others keep changing;
 //   - a heartbeat, which moves a job's attempted_at, so that River rescues only from a worker that is silent;
-//   - a fence, since River would let an attempt that has been superseded complete its successor's job;
+//   - a fence, so that an attempt which has been superseded cannot commit;
 //   - an advisory lock for each run, without which its batches neither start nor commit.
 package workers
 
@@ -40,6 +42,9 @@ const (
 	migrationLock = 0x6c6f6f706c696e65
 )
 
+const createOutcomes = `CREATE TABLE IF NOT EXISTS loopline_outcomes (
+	job bigint PRIMARY KEY REFERENCES river_job ON DELETE CASCADE, outcome bytea NOT NULL)`
+
 // batchArgs is a job. Its kind and field names are stored.
 type batchArgs struct {
 	// Run is the key of the run's lock. With Number, it makes a second insert of a batch harmless.
@@ -63,7 +68,7 @@ func usesWorkers(file *linefile.File) bool {
 	return err == nil && file.Request == nil
 }
 
-// database is a state database that has River's tables.
+// database is a state database that has the queue's tables.
 type database struct {
 	pool   *sqltx.Pool
 	driver *riverdatabasesql.Driver
@@ -71,7 +76,7 @@ type database struct {
 
 func openDatabase(ctx context.Context, line *assemblyline.Line, logger *slog.Logger) (*database, error) {
 	// River's own transactions are short. One of a frozen process would lock the others out of the queue.
-	state := sqltx.WithParameters(line.State, map[string]string{"idle_in_transaction_session_timeout": "20s", "tcp_user_timeout": "20s"})
+	state := sqltx.ForQueue(line.State, map[string]string{"idle_in_transaction_session_timeout": "20s", "tcp_user_timeout": "20s"})
 	pool, err := sqltx.Open(ctx, state, "")
 	if err != nil {
 		return nil, fmt.Errorf("state: %w", err)
@@ -90,7 +95,11 @@ func (db *database) migrate(ctx context.Context, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	if found, err := migrator.Validate(ctx, nil); err == nil && found.OK {
+	var hasOutcomes bool
+	if err := db.query(ctx, "SELECT to_regclass('loopline_outcomes') IS NOT NULL")(&hasOutcomes); err != nil {
+		return err
+	}
+	if found, err := migrator.Validate(ctx, nil); err == nil && found.OK && hasOutcomes {
 		return nil
 	}
 	conn, err := db.pool.Conn(ctx)
@@ -101,7 +110,10 @@ func (db *database) migrate(ctx context.Context, logger *slog.Logger) error {
 	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock($1)", migrationLock); err != nil {
 		return err
 	}
-	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(ctx, createOutcomes)
 	return err
 }
 
