@@ -41,7 +41,15 @@ func (*directory) Columns() []string { return nil }
 func (*directory) Unpredictable(context.Context, []string) (string, error) { return "", nil }
 
 func (*directory) Rule(_ context.Context, attribute string) (connector.Rule, error) {
-	return textRule(attribute), nil
+	rule := textRule(attribute)
+	rule.Renames = attribute == "login"
+	return rule, nil
+}
+
+func (*directory) LastingIDs(context.Context) (bool, error) { return true, nil }
+
+func (d *directory) Unique(_ context.Context, names []string) (bool, error) {
+	return slices.Contains(names, "login") || d.uniqueMail && slices.Contains(names, "mail"), nil
 }
 
 func textRule(attribute string) connector.Rule {
@@ -104,6 +112,8 @@ func (d *directory) Apply(_ context.Context, change connector.Change) (connector
 		for name, value := range change.Entry.All() {
 			held[name] = value.String()
 		}
+	case !exists && change.Operation == entry.Delete:
+		return connector.Record{}, &connector.Gone{Err: fmt.Errorf("there is no entry %s", oldID)}
 	case !exists:
 		return connector.Record{}, fmt.Errorf("there is no entry %s", oldID)
 	case change.Operation == entry.Delete:

@@ -16,6 +16,7 @@ type fault struct {
 	n    int
 	// person is whose writes are refused, and target the index of the target that refuses them.
 	person, target int
+	refusesDeletes bool
 }
 
 type faultKind int
@@ -49,7 +50,7 @@ func drawFault(r *rand.Rand, people, person int) fault {
 	f := fault{
 		kind: pick(r, refusal, refusal, refusal, limit, stop, cancel, lostCall, lostAnswer, lostConnection, crash, crash, crash),
 		step: pick(r, anyStep, anyStep, writeStep, writeStep, deleteStep, commitStep, commitStep),
-		n:    pick(r, 1, 1, 2, 2, 3, 4), person: person, target: r.IntN(2),
+		n:    pick(r, 1, 1, 2, 2, 3, 4), person: person, target: r.IntN(2), refusesDeletes: oneIn(r, 2),
 	}
 	switch {
 	case f.kind == limit:
@@ -65,6 +66,11 @@ func drawFault(r *rand.Rand, people, person int) fault {
 // isTimed reports whether the fault depends on the order of the steps, so that no other way to run can be compared.
 func (f fault) isTimed() bool { return f.kind >= stop }
 
+// refuses reports whether a refusal covers a step. Some let deletes through, or they would hide a wrong one.
+func (f fault) refuses(step stepKind) bool {
+	return f.kind == refusal && (step == writeStep || step == deleteStep && f.refusesDeletes)
+}
+
 func (f fault) refuser(d design) string { return targetName(f.target % len(d.targets)) }
 
 func (f fault) describe(d design) string {
@@ -72,7 +78,10 @@ func (f fault) describe(d design) string {
 	case noFault:
 		return f.kind.String()
 	case refusal:
-		return fmt.Sprintf("%s refuses every write for user%d", f.refuser(d), f.person)
+		if f.refusesDeletes {
+			return fmt.Sprintf("%s refusing every write for user%d", f.refuser(d), f.person)
+		}
+		return fmt.Sprintf("%s refusing to add or modify user%d", f.refuser(d), f.person)
 	case limit:
 		return fmt.Sprint("--limit ", f.n)
 	}
@@ -131,7 +140,7 @@ func (in *injector) traced() []string {
 
 func (in *injector) decide(system string, step stepKind, login string) error {
 	f := in.fault
-	if f.kind == refusal && system == in.refuser && personOf(login) == f.person {
+	if f.refuses(step) && system == in.refuser && personOf(login) == f.person {
 		in.struck = true
 		return errRefused
 	}

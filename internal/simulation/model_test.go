@@ -142,6 +142,13 @@ func (m *model) guardMayRefuse(before contents) bool {
 	return false
 }
 
+// guardCountsEntries reports whether one guard counts each entry once. That of delta counts a snapshot's rows.
+func (m *model) guardCountsEntries() bool {
+	d, last := m.design, model{today: m.sinceSync[0]}
+	oneSnapshotStep := d.shape != feeds || !d.twoFiles
+	return d.sync == prune || oneSnapshotStep && len(m.sinceSync) == 2 && len(last.people()) == len(last.today.rows)
+}
+
 func countPrefix(keys map[string]bool, prefix string) (n int) {
 	for key := range keys {
 		if strings.HasPrefix(key, prefix) {

@@ -108,8 +108,7 @@ func checkNeedsWhole(m *model, r *run) string {
 func checkGuards(m *model, r *run) string {
 	for _, target := range r.targets() {
 		deletes, entries := len(r.removed(target)), len(active(r.before[target]))
-		// Delta counts rows, of which an entry may have several.
-		tooMany := m.design.sync == prune && guardRefuses(deletes, entries)
+		tooMany := m.guardCountsEntries() && guardRefuses(deletes, entries)
 		if !r.allowDeletes && (tooMany || deletes > 0 && len(m.today.rows) == 0) {
 			return fmt.Sprintf("%s lost %d of %d entries", target, deletes, entries)
 		}

@@ -37,6 +37,7 @@ const (
 	leaves
 	changesTitle
 	changesLogin
+	changesLoginAndTitle
 	changesCase
 	changesID
 	changesFile
@@ -45,7 +46,8 @@ const (
 	gainsOtherContract // with another title
 	losesContract
 	fileEmpties // everyone in the person's file leaves
-	mostLeave
+	manyLeave   // two in five
+	mostLeave   // three in four
 )
 
 // staff is the source system. It knows people by number.
@@ -89,6 +91,8 @@ func (s *staff) apply(e event) {
 		s.set(e.person, s.earlier[e.person])
 	case e.kind == fileEmpties:
 		s.dismiss(func(_ int, other person) bool { return other.file == p.file || other.second != nil })
+	case e.kind == manyLeave:
+		s.dismiss(func(number int, _ person) bool { return (number+e.person)%5 < 2 })
 	case e.kind == mostLeave:
 		s.dismiss(func(number int, _ person) bool { return number%4 != e.person%4 })
 	case p.employed:
@@ -121,6 +125,8 @@ func (s *staff) changed(e event, p person) person {
 		p.employed = false
 	case e.kind == changesTitle:
 		p.title = s.fresh("Title")
+	case e.kind == changesLoginAndTitle:
+		p = s.changed(event{changesTitle, e.person}, s.changed(event{changesLogin, e.person}, p))
 	case e.kind == changesLogin && !keepsLogin:
 		p.login = s.fresh(fmt.Sprint("user", e.person, "v"))
 	case e.kind == changesCase && p.login == strings.ToLower(p.login):

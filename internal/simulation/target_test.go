@@ -58,6 +58,7 @@ type systemConn interface {
 	connector.Applier
 	connector.Predictor
 	connector.Identifier
+	connector.Keyed
 	connector.Comparer
 	parsers.Columned
 }
@@ -69,6 +70,8 @@ type faultyConn struct {
 }
 
 var (
+	_ connector.Describer    = targetConfig{}
+	_ connector.Locator      = targetConfig{}
 	_ connector.BatchFinder  = faultyConn{}
 	_ connector.BatchApplier = faultyConn{}
 )

@@ -41,6 +41,10 @@ func drawWeek(seed uint64) week {
 	r := rand.New(rand.NewPCG(seed, 0))
 	w := week{design: drawDesign(r), days: make([]day, 7)}
 	people := pick(r, 2, 3, 4, 5, 6, 8, 8, 16)
+	// Only so many can pass the guard's bound of 10 without passing its bound of a half.
+	if oneIn(r, 25) {
+		people = 30
+	}
 	for number := 1; number <= people; number++ {
 		w.days[0].events = append(w.days[0].events, event{joins, number})
 	}
@@ -81,6 +85,10 @@ func drawWeek(seed uint64) week {
 		}
 		if r.IntN(5) < 2 {
 			d.fault = drawFault(r, people, someone())
+			// A refusal needs a write to refuse.
+			if d.fault.kind == refusal {
+				d.events = append(d.events, event{pick(r, changesLoginAndTitle, changesLoginAndTitle, changesTitle, leaves, joins), d.fault.person})
+			}
 		}
 	}
 	return w
@@ -88,9 +96,9 @@ func drawWeek(seed uint64) week {
 
 func drawEventKind(r *rand.Rand) eventKind {
 	if oneIn(r, 30) {
-		return pick(r, fileEmpties, mostLeave)
+		return pick(r, fileEmpties, manyLeave, mostLeave)
 	}
-	return pick(r, joins, joins, joins, joinsWithLeaversMail, leaves, leaves, leaves, changesTitle, changesTitle, changesLogin, changesLogin,
+	return pick(r, joins, joins, joins, joinsWithLeaversMail, leaves, leaves, leaves, changesTitle, changesTitle, changesLogin, changesLoginAndTitle,
 		changesCase, changesID, changesFile, changesBack, changesBack, changesBack, gainsContract, gainsOtherContract, losesContract)
 }
 
