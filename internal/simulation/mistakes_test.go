@@ -40,6 +40,12 @@ func findWeek(t *testing.T, dir string, m mistake, broken rule) week {
 		if !strings.Contains(sound.design.yaml(), strings.TrimPrefix(m.right, "every: 1, ")) {
 			continue
 		}
+		// No mistake needs a timed fault, and more days are checked without.
+		for i, d := range sound.days {
+			if d.fault.isTimed() {
+				sound.days[i].fault = fault{}
+			}
+		}
 		w := sound
 		w.mistake = m
 		if play(dir, w).breaks(broken) && play(dir, sound).violation == nil {
