@@ -65,7 +65,7 @@ flow:
   - loop: {type: file}
     params: {filePath: work.path}
     do:
-      - {add: {type: file, filePath: out.csv}, map: {n: work.n}}
+      - {add: {type: file, filePath: out.csv, append: false}, map: {n: work.n}}
       - script: if (work.n == %d) throw new Error("no")
 commit: {every: 1}`
 	f.run(fmt.Sprintf(line, 2)).is(report.Failed, "")

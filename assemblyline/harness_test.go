@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -67,7 +68,8 @@ func (f *folder) write(name, text string) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		f.t.Fatalf("%v", err)
 	}
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+	// A run would wait for a file that was only just written.
+	if err := errors.Join(os.WriteFile(path, []byte(text), 0o666), os.Chtimes(path, time.Time{}, time.Now().Add(-time.Second))); err != nil {
 		f.t.Fatalf("%v", err)
 	}
 }
@@ -187,7 +189,7 @@ func leavesNoGoroutine(t *testing.T) {
 		var stacks string
 		for range 200 {
 			buffer := make([]byte, 1<<20)
-			if stacks = string(buffer[:runtime.Stack(buffer, true)]); !strings.Contains(stacks, "internal/exec.") {
+			if stacks = string(buffer[:runtime.Stack(buffer, true)]); !strings.Contains(stacks, "assemblyline/internal/") {
 				return
 			}
 			time.Sleep(10 * time.Millisecond)

@@ -2,6 +2,7 @@ package assemblyline
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
-	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/diff"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
@@ -154,7 +154,7 @@ func (t *translator) needed(expr hooks.Expr, keys ...string) *mapping.Source {
 // connected starts a step that has a connector.
 func (t *translator) connected(verb program.Verb, name string, c connector.Connector, params Map, set hooks.Set) *program.Step {
 	if c == nil {
-		t.fault("the connector is missing", string(verb))
+		t.fault("the connector is missing", verb.String())
 	}
 	s := &program.Step{Verb: verb, Name: name, Connector: c, Hooks: t.hooks(set)}
 	if len(params) > 0 {
@@ -218,6 +218,7 @@ func (t *translator) item(item Item, root hooks.Root) *mapping.Item {
 	translated.From = t.needed(item.From)
 	if item.As != "" || item.Format != "" || item.Zone != "" {
 		var err error
+		translated.Conversion = fmt.Sprintf("%q %q %q", item.As, item.Format, item.Zone)
 		if translated.Convert, err = convert.New(item.As, item.Format, item.Zone); err != nil {
 			key, _, _ := strings.Cut(err.Error(), ":")
 			t.fault(err.Error(), key)
@@ -252,8 +253,8 @@ func (t *translator) link(link Link) *mapping.Link {
 	return mapping.NewLink(groups)
 }
 
-func (t *translator) guard(maxDeletes, key string) delta.Guard {
-	guard, err := delta.NewGuard(maxDeletes)
+func (t *translator) guard(maxDeletes, key string) program.MaxDeletes {
+	guard, err := program.ParseMaxDeletes(maxDeletes)
 	if err != nil {
 		t.fault(err.Error(), key, "maxDeletes")
 	}
@@ -278,6 +279,6 @@ func (t *translator) remembering(s *program.Step, resume *Resume, snapshot *Snap
 	}
 	s.Snapshot = &program.Snapshot{
 		Key: snapshot.Key, Ignore: snapshot.Ignore, Deletes: !snapshot.NoDeletes, Store: mapping.NewSource(snapshot.Store),
-		Guard: t.guard(snapshot.MaxDeletes, "delta"),
+		MaxDeletes: t.guard(snapshot.MaxDeletes, "delta"),
 	}
 }

@@ -41,7 +41,7 @@ func (u *Update) translate(t *translator) *program.Step {
 	s := t.connected(program.Update, u.Name, u.Connector, u.Params, u.Hooks)
 	s.Link, s.Map, s.Reply = t.link(u.Link), t.mapOrAll(u.Map, hooks.RootWork), t.mapping(u.Reply, hooks.RootConn, "reply")
 	if u.Prune != nil {
-		s.Prune = &program.Prune{Set: t.mapping(u.Prune.Set, hooks.RootCurrent, "prune", "set"), Guard: t.guard(u.Prune.MaxDeletes, "prune")}
+		s.Prune = &program.Prune{Set: t.mapping(u.Prune.Set, hooks.RootCurrent, "prune", "set"), MaxDeletes: t.guard(u.Prune.MaxDeletes, "prune")}
 	}
 	return s
 }
@@ -205,7 +205,7 @@ func (w *While) translate(t *translator) *program.Step {
 	if w.TestAfter {
 		s.Verb = program.DoWhile
 	}
-	s.Expr, options.Limit = t.needed(w.Condition, string(s.Verb)), cmp.Or(w.Limit, defaultWhileLimit)
+	s.Expr, options.Limit = t.needed(w.Condition, s.Verb.String()), cmp.Or(w.Limit, defaultWhileLimit)
 	return t.looping(s, options, w.Do)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/loopline/loopline/assemblyline/internal/exec"
+	"github.com/loopline/loopline/assemblyline/internal/lanes/remote"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/internal/settings"
@@ -35,10 +36,10 @@ type Attempt interface {
 }
 
 // ErrBatchFormat is returned by [Worker.Run] for a batch from another release.
-var ErrBatchFormat = exec.ErrFormat
+var ErrBatchFormat = remote.ErrFormat
 
 // Worker runs the steps after a line's flowControl for one run in another process. It is used from one goroutine.
-type Worker struct{ worker exec.Worker }
+type Worker struct{ worker *remote.Worker }
 
 // Worker checks the line, and returns a worker for it. Of the options, it takes the Logger. Connections open with the first batch.
 func (l *Line) Worker(options Options) (*Worker, error) {
@@ -50,7 +51,7 @@ func (l *Line) Worker(options Options) (*Worker, error) {
 		return nil, errors.New("workers need a flowControl with processes, and a state in PostgreSQL")
 	}
 	settled, err := Options{Logger: options.Logger}.settle(compiled)
-	return &Worker{exec.Worker{Line: compiled, Options: settled}}, err
+	return &Worker{exec.NewWorker(compiled, settled)}, err
 }
 
 // Run runs a batch and commits it. Cycles that fail are part of the outcome; an error means that the batch should be tried again.
@@ -66,7 +67,7 @@ func usesProcesses(line *program.Line) bool {
 }
 
 // settleWorkers makes sure that the workers would do what threads would.
-func (o Options) settleWorkers(line *program.Line) (*exec.Workers, error) {
+func (o Options) settleWorkers(line *program.Line) (*remote.Workers, error) {
 	if o.Workers == nil || !usesProcesses(line) || o.DryRun || o.Preview || o.Watch.Trace != nil {
 		return nil, nil
 	}
@@ -88,5 +89,5 @@ func (o Options) settleWorkers(line *program.Line) (*exec.Workers, error) {
 	if faults.List != nil {
 		return nil, faults.List
 	}
-	return &exec.Workers{Run: o.Workers.Run, Vars: theirs.Root.Home.Vars}, nil
+	return &remote.Workers{Run: o.Workers.Run, Vars: theirs.Root.Home.Vars}, nil
 }

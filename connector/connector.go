@@ -120,8 +120,6 @@ type Traits struct {
 	OffersAgain bool
 	// ReadOnly means that a call changes nothing, so a dry run may send it.
 	ReadOnly bool
-	// ReplacesByDefault means that writing replaces the target whole, and that the settings do not say so.
-	ReplacesByDefault bool
 	// Local means that writes stay in this process or on this machine.
 	Local bool
 	// Follows means that iterating waits for more entries and has no end. They come in bursts: see [Progress.EndsBurst].

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/loopline/loopline/entry"
 )
@@ -107,8 +108,9 @@ type Publisher interface {
 // Witness is a [Resource] that knows whether the sources which were read to their end were whole.
 type Witness interface {
 	// Incomplete is asked when deletes are due. It says which source was not whole and why, such as a file that has
-	// grown since, or returns "". It then forgets the readings so far.
-	Incomplete() string
+	// grown since, or returns "". It then forgets the readings so far. A source that was written to less than quiet ago
+	// may only be pausing, so Incomplete first waits for the rest of that time.
+	Incomplete(quiet time.Duration) string
 }
 
 // Transaction is a [Resource] whose writes can be undone. It belongs to one fiber, begins when it is first needed,

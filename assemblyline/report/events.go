@@ -55,7 +55,8 @@ type Change struct {
 type WithheldDelete struct {
 	Step string
 	// Key names the entry: its identity in the target, or its delta key.
-	Key    string
+	Key string
+	// Reason completes the words "deletes were withheld", or is the guard's message.
 	Reason string
 	// Refused means that the delete guard refused it, which fails the run.
 	Refused bool

@@ -40,7 +40,7 @@ type Step struct {
 
 // Steps returns what a line has stored, in the order of the steps' names.
 func Steps(ctx context.Context, db Database, line string) ([]Step, error) {
-	s, err := store.Inspect(ctx, db, line)
+	s, err := store.Inspect(ctx, db, "", line)
 	if err != nil {
 		return nil, err
 	}
@@ -58,14 +58,10 @@ func Steps(ctx context.Context, db Database, line string) ([]Step, error) {
 
 // Reset forgets all that a step has stored, so that its next run starts afresh. It fails while the line runs.
 func Reset(ctx context.Context, db Database, line, step string) error {
-	s, err := store.Inspect(ctx, db, line)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if err := s.Lock(ctx); err != nil {
-		return err
-	}
+	return store.Edit(ctx, db, "", line, func(s *store.Store) error { return forget(ctx, s, line, step) })
+}
+
+func forget(ctx context.Context, s *store.Store, line, step string) error {
 	sets, err := s.Sets(ctx)
 	if err != nil {
 		return err
@@ -80,8 +76,5 @@ func Reset(ctx context.Context, db Database, line, step string) error {
 	case !slices.Contains(known, step):
 		return fmt.Errorf("the line %q has stored nothing for a step %q; it has for: %s", line, step, strings.Join(slices.Compact(known), ", "))
 	}
-	if err := s.Forget(ctx, step); err != nil {
-		return err
-	}
-	return s.Transaction().Commit(ctx)
+	return s.Forget(ctx, step)
 }

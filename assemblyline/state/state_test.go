@@ -45,8 +45,8 @@ func TestStepsAndReset(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		check(errors.Join(s.Lock(ctx), s.PutMarks(ctx, "A", "file", []connector.Mark{{Key: "k", Value: []byte("1")}}),
-			s.PutRows(ctx, "B", "east", []store.Row{{ID: 1, Data: []byte("x")}, {ID: 2, Data: []byte("y")}}), host.Commit(ctx)), "<nil>")
+		check(errors.Join(s.Lock(ctx), s.PutMarks(ctx, store.Key{Kind: store.Position, Step: "A", Name: "file"}, []connector.Mark{{Key: "k", Value: []byte("1")}}),
+			s.PutRows(ctx, store.Key{Kind: store.Snapshot, Step: "B", Name: "east"}, []store.Row{{ID: 1, Data: []byte("x")}, {ID: 2, Data: []byte("y")}}), host.Commit(ctx)), "<nil>")
 		check(list(), "[A position file 1, B snapshot east 2, <nil>]")
 		check(state.Reset(ctx, db, "line", "B"), "another run")
 		check(errors.Join(s.Close(), host.Close()), "<nil>")

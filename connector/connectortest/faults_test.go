@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/connectortest"
@@ -72,8 +73,8 @@ func (f faulty) Location() connector.Location {
 
 type witness string
 
-func (w witness) Incomplete() string { return string(w) }
-func (witness) Close() error         { return nil }
+func (w witness) Incomplete(time.Duration) string { return string(w) }
+func (witness) Close() error                      { return nil }
 
 func (f faulty) Open(ctx context.Context, env connector.Env) (connector.Conn, error) {
 	if f.fault == "dry_run" && env.DryRun {

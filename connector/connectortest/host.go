@@ -118,7 +118,7 @@ func (h *Host) Transactions() []connector.Transaction {
 // Incomplete asks each [connector.Witness] of the run, and returns what the first to object says.
 func (h *Host) Incomplete() (reason string) {
 	for _, witness := range held[connector.Witness](h.run, 0) {
-		reason = cmp.Or(reason, witness.Incomplete())
+		reason = cmp.Or(reason, witness.Incomplete(0))
 	}
 	return reason
 }

@@ -139,5 +139,5 @@ func TestOwnMoveIsNoChangeToTheWitness(t *testing.T) {
 	it, err := try.Open[connector.Iterable](t, dirconn.Config{Path: "in", MoveTo: "done"}, env).Iterate(t.Context())
 	try.Must(t, try.Drain(t, it, err).Records[0].Progress.Settle(true))
 	try.Equal(t, try.Names(t, env.Dir, "done"), "a.csv")
-	try.Equal(t, files.Incomplete(), "")
+	try.Equal(t, files.Incomplete(0), "")
 }

@@ -90,11 +90,10 @@ func (c Config) Modes() connector.Mode {
 func (c Config) Traits() connector.Traits {
 	lines, ok := c.withParser().Parser.(parsers.JSONLiner)
 	return connector.Traits{
-		Local:             true,
-		ReplacesByDefault: c.Append == nil && !c.writesStream(),
-		Replaces:          c.replaces(),
-		Stages:            !c.writesStdout(),
-		JSONLines:         ok && lines.IsJSONLines(),
+		Local:     true,
+		Replaces:  c.replaces(),
+		Stages:    !c.writesStdout(),
+		JSONLines: ok && lines.IsJSONLines(),
 	}
 }
 

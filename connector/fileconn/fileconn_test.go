@@ -84,7 +84,7 @@ func TestWitness(t *testing.T) {
 		}, changed},
 		"looked up from a kept index": {func(t *testing.T, read, _ connector.Env, files *witness.Files) {
 			lookUp(t, file("a.csv"), read)
-			try.Equal(t, files.Incomplete(), "")
+			try.Equal(t, files.Incomplete(0), "")
 			lookUp(t, file("a.csv"), read)
 			grow(t, read)
 		}, changed},
@@ -125,7 +125,7 @@ func TestWitness(t *testing.T) {
 			try.Must(t, err)
 			c.play(t, read, write, files)
 			try.Must(t, host.Publish(t.Context()))
-			try.Equal(t, files.Incomplete(), c.want)
+			try.Equal(t, files.Incomplete(0), c.want)
 		})
 	}
 }

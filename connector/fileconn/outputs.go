@@ -95,32 +95,9 @@ func resolve(path string, appends bool) (string, manner, error) {
 		return "", 0, err
 	}
 	if path, err = filepath.Abs(path); appends {
-		return followLinks(path), appended, err
+		return move.RealPath(path), appended, err
 	}
-	return followLinks(path), replaced, err
-}
-
-// followLinks also follows a link to a file that is yet to be made. Stat has ruled out links that go round.
-func followLinks(path string) string {
-	const maxLinks = 255
-	for range maxLinks {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			return resolved
-		}
-		folder := filepath.Dir(path)
-		if folder == path {
-			break
-		}
-		folder = followLinks(folder)
-		link, err := os.Readlink(path)
-		if err != nil {
-			return filepath.Join(folder, filepath.Base(path))
-		}
-		if path = link; !filepath.IsAbs(link) {
-			path = filepath.Join(folder, link)
-		}
-	}
-	return path
+	return move.RealPath(path), replaced, err
 }
 
 // countProbe notes that a file is getting a probe, and closes the oldest if there are too many.

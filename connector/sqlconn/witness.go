@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"sync/atomic"
+	"time"
 
 	"github.com/loopline/loopline/connector"
 )
@@ -27,7 +28,7 @@ func (w *witness) cutShort(source string, limit int) {
 	w.first.CompareAndSwap(nil, &reason)
 }
 
-func (w *witness) Incomplete() string {
+func (w *witness) Incomplete(time.Duration) string {
 	if reason := w.first.Swap(nil); reason != nil {
 		return *reason
 	}

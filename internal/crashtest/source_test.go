@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 )
 
 // content is the value of each id, in a source or a target.
@@ -68,6 +69,7 @@ func (s *source) change(t *testing.T) {
 		fmt.Fprintf(file, "%s,%s\n", id, s.now[id])
 	}
 	must(t, os.WriteFile(s.path, file.Bytes(), 0o600))
+	must(t, os.Chtimes(s.path, time.Time{}, time.Now().Add(-time.Second))) // or most kills would come while the run waits for the file
 }
 
 func (s *source) fresh(prefix string) string {

@@ -29,15 +29,6 @@ func joinSorted(parts []string) string {
 	return strings.Join(parts, " ")
 }
 
-// TextOf returns a text setting, or "" if config has none of that name.
-func TextOf(config any, name string) string {
-	owner, s := structOf(reflect.ValueOf(config))
-	if f, err := find(s.fields, name); err == nil && f.Type == Text {
-		return textOf(owner.FieldByIndex(f.index))
-	}
-	return ""
-}
-
 // description lists the settings of a config that are neither credentials nor tuning, and differ from their default.
 type description struct {
 	// parts are such as `filePath="a.csv"`.

@@ -41,8 +41,6 @@ func TestWeeks(t *testing.T) {
 		}
 		if p.violation == nil {
 			seen["weeks that passed"]++
-		} else if known := knownFailure(drawWeek(seed), p); known != "" {
-			seen["known failure: "+known]++
 		} else {
 			failed[p.violation.rule] = append(failed[p.violation.rule], seed)
 		}
@@ -82,7 +80,7 @@ func explain(dir string, seed uint64, failure playback) string {
 			return false
 		}
 		p := play(dir, w)
-		same := p.breaks(failure.violation.rule) && knownFailure(w, p) == ""
+		same := p.breaks(failure.violation.rule)
 		if same {
 			failure = p
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/linefile"
@@ -124,7 +125,8 @@ func (w *world) put(name, text string, exists bool) error {
 	if !exists {
 		return os.RemoveAll(w.path(name))
 	}
-	return os.WriteFile(w.path(name), []byte(text), 0o600)
+	// A run would wait for a file that was only just written.
+	return errors.Join(os.WriteFile(w.path(name), []byte(text), 0o600), os.Chtimes(w.path(name), time.Time{}, time.Now().Add(-time.Second)))
 }
 
 // read returns a file's text, which is empty if there is no such file.

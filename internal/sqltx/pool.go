@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/move"
 )
 
 const (
@@ -54,7 +55,7 @@ func Open(ctx context.Context, db Database, dir string) (*Pool, error) {
 	if d.Borrowed == nil {
 		address := d.Address
 		if !d.Postgres {
-			p.Path = realPath(connector.Env{Dir: dir}.Path(address))
+			p.Path = move.RealPath(connector.Env{Dir: dir}.Path(address))
 			address = p.Path
 		}
 		var err error
@@ -66,20 +67,6 @@ func Open(ctx context.Context, db Database, dir string) (*Pool, error) {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
-}
-
-// realPath resolves the links in as much of a path as exists.
-func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // identify asks the database who it is, because host names and pools have many spellings.
@@ -107,7 +94,7 @@ func (p *Pool) identify(ctx context.Context) error {
 	}
 	p.Identity = fmt.Sprintf("sqlite %d %p", os.Getpid(), p.DB)
 	if p.Path != "" {
-		p.Path = realPath(p.Path)
+		p.Path = move.RealPath(p.Path)
 		p.Identity = "sqlite " + p.Path
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/loopline/loopline/internal/sqltx"
@@ -24,7 +25,7 @@ var ErrLocked = errors.New("locked")
 
 // Lock keeps other runs of the line out until Close. A dry run saves nothing, so it takes no lock.
 func (s *Store) Lock(ctx context.Context) error {
-	if s.lock != nil || s.dryRun || s.absent {
+	if s.lock != nil || s.dryRun || s.version == 0 {
 		return nil
 	}
 	var err error
@@ -35,6 +36,14 @@ func (s *Store) Lock(ctx context.Context) error {
 		return fmt.Errorf("state: cannot take the lock: %w", err)
 	}
 	return nil
+}
+
+// Held reports a lock that was taken and has been lost.
+func (s *Store) Held(ctx context.Context) error {
+	if s.lock == nil {
+		return nil
+	}
+	return s.lock.Held(ctx)
 }
 
 // TakeLock takes a line's lock of one kind, or returns [ErrLocked]. A killed process leaves none behind.
@@ -54,6 +63,8 @@ type sessionLock struct {
 	pool *sqltx.Pool
 	conn *sql.Conn
 	key  int64
+	// mu keeps the connection to one statement at a time.
+	mu sync.Mutex
 }
 
 // inSchema mixes the schema into the key, as each schema may hold a store.
@@ -67,7 +78,7 @@ func lockSession(ctx context.Context, pool *sqltx.Pool, key int64) (Lock, error)
 	if err != nil {
 		return nil, err
 	}
-	l := &sessionLock{pool, conn, key}
+	l := &sessionLock{pool: pool, conn: conn, key: key}
 	// The server needs a moment to notice that a killed run has gone.
 	for range 5 {
 		var got bool
@@ -84,15 +95,22 @@ func lockSession(ctx context.Context, pool *sqltx.Pool, key int64) (Lock, error)
 }
 
 func (l *sessionLock) ask(ctx context.Context, query string, args ...any) (answer bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	ctx, done := l.pool.Bound(ctx, 0)
 	defer done()
 	err = l.conn.QueryRowContext(ctx, query, args...).Scan(&answer)
 	return answer, l.pool.Explain(ctx, err)
 }
 
+func (l *sessionLock) exec(ctx context.Context, statement string, args ...any) error {
+	_, err := l.ask(ctx, "WITH done AS ("+statement+") SELECT true", args...)
+	return err
+}
+
 func (l *sessionLock) Held(ctx context.Context) error {
 	if _, err := l.ask(ctx, "SELECT true"); err != nil {
-		return fmt.Errorf("state: the line's lock may be lost, so nothing more is saved: %w", err)
+		return fmt.Errorf("state: the line's lock may be lost, so nothing more is saved or deleted: %w", err)
 	}
 	return nil
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/loopline/loopline/connector"
 )
 
-// Marks returns a step's position in a source.
-func (s *Store) Marks(ctx context.Context, step, source string) (map[string][]byte, error) {
+// Marks returns a set's marks, such as a step's position in a source.
+func (s *Store) Marks(ctx context.Context, set Key) (map[string][]byte, error) {
 	marks := map[string][]byte{}
 	var key, value []byte
-	err := s.read(ctx, "SELECT name, data FROM loopline_marks WHERE set_id = $1", []any{s.set(Position, step, source)}, func() error {
+	err := s.read(ctx, "SELECT name, data FROM loopline_marks WHERE set_id = $1", []any{s.set(set)}, func() error {
 		marks[string(key)] = append([]byte{}, value...)
 		return nil
 	}, &key, &value)
@@ -20,12 +20,11 @@ func (s *Store) Marks(ctx context.Context, step, source string) (map[string][]by
 }
 
 // PutMarks stores marks. Of several with one key, the last counts.
-func (s *Store) PutMarks(ctx context.Context, step, source string, marks []connector.Mark) error {
+func (s *Store) PutMarks(ctx context.Context, set Key, marks []connector.Mark) error {
 	if len(marks) == 0 {
 		return nil
 	}
-	set, err := s.touch(ctx, Position, step, source)
-	if err != nil {
+	if err := s.touch(ctx, set); err != nil {
 		return err
 	}
 	var rows [][]any
@@ -43,5 +42,5 @@ func (s *Store) PutMarks(ctx context.Context, step, source string, marks []conne
 		}
 		rows = append(rows, row)
 	}
-	return s.put(ctx, marksTable(), set, rows)
+	return s.put(ctx, marksTable(), s.set(set), rows)
 }

@@ -9,12 +9,12 @@ import (
 
 // Set describes one position or snapshot.
 type Set struct {
-	Step, Kind, Name string
-	Count            int
-	Written          time.Time
+	Key
+	Count   int
+	Written time.Time
 }
 
-// Sets lists all that the line has stored, by step.
+// Sets lists the line's positions and snapshots, by step.
 func (s *Store) Sets(ctx context.Context) ([]Set, error) {
 	var sets []Set
 	var set Set
@@ -22,7 +22,7 @@ func (s *Store) Sets(ctx context.Context) ([]Set, error) {
 	var written string
 	err := s.read(ctx, `SELECT step, kind, name, written,
 		(SELECT count(*) FROM loopline_marks WHERE set_id = s.id) + (SELECT count(*) FROM loopline_rows WHERE set_id = s.id)
-		FROM loopline_sets AS s WHERE line = $1 ORDER BY step, kind, name`, []any{s.line}, func() (err error) {
+		FROM loopline_sets AS s WHERE line = $1 AND kind IN ($2, $3) ORDER BY step, kind, name`, []any{s.line, Position, Snapshot}, func() (err error) {
 		set.Name = string(name)
 		set.Written, err = time.Parse(time.RFC3339, written)
 		sets = append(sets, set)
@@ -31,16 +31,35 @@ func (s *Store) Sets(ctx context.Context) ([]Set, error) {
 	return sets, err
 }
 
-// Forget deletes all that a step has stored.
+// Names returns the names of a step's sets of one kind.
+func (s *Store) Names(ctx context.Context, kind, step string) (names []string, err error) {
+	var name []byte
+	err = s.read(ctx, "SELECT name FROM loopline_sets WHERE line = $1 AND step = $2 AND kind = $3 ORDER BY written DESC, name", []any{s.line, step, kind}, func() error {
+		names = append(names, string(name))
+		return nil
+	}, &name)
+	return names, err
+}
+
+// Drop deletes one set.
+func (s *Store) Drop(ctx context.Context, set Key) error { return s.drop(ctx, "id = $1", s.set(set)) }
+
+// Forget deletes all that a step has stored. It needs the lock.
 func (s *Store) Forget(ctx context.Context, step string) error {
-	const sets = "FROM loopline_sets WHERE line = $1 AND step = $2"
-	for _, from := range []string{
-		"FROM loopline_marks WHERE set_id IN (SELECT id " + sets + ")",
-		"FROM loopline_digests WHERE set_id IN (SELECT id " + sets + ")",
-		"FROM loopline_rows WHERE set_id IN (SELECT id " + sets + ")",
-		sets,
-	} {
-		if _, err := s.tx.Write(ctx, sqltx.Statement{SQL: "DELETE " + from, Args: []any{s.line, step}, Long: true}); err != nil {
+	if err := s.forgetDoubts(ctx, step); err != nil {
+		return err
+	}
+	return s.drop(ctx, "line = $1 AND step = $2", s.line, step)
+}
+
+func (s *Store) drop(ctx context.Context, condition string, args ...any) error {
+	sets := "FROM loopline_sets WHERE " + condition
+	var statements []string
+	for _, t := range []table{marksTable(), digestsTable(), rowsTable(), claimsTable()} {
+		statements = append(statements, "DELETE FROM "+t.name+" WHERE set_id IN (SELECT id "+sets+")")
+	}
+	for _, statement := range append(statements, "DELETE "+sets) {
+		if _, err := s.tx.Write(ctx, sqltx.Statement{SQL: statement, Args: args, Long: true}); err != nil {
 			return err
 		}
 	}

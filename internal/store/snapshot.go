@@ -8,109 +8,107 @@ import (
 	"slices"
 )
 
-// A block has one slot for each of 24 consecutive ids: a byte that is 1 if the row exists, then its two digests.
-// That size keeps a block inside its page on both databases.
+// A block has one slot for each of 24 consecutive ids. That size keeps a block inside its page on both databases.
 const (
-	digestSize = 16
 	slotSize   = 1 + 2*digestSize
 	blockSlots = 24
 	blockSize  = blockSlots * slotSize
 )
 
-// Digest stands for a key or for an entry's content.
-type Digest [digestSize]byte
-
-// Row is one entry of a snapshot.
-type Row struct {
-	// ID is not negative.
-	ID           int64
-	Key, Content Digest
-	Data         []byte
-}
-
 func damaged(step string) error {
 	return fmt.Errorf("the snapshot of step %q is damaged; loopline state --reset forgets it", step)
 }
 
-// Scan visits a snapshot's rows in the order of their ids. visit must not use the database.
-func (s *Store) Scan(ctx context.Context, step, name string, visit func(id int64, key, content Digest)) error {
+// Scan visits a snapshot's rows, without their data and claims, in the order of their ids. visit must not use the database.
+func (s *Store) Scan(ctx context.Context, snapshot Key, visit func(Row)) error {
 	var number int64
 	var block []byte
-	return s.read(ctx, "SELECT id, data FROM loopline_digests WHERE set_id = $1 ORDER BY id", []any{s.set(Snapshot, step, name)}, func() error {
+	return s.read(ctx, "SELECT id, data FROM loopline_digests WHERE set_id = $1 ORDER BY id", []any{s.set(snapshot)}, func() error {
 		if len(block) != blockSize {
-			return damaged(step)
+			return damaged(snapshot.Step)
 		}
 		for i := range int64(blockSlots) {
-			if slot := block[i*slotSize:]; slot[0] != 0 {
-				visit(number*blockSlots+i, Digest(slot[1:]), Digest(slot[1+digestSize:]))
+			if row := parseSlot(number*blockSlots+i, block[i*slotSize:]); !row.Removed {
+				visit(row)
 			}
 		}
 		return nil
 	}, &number, &block)
 }
 
+// HasRows reports whether any of a step's snapshots has a row.
+func (s *Store) HasRows(ctx context.Context, step string) (has bool, err error) {
+	const query = "SELECT EXISTS (SELECT 1 FROM loopline_sets AS s JOIN loopline_digests AS d ON d.set_id = s.id WHERE s.line = $1 AND s.step = $2)"
+	err = s.read(ctx, query, []any{s.line, step}, func() error { return nil }, &has)
+	return has, err
+}
+
 // Data returns the data of each of the rows, which must exist.
-func (s *Store) Data(ctx context.Context, step, name string, ids []int64) ([][]byte, error) {
-	found, err := s.get(ctx, rowsTable(), s.set(Snapshot, step, name), ids)
+func (s *Store) Data(ctx context.Context, snapshot Key, ids []int64) ([][]byte, error) {
+	found, err := s.get(ctx, rowsTable(), s.set(snapshot), ids)
 	if err != nil {
 		return nil, err
 	}
 	data := make([][]byte, len(ids))
 	for i, id := range ids {
 		if data[i] = found[id]; data[i] == nil {
-			return nil, damaged(step)
+			return nil, damaged(snapshot.Step)
 		}
 	}
 	return data, nil
 }
 
-// PutRows stores rows by their ids, and deletes those with nil Data. Of several with one id, the last counts.
-func (s *Store) PutRows(ctx context.Context, step, name string, rows []Row) error {
+// PutRows stores rows by their ids. No id comes twice.
+func (s *Store) PutRows(ctx context.Context, snapshot Key, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	set, err := s.touch(ctx, Snapshot, step, name)
-	if err != nil {
+	if err := s.touch(ctx, snapshot); err != nil {
 		return err
 	}
-	last := make(map[int64]int, len(rows))
-	touched := map[int64]bool{}
-	for i, row := range rows {
-		if row.ID < 0 {
+	var data [][]any
+	for _, row := range rows {
+		switch {
+		case row.ID < 0:
 			return fmt.Errorf("state: a snapshot row has the id %d", row.ID)
+		case row.Removed:
+			data = append(data, []any{row.ID})
+		case row.Data != nil:
+			data = append(data, []any{row.ID, row.Data})
 		}
-		last[row.ID], touched[row.ID/blockSlots] = i, true
+	}
+	if err := s.put(ctx, rowsTable(), s.set(snapshot), data); err != nil {
+		return err
+	}
+	if err := s.putDigests(ctx, snapshot, rows); err != nil {
+		return err
+	}
+	return s.putClaims(ctx, snapshot, rows)
+}
+
+func (s *Store) putDigests(ctx context.Context, snapshot Key, rows []Row) error {
+	touched := map[int64]bool{}
+	for _, row := range rows {
+		touched[row.ID/blockSlots] = true
 	}
 	numbers := slices.Sorted(maps.Keys(touched))
-	blocks, err := s.get(ctx, digestsTable(), set, numbers)
+	blocks, err := s.get(ctx, digestsTable(), s.set(snapshot), numbers)
 	if err != nil {
 		return err
 	}
-	data := make([][]any, 0, len(last))
-	for i, row := range rows {
-		if last[row.ID] != i {
-			continue
-		}
+	for _, row := range rows {
 		block, ok := blocks[row.ID/blockSlots]
 		if !ok {
 			block = make([]byte, blockSize)
 			blocks[row.ID/blockSlots] = block
 		} else if len(block) != blockSize {
-			return damaged(step)
+			return damaged(snapshot.Step)
 		}
-		slot := block[row.ID%blockSlots*slotSize:][:slotSize]
-		if row.Data == nil {
+		if slot := block[row.ID%blockSlots*slotSize:][:slotSize]; row.Removed {
 			clear(slot)
-			data = append(data, []any{row.ID})
-			continue
+		} else {
+			row.appendSlot(slot[:0])
 		}
-		slot[0] = 1
-		copy(slot[1:], row.Key[:])
-		copy(slot[1+digestSize:], row.Content[:])
-		data = append(data, []any{row.ID, row.Data})
-	}
-	if err := s.put(ctx, rowsTable(), set, data); err != nil {
-		return err
 	}
 	digests := make([][]any, len(numbers))
 	for i, number := range numbers {
@@ -119,5 +117,5 @@ func (s *Store) PutRows(ctx context.Context, step, name string, rows []Row) erro
 			digests[i] = digests[i][:1]
 		}
 	}
-	return s.put(ctx, digestsTable(), set, digests)
+	return s.put(ctx, digestsTable(), s.set(snapshot), digests)
 }

@@ -1,7 +1,7 @@
 // Package store keeps lines' positions and snapshots in an SQL database.
 //
 // A set is one step's marks for one source, or one of its snapshots. A snapshot's digests are packed into blocks
-// apart from its data, so that a scan reads few rows and little else.
+// apart from its data and its claims, so that a scan reads few rows and little else.
 package store
 
 import (
@@ -9,27 +9,22 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-const format = 1
-
-// schema is written for SQLite, and respelt for PostgreSQL.
-const schema = `CREATE TABLE IF NOT EXISTS loopline_format (version BIGINT PRIMARY KEY) WITHOUT ROWID
-CREATE TABLE IF NOT EXISTS loopline_sets (id BIGINT PRIMARY KEY, line TEXT NOT NULL, step TEXT NOT NULL, kind TEXT NOT NULL, name BLOB, written TEXT NOT NULL) WITHOUT ROWID
-CREATE TABLE IF NOT EXISTS loopline_marks (set_id BIGINT, id BLOB, name BLOB, data BLOB, PRIMARY KEY (set_id, id)) WITHOUT ROWID
-CREATE TABLE IF NOT EXISTS loopline_digests (set_id BIGINT, id BIGINT, data BLOB, PRIMARY KEY (set_id, id)) WITHOUT ROWID
-CREATE TABLE IF NOT EXISTS loopline_rows (set_id BIGINT, id BIGINT, data BLOB, PRIMARY KEY (set_id, id)) WITHOUT ROWID`
-
-// The kinds of set.
+// The kinds of set. Users see positions and snapshots. The others are marks that the engine keeps about them.
 const (
 	Position = "position"
 	Snapshot = "snapshot"
+	Recipe   = "recipe"
+	Feeds    = "feeds"
 )
+
+// Key names one of a line's sets. Name is a position's source, or a snapshot's store.
+type Key struct{ Kind, Step, Name string }
 
 // Store is one line's state. It is used from one goroutine.
 type Store struct {
@@ -37,24 +32,22 @@ type Store struct {
 	postgres bool
 	line     string
 	dryRun   bool
-	// absent means that the store does not exist and was not to be created.
-	absent bool
+	// version is the store's format, or 0 if it does not exist and was not to be created.
+	version int
 	// private means that tx and its pool belong to no run.
 	private bool
 	lock    Lock
 }
 
-// Open joins the run's transaction for db, and creates the store unless the run is dry.
+// Open joins the run's transaction for db, and creates or upgrades the store unless the run is dry.
 func Open(ctx context.Context, env connector.Env, db sqltx.Database, line string) (*Store, error) {
 	tx, err := sqltx.Join(ctx, env, db)
 	if err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}
 	s := &Store{tx: tx, postgres: tx.Pool().Postgres(), line: line, dryRun: env.DryRun}
-	if err = s.check(ctx); err == nil && s.absent && !env.DryRun {
-		if err = s.create(ctx); err == nil {
-			err = s.check(ctx)
-		}
+	if err = s.readVersion(ctx); err == nil && !env.DryRun {
+		err = s.upgrade(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("state: %w", err)
@@ -63,60 +56,40 @@ func Open(ctx context.Context, env connector.Env, db sqltx.Database, line string
 }
 
 // Inspect opens a store outside any run. It creates nothing, and reads a missing store as empty.
-func Inspect(ctx context.Context, db sqltx.Database, line string) (*Store, error) {
-	pool, err := sqltx.Open(ctx, db, "")
+// A relative SQLite path starts at dir.
+func Inspect(ctx context.Context, db sqltx.Database, dir, line string) (*Store, error) {
+	pool, err := sqltx.Open(ctx, db, dir)
 	if err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}
 	s := &Store{tx: pool.Private(), postgres: pool.Postgres(), line: line, private: true}
-	if err := s.check(ctx); err != nil {
+	if err := s.readVersion(ctx); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("state: %w", err)
 	}
 	return s, nil
 }
 
-// check finds out whether the store exists, and refuses one that a later release wrote.
-func (s *Store) check(ctx context.Context) error {
-	if s.absent = s.tx.Pool().Missing(); s.absent {
-		return nil
-	}
-	query := "SELECT count(*) = 0 FROM sqlite_master WHERE name = 'loopline_format'"
-	if s.postgres {
-		query = "SELECT count(*) = 0 FROM pg_tables WHERE tablename = 'loopline_format' AND schemaname = ANY (current_schemas(false))"
-	}
-	if err := s.tx.Read(ctx, sqltx.Statement{SQL: query}, sqltx.ScanRow(&s.absent)); err != nil || s.absent {
+// Edit changes a line's state outside any run, and commits that. It fails while the line runs, and creates no store.
+func Edit(ctx context.Context, db sqltx.Database, dir, line string, edit func(*Store) error) error {
+	s, err := Inspect(ctx, db, dir, line)
+	if err != nil {
 		return err
 	}
-	var version int
-	if err := s.tx.Read(ctx, sqltx.Statement{SQL: "SELECT coalesce(max(version), 0) FROM loopline_format"}, sqltx.ScanRow(&version)); err != nil {
+	defer s.Close()
+	if s.version == 0 {
+		return fmt.Errorf("the line %q has stored nothing", line)
+	}
+	if err := s.Lock(ctx); err != nil {
 		return err
 	}
-	if version > format {
-		return fmt.Errorf("it is stored in format %d, and this release reads up to format %d; use a later Loopline", version, format)
+	if err := s.upgrade(ctx); err != nil {
+		return fmt.Errorf("state: %w", err)
 	}
-	s.absent = version == 0
-	return nil
-}
-
-func (s *Store) create(ctx context.Context) error {
-	// Snapshots hold people's data, so a new file is its owner's alone.
-	if err := s.tx.Pool().Create(0o600); err != nil {
+	if err := edit(s); err != nil {
 		return err
 	}
-	script := fmt.Sprintf("%s\nINSERT INTO loopline_format VALUES (%d) ON CONFLICT DO NOTHING", schema, format)
-	if s.postgres {
-		script = fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)\n%s", number("create"),
-			strings.NewReplacer("BLOB", "BYTEA", " WITHOUT ROWID", "").Replace(script))
-	}
-	return s.tx.Apart(ctx, func(tx *sqltx.Tx) error {
-		for statement := range strings.Lines(script) {
-			if _, err := tx.Write(ctx, sqltx.Statement{SQL: statement}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return s.tx.Commit(ctx)
 }
 
 // Transaction returns the transaction that the store's writes belong to.
@@ -145,22 +118,19 @@ func number(parts ...string) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
-func (s *Store) set(kind, step, name string) int64 { return number(kind, s.line, step, name) }
+func (s *Store) set(key Key) int64 { return number(key.Kind, s.line, key.Step, key.Name) }
 
-// touch records that a set is being written, and returns its number.
-func (s *Store) touch(ctx context.Context, kind, step, name string) (int64, error) {
-	if s.dryRun || s.absent {
-		return 0, fmt.Errorf("state: step %q cannot be saved in a dry run", step)
+// touch records that a set is being written.
+func (s *Store) touch(ctx context.Context, key Key) error {
+	if s.dryRun || s.version == 0 {
+		return fmt.Errorf("state: step %q cannot be saved in a dry run", key.Step)
 	}
-	if s.lock != nil {
-		if err := s.lock.Held(ctx); err != nil {
-			return 0, err
-		}
+	if err := s.Held(ctx); err != nil {
+		return err
 	}
-	set := s.set(kind, step, name)
 	_, err := s.tx.Write(ctx, sqltx.Statement{
 		SQL:  "INSERT INTO loopline_sets VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO UPDATE SET written = excluded.written",
-		Args: []any{set, s.line, step, kind, []byte(name), time.Now().UTC().Format(time.RFC3339)},
+		Args: []any{s.set(key), s.line, key.Step, key.Kind, []byte(key.Name), time.Now().UTC().Format(time.RFC3339)},
 	})
-	return set, err
+	return err
 }

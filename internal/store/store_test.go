@@ -19,6 +19,11 @@ import (
 	"github.com/loopline/loopline/internal/testservers"
 )
 
+var (
+	position = store.Key{Kind: store.Position, Step: "Read", Name: "file"}
+	snapshot = store.Key{Kind: store.Snapshot, Step: "Compare"}
+)
+
 func must(t testing.TB, err error) {
 	if t.Helper(); err != nil {
 		t.Fatal(err)
@@ -53,14 +58,14 @@ func row(id int64, data string) store.Row {
 }
 
 func contents(t *testing.T, s *store.Store) string {
-	marks, err := s.Marks(t.Context(), "Read", "file")
+	marks, err := s.Marks(t.Context(), position)
 	must(t, err)
 	text := fmt.Sprintf("%q", marks)
 	var ids []int64
-	must(t, s.Scan(t.Context(), "Compare", "", func(id int64, key, content store.Digest) {
-		ids, text = append(ids, id), text+fmt.Sprintf(" %d:%d:%c", id, key[0], content[15])
+	must(t, s.Scan(t.Context(), snapshot, func(r store.Row) {
+		ids, text = append(ids, r.ID), text+fmt.Sprintf(" %d:%d:%c", r.ID, r.Key[0], r.Content[15])
 	}))
-	data, err := s.Data(t.Context(), "Compare", "", ids)
+	data, err := s.Data(t.Context(), snapshot, ids)
 	must(t, err)
 	return text + fmt.Sprintf(" %s", data)
 }
@@ -83,10 +88,10 @@ func TestWriteAndRead(t *testing.T) {
 		must(t, creators.Wait())
 		s, err := open(t, db, "line", false)
 		must(t, err)
-		must(t, s.PutMarks(ctx, "Read", "file", []connector.Mark{{Key: "gone", Value: []byte("1")}, {Key: "a\x00", Value: []byte("1")}}))
-		must(t, s.PutMarks(ctx, "Read", "file", []connector.Mark{{Key: "gone"}, {Key: "a\x00"}, {Key: "a\x00", Value: []byte("2")}, {Value: []byte{}}}))
-		must(t, s.PutRows(ctx, "Compare", "", []store.Row{row(1, "a"), row(23, "b"), row(24, "c")}))
-		must(t, s.PutRows(ctx, "Compare", "", []store.Row{{ID: 1}, row(1, "new"), {ID: 24}}))
+		must(t, s.PutMarks(ctx, position, []connector.Mark{{Key: "gone", Value: []byte("1")}, {Key: "a\x00", Value: []byte("1")}}))
+		must(t, s.PutMarks(ctx, position, []connector.Mark{{Key: "gone"}, {Key: "a\x00"}, {Key: "a\x00", Value: []byte("2")}, {Value: []byte{}}}))
+		must(t, s.PutRows(ctx, snapshot, []store.Row{row(1, "a"), row(23, "b"), row(24, "c")}))
+		must(t, s.PutRows(ctx, snapshot, []store.Row{row(1, "new"), {ID: 24, Removed: true}}))
 		must(t, s.Transaction().Commit(ctx))
 		for line, want := range map[string]string{"line": stored, "other": "map[] []"} {
 			again, err := open(t, db, line, true)
@@ -112,7 +117,7 @@ func TestFormats(t *testing.T) {
 		if got := contents(t, s); got != stored {
 			t.Errorf("got %s", got)
 		}
-		_, err = outside.Exec("UPDATE loopline_format SET version = 99")
+		_, err = outside.Exec("INSERT INTO loopline_format VALUES (99)")
 		must(t, err)
 		if _, err := open(t, db, "line", false); !strings.Contains(fmt.Sprint(err), "format 99") {
 			t.Errorf("a later format gave %v", err)
@@ -146,10 +151,10 @@ func BenchmarkScanMillion(b *testing.B) {
 		for i := range rows {
 			rows[i] = row(int64(first+i), "x")
 		}
-		must(b, s.PutRows(b.Context(), "Compare", "", rows))
+		must(b, s.PutRows(b.Context(), snapshot, rows))
 	}
 	must(b, s.Transaction().Commit(b.Context()))
 	for b.Loop() {
-		must(b, s.Scan(b.Context(), "Compare", "", func(int64, store.Digest, store.Digest) {}))
+		must(b, s.Scan(b.Context(), snapshot, func(store.Row) {}))
 	}
 }

@@ -20,6 +20,7 @@ type table struct {
 
 func marksTable() table   { return table{"loopline_marks", "bytea", 2} }
 func digestsTable() table { return table{"loopline_digests", "bigint", 1} }
+func claimsTable() table  { return table{"loopline_claims", "bigint", 1} }
 func rowsTable() table    { return table{"loopline_rows", "bigint", 1} }
 
 // put upserts rows, each an id and the other columns, and deletes those that are an id alone. No id comes twice.
@@ -78,7 +79,7 @@ func array(rows [][]any, column int) string {
 // get returns the data of those of the ids that exist.
 func (s *Store) get(ctx context.Context, t table, set int64, ids []int64) (map[int64][]byte, error) {
 	found := make(map[int64][]byte, len(ids))
-	if s.absent || len(ids) == 0 {
+	if s.version == 0 || len(ids) == 0 {
 		return found, nil
 	}
 	var list []byte
@@ -100,7 +101,7 @@ func (s *Store) get(ctx context.Context, t table, set int64, ids []int64) (map[i
 
 // read calls visit for each row, after scanning it into the targets.
 func (s *Store) read(ctx context.Context, text string, args []any, visit func() error, targets ...any) error {
-	if s.absent {
+	if s.version == 0 {
 		return nil
 	}
 	if err := s.tx.Read(ctx, sqltx.Statement{SQL: text, Args: args, Long: true}, sqltx.EachRow(visit, targets...)); err != nil {

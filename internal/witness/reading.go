@@ -24,6 +24,14 @@ func newReading(name, path string, info fs.FileInfo, stat func(string) (fs.FileI
 	return &reading{name: name, path: path, stat: stat, info: info, size: info.Size(), modified: info.ModTime()}
 }
 
+// untilQuiet returns the time until the newest file is as old as quiet. A clock that is ahead cannot make that any longer.
+func untilQuiet(readings []*reading, quiet time.Duration) (rest time.Duration) {
+	for _, r := range readings {
+		rest = max(rest, min(quiet, quiet-time.Since(r.modified)))
+	}
+	return rest
+}
+
 func firstDifference(readings []*reading) string {
 	for _, r := range readings {
 		if found := r.difference(); found != "" {

@@ -7,11 +7,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/move"
 )
 
 var (
@@ -43,7 +44,7 @@ func Of(env connector.Env) (*Files, error) {
 // Opened notes a file of this machine, as it was when a reading began. Messages call it by name.
 func (f *Files) Opened(name, path string, info fs.FileInfo) {
 	if f != nil {
-		f.watch(realPath(path), newReading(name, path, info, os.Stat))
+		f.watch(move.RealPath(path), newReading(name, path, info, os.Stat))
 	}
 }
 
@@ -82,7 +83,7 @@ func (f *Files) release(path string, forGood bool) {
 	if f == nil {
 		return
 	}
-	key := realPath(path)
+	key := move.RealPath(path)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.found = cmp.Or(f.found, firstDifference(f.watched[key]))
@@ -93,7 +94,8 @@ func (f *Files) release(path string, forGood bool) {
 }
 
 // Incomplete names the first file that is not as it was read, or returns "". It then forgets the readings so far.
-func (f *Files) Incomplete() string {
+// A file has to stand unchanged for the quiet time, since a run can overtake the program that is writing it.
+func (f *Files) Incomplete(quiet time.Duration) string {
 	if f == nil {
 		return ""
 	}
@@ -103,6 +105,7 @@ func (f *Files) Incomplete() string {
 	if found == "" {
 		readings := slices.Concat(slices.Collect(maps.Values(f.watched))...)
 		slices.SortFunc(readings, func(a, b *reading) int { return a.number - b.number })
+		time.Sleep(untilQuiet(readings, quiet))
 		found = firstDifference(readings)
 	}
 	f.found = ""
@@ -112,17 +115,3 @@ func (f *Files) Incomplete() string {
 
 // Close does nothing, since no file is kept open.
 func (*Files) Close() error { return nil }
-
-// realPath gives all spellings of a file one name. A file that is yet to be made is known by its folder's real path.
-func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if folder := filepath.Dir(path); folder != path {
-		return filepath.Join(realPath(folder), filepath.Base(path))
-	}
-	return path
-}

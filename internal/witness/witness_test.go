@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/loopline/loopline/connector"
@@ -106,12 +107,29 @@ func TestIncomplete(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			c.play(f)
-			if got := f.Incomplete(); got != c.want {
+			if got := f.Incomplete(0); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
-			if got := f.Incomplete(); got != "" {
+			if got := f.Incomplete(0); got != "" {
 				t.Errorf("it has not forgotten: %s", got)
 			}
 		})
 	}
+}
+
+func TestANewFileGetsTimeToGrow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for age, want := range map[time.Duration]string{0: "a has changed since it was read", -time.Hour: "a has changed since it was read", time.Hour: ""} {
+			f := newFolder(t)
+			f.Incomplete(0)
+			f.must(os.Chtimes("a", time.Time{}, time.Now().Add(-age)))
+			f.read("a")
+			writer := time.AfterFunc(time.Second, func() { f.write("a", "12") })
+			start := time.Now()
+			if got := f.Incomplete(time.Minute); got != want || time.Since(start) > time.Minute {
+				t.Errorf("a file that is %s old: got %q after %s", age, got, time.Since(start))
+			}
+			writer.Stop()
+		}
+	})
 }

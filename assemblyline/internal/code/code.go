@@ -26,10 +26,11 @@ const (
 
 // Usage is what some code reads and does. The zero Usage is that of no code.
 type Usage struct {
-	Effects Effects
-	reads   []hooks.Read
-	whole   []hooks.Root
-	texts   []string
+	Effects           Effects
+	reads             []hooks.Read
+	whole             []hooks.Root
+	texts             []string
+	varsRead, varsSet []string
 }
 
 // OfExpr returns the usage of an expression, which may be nil.
@@ -52,7 +53,7 @@ func of(analyzer hooks.Analyzer, exists bool) Usage {
 		return Usage{Effects: ChangesEntries | ChangesVars | Impure | Opaque}
 	}
 	analysis := analyzer.Analysis()
-	usage := Usage{reads: analysis.Reads, whole: analysis.Whole}
+	usage := Usage{reads: analysis.Reads, whole: analysis.Whole, varsRead: analysis.VarsRead, varsSet: analysis.VarsSet}
 	if analysis.ReadOnly {
 		return usage
 	}
@@ -75,7 +76,15 @@ func (u *Usage) Add(other Usage) {
 	u.reads = append(slices.Clip(u.reads), other.reads...)
 	u.whole = append(slices.Clip(u.whole), other.whole...)
 	u.texts = append(slices.Clip(u.texts), other.texts...)
+	u.varsRead = append(slices.Clip(u.varsRead), other.varsRead...)
+	u.varsSet = append(slices.Clip(u.varsSet), other.varsSet...)
 }
+
+// VarsRead returns the variables that the code is known to read, each once.
+func (u Usage) VarsRead() []string { return slices.Compact(slices.Sorted(slices.Values(u.varsRead))) }
+
+// VarsSet returns the variables that the code is known to change.
+func (u Usage) VarsSet() []string { return u.varsSet }
 
 // Reads returns the uses of attributes by name.
 func (u Usage) Reads() []hooks.Read { return u.reads }

@@ -3,8 +3,6 @@ package delta
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,12 +13,12 @@ import (
 	"github.com/loopline/loopline/internal/store"
 )
 
-// Reading is one pass through a source, compared with its snapshot. It is used by one goroutine.
+// Reading is one pass through a source, compared with its snapshot. It is used by one goroutine at a time.
 type Reading struct {
 	*Snapshot
 	digester
-	// Known is the number of entries that the snapshot had at the start, and Count the number seen since.
-	Known, Count int
+	// Count is the number of entries seen.
+	Count int
 
 	// hasPast means that some key came before this pass, whose entry another may take over.
 	hasPast bool
@@ -30,19 +28,6 @@ type Reading struct {
 	added map[string]int32
 }
 
-// Change is an entry that differs from the snapshot.
-type Change struct {
-	Operation entry.Operation
-
-	of           *Snapshot
-	slot         int32
-	key, content store.Digest
-	// data has the entry's values; for a delete, its last ones.
-	data        []byte
-	mayTakeOver bool
-	postponed   bool
-}
-
 // Sighting identifies a key that was seen. The zero Sighting is none.
 type Sighting int32
 
@@ -50,10 +35,15 @@ type Sighting int32
 func (s *Snapshot) Read(key, ignore []string) *Reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &Reading{
-		Snapshot: s, digester: digester{key: key, ignore: ignore},
-		Known: s.live, hasPast: s.live+len(s.offered) > 0, seen: make([]bool, len(s.slots)), added: map[string]int32{},
-	}
+	s.latest = &Reading{Snapshot: s, digester: digester{key: key, ignore: ignore}, hasPast: s.live > 0, seen: make([]bool, len(s.slots))}
+	return s.latest
+}
+
+// IsLatest reports whether no later pass through the same source has begun.
+func (r *Reading) IsLatest() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest == r
 }
 
 // Compare notes that the source has the entry, and returns how it changed, or nil. An empty or repeated key is an error.
@@ -62,41 +52,70 @@ func (r *Reading) Compare(e *entry.Entry) (*Change, Sighting, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	content := r.contentOf(e)
+	content := r.recipe.season(r.contentOf(e))
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	i := r.slotOf(key)
-	was := r.slots[i]
-	unchanged := was.id != 0 && was.content == content
-	if !unchanged && r.offered != nil {
-		r.offered[i] = true
+	if r.hasSeen(i) {
+		return nil, 0, fmt.Errorf("the delta key %s comes twice in the source", r.describe(e))
 	}
-	r.mu.Unlock()
 	if missing := int(i) + 1 - len(r.seen); missing > 0 {
 		r.seen = append(r.seen, make([]bool, missing)...)
 	}
-	if r.seen[i] {
-		return nil, 0, fmt.Errorf("the delta key %s comes twice in the source", r.describe(e))
-	}
 	r.seen[i] = true
 	r.Count++
-	if unchanged {
+	// An earlier pass of the same cycle may have changed the target, so a pending key counts as changed.
+	if at := r.slots[i]; at.id != 0 && at.content == content && r.flags[i]&pending == 0 {
 		return nil, Sighting(i + 1), nil
 	}
-	change := &Change{Operation: entry.Modify, of: r.Snapshot, slot: i, key: key, content: content, data: entrycodec.Append(nil, e), mayTakeOver: r.hasPast}
-	if was.isNew() {
-		if change.Operation = entry.Add; change.mayTakeOver {
-			r.added[strings.ToLower(r.describe(e))] = i
-		}
+	r.flags[i] |= offered | pending
+	change := r.change(entry.Modify, key, i)
+	change.content, change.data = content, entrycodec.Append(nil, e)
+	if r.slots[i].isNew() {
+		change.Operation = entry.Add
+		r.noteAdded(e, i)
 	}
 	return change, Sighting(i + 1), nil
 }
 
+func (r *Reading) noteAdded(e *entry.Entry, slot int32) {
+	if !r.hasPast {
+		return
+	}
+	if r.added == nil {
+		r.added = map[string]int32{}
+	}
+	r.added[strings.ToLower(r.describe(e))] = slot
+}
+
+func (s *Snapshot) change(operation entry.Operation, key store.Digest, i int32) *Change {
+	c := &Change{Operation: operation, of: s, key: key}
+	if s.flags[i]&linked != 0 {
+		c.fate |= wasLinked
+	}
+	if !s.slots[i].isNew() {
+		c.fate |= wasCommitted
+	}
+	return c
+}
+
 // Forget takes a sighting back, so that its entry can be compared again.
 func (r *Reading) Forget(sighting Sighting) {
-	if sighting != 0 {
-		r.seen[sighting-1] = false
-		r.Count--
+	if sighting == 0 {
+		return
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seen[sighting-1] = false
+	r.flags[sighting-1] &^= offered | pending
+	r.Count--
+}
+
+// TurnAway notes that a hook has refused an entry that was sighted, so that the run must not offer it either.
+func (r *Reading) TurnAway(sighting Sighting) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flags[sighting-1] |= pending
 }
 
 func (r *Reading) hasSeen(i int32) bool { return int(i) < len(r.seen) && r.seen[i] }
@@ -108,78 +127,63 @@ func (r *Reading) Missing() []*Change {
 	var missing []*Change
 	for key, i := range r.byKey {
 		if !r.hasSeen(i) && r.slots[i].id != 0 {
-			missing = append(missing, &Change{Operation: entry.Delete, of: r.Snapshot, slot: i, key: key})
+			missing = append(missing, r.change(entry.Delete, key, i))
 		}
 	}
-	slices.SortFunc(missing, func(a, b *Change) int { return cmp.Compare(r.slots[a.slot].id, r.slots[b.slot].id) })
+	slices.SortFunc(missing, func(a, b *Change) int { return cmp.Compare(r.slots[r.byKey[a.key]].id, r.slots[r.byKey[b.key]].id) })
 	return missing
 }
 
-// LastValues returns the record that each delete stands for. Its Entry is nil if the delete must wait for another run.
-func (r *Reading) LastValues(ctx context.Context, from *store.Store, deletes []*Change) ([]connector.Record, error) {
-	data := make([][]byte, len(deletes))
-	var ids []int64
+// MayLackKeys reports whether Missing may have any, once the changes of earlier passes have moved on.
+func (r *Reading) MayLackKeys() bool {
 	r.mu.Lock()
-	for i, change := range deletes {
-		id := r.slots[change.slot].id
-		if data[i] = r.unsaved[id]; data[i] == nil {
-			ids = append(ids, id)
+	defer r.mu.Unlock()
+	for i, at := range r.slots {
+		if !r.hasSeen(int32(i)) && (at.id != 0 || r.flags[i]&pending != 0) {
+			return true
 		}
 	}
-	r.mu.Unlock()
-	stored, err := from.Data(ctx, r.Step, r.Name, ids)
-	if err != nil {
+	return false
+}
+
+// Recall returns the record that each of the snapshot's own changes stands for: its last values, tagged with the operation.
+// Its Entry is nil for a delete that must wait for another run.
+func (r *Reading) Recall(ctx context.Context, from *store.Store, changes []*Change) ([]connector.Record, error) {
+	if err := r.fetch(ctx, from, changes); err != nil {
 		return nil, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	records := make([]connector.Record, len(deletes))
-	for i := range deletes {
-		if data[i] == nil {
-			data[i], stored = stored[0], stored[1:]
-		}
-		e, err := entrycodec.Decode(data[i])
+	records := make([]connector.Record, len(changes))
+	for i, change := range changes {
+		e, err := entrycodec.Decode(change.data)
 		if err != nil {
 			return nil, fmt.Errorf("the snapshot cannot be read: %w", err)
 		}
-		deletes[i].data = data[i]
-		key := r.describe(e)
-		if twin, ok := r.added[strings.ToLower(key)]; !ok || !r.slots[twin].isNew() || r.unsaved != nil {
-			e.Operation = entry.Delete
-			records[i] = connector.Record{Entry: e, Place: connector.Place{Source: key}}
+		records[i].Place.Source = r.describe(e)
+		if twin, ok := r.added[strings.ToLower(r.describe(e))]; !ok || !r.slots[twin].isNew() || change.Operation != entry.Delete {
+			e.Operation = change.Operation
+			records[i].Entry = e
 		}
 	}
 	return records, nil
 }
 
-// TakenOver returns the entries that keys which are still in the source took over in earlier runs.
-func (r *Reading) TakenOver() []Fingerprint {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var links []Fingerprint
-	for text, value := range r.takeovers {
-		var key store.Digest
-		if decoded, err := hex.DecodeString(text); err == nil {
-			copy(key[:], decoded)
-		}
-		if i, ok := r.byKey[key]; ok && r.hasSeen(i) && len(value) > 0 {
-			for link := range slices.Chunk(value[1:], 8) {
-				links = append(links, Fingerprint(binary.BigEndian.Uint64(link)))
-			}
+// fetch gives the changes the data of their rows.
+func (s *Snapshot) fetch(ctx context.Context, from *store.Store, changes []*Change) error {
+	var ids []int64
+	var lacking []*Change
+	s.mu.Lock()
+	for _, change := range changes {
+		id := s.slots[s.byKey[change.key]].id
+		if change.data = s.unsaved[id]; change.data == nil {
+			ids, lacking = append(ids, id), append(lacking, change)
 		}
 	}
-	return links
-}
-
-// Finish ends a complete pass. If no delete is left to come, it adds to save the removal of what guarded against one.
-func (r *Reading) Finish(save *Save) {
-	if len(r.Missing()) > 0 {
-		return
+	s.mu.Unlock()
+	stored, err := from.Data(ctx, s.Key, ids)
+	for i := range stored {
+		lacking[i].data = stored[i]
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for key := range r.takeovers {
-		save.Marks = append(save.Marks, connector.Mark{Key: key})
-	}
-	clear(r.takeovers)
+	return err
 }

@@ -1,35 +1,35 @@
-// Package delta finds what changed in a source since the last run, and decides which deletes are safe.
+// Package delta finds what changed in a source since the last run, and keeps a snapshot true to what the targets hold.
 package delta
 
 import (
 	"context"
-	"encoding/binary"
-	"encoding/hex"
-	"maps"
 	"sync"
 
-	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/store"
 )
 
 // Snapshot is the index of what one step last passed on from one source. It is safe for concurrent use.
 type Snapshot struct {
-	// Step and Name are what it is stored under.
-	Step, Name string
+	// Key is what it is stored under.
+	Key    store.Key
+	recipe *Recipe
 
 	mu     sync.Mutex
 	slots  []slot
+	flags  []flags
 	byKey  map[store.Digest]int32
 	live   int
 	lastID int64
-	// unsaved has the data of the rows that moved on in this run, and may not be stored yet, if the source may be read again.
+	// before is the number of rows before the run, or before its present burst.
+	before int
+	// latest is the last pass through the source.
+	latest *Reading
+	// unsaved has the data of the rows that were saved in this run, if they may be needed before they are stored.
 	unsaved map[int64][]byte
-	// offered has the slots of the keys that this run has passed on, if the source may be read again.
-	offered map[int32]bool
-	// takeovers has, for each changed key whose cycle linked to an entry that was already there, those entries. They may have
-	// belonged to a key whose delete is still to come, perhaps in a later run, and that delete must spare them.
-	takeovers map[string][]byte
+	// byID is made when a claim first leads to the snapshot.
+	byID map[int64]store.Digest
+	// unsettled has the claims of the changes that were offered in this run, and did not move on.
+	unsettled []store.Claim
 }
 
 // slot is a key's place in the index. An ID of 0 means that no row has the key.
@@ -38,42 +38,51 @@ type slot struct {
 	content store.Digest
 }
 
+type flags uint8
+
+const (
+	// linked is [store.Row.Linked].
+	linked flags = 1 << iota
+	// offered is a key that this run has passed on, and pending one whose change has not moved on.
+	offered
+	pending
+	// relinked is a row whose stored claims have given way to the links of this run.
+	relinked
+)
+
 // A row in doubt has one of these bytes and then zeros in place of its content's digest.
 const doubtedKey, doubtedNewKey = 1, 2
 
 // isNew reports whether the key has never been committed.
 func (s slot) isNew() bool { return s.id == 0 || s.content == store.Digest{doubtedNewKey} }
 
-// Save is what must be stored for a snapshot to move on.
-type Save struct {
-	Rows  []store.Row
-	Marks []connector.Mark
+func (s slot) inDoubt() bool {
+	return s.content == store.Digest{doubtedKey} || s.content == store.Digest{doubtedNewKey}
 }
 
-// TakeoverSource returns the source under which the snapshot's marks are stored.
-func (s *Snapshot) TakeoverSource() string { return "pending deletes " + s.Name }
-
-// Load reads a snapshot's index. With revisited set, it may be read more than once in this run.
-func Load(ctx context.Context, from *store.Store, step, name string, revisited bool) (*Snapshot, error) {
-	s := &Snapshot{Step: step, Name: name}
-	if revisited {
-		s.unsaved, s.offered = map[int64][]byte{}, map[int32]bool{}
-	}
+func load(ctx context.Context, from *store.Store, key store.Key) (*Snapshot, error) {
+	s := &Snapshot{Key: key}
 	var keys []store.Digest
-	err := from.Scan(ctx, step, name, func(id int64, key, content store.Digest) {
-		keys, s.slots, s.lastID = append(keys, key), append(s.slots, slot{id, content}), max(s.lastID, id)
+	err := from.Scan(ctx, key, func(row store.Row) {
+		var stored flags
+		if row.Linked {
+			stored = linked
+		}
+		keys, s.slots, s.flags = append(keys, row.Key), append(s.slots, slot{row.ID, row.Content}), append(s.flags, stored)
+		s.lastID = max(s.lastID, row.ID)
 	})
-	if err != nil {
-		return nil, err
-	}
-	s.byKey, s.live = make(map[store.Digest]int32, len(keys)), len(keys)
+	s.byKey, s.live, s.before = make(map[store.Digest]int32, len(keys)), len(keys), len(keys)
 	for i, key := range keys {
 		s.byKey[key] = int32(i)
 	}
-	marks, err := from.Marks(ctx, step, s.TakeoverSource())
-	s.takeovers = map[string][]byte{}
-	maps.Copy(s.takeovers, marks)
 	return s, err
+}
+
+// Before returns the number of rows before the run.
+func (s *Snapshot) Before() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.before
 }
 
 // slotOf returns the index of a key's slot, and makes one if need be.
@@ -81,74 +90,50 @@ func (s *Snapshot) slotOf(key store.Digest) int32 {
 	i, ok := s.byKey[key]
 	if !ok {
 		i = int32(len(s.slots))
-		s.byKey[key], s.slots = i, append(s.slots, slot{})
+		s.byKey[key], s.slots, s.flags = i, append(s.slots, slot{}), append(s.flags, 0)
 	}
 	return i
 }
 
-// MoveOn records that a change has been dealt with, and adds what must be stored to save. The links are the entries that its
-// cycle found in targets.
-func (s *Snapshot) MoveOn(change *Change, links []Fingerprint, save *Save) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	at := &s.slots[change.slot]
-	switch {
-	case change.Operation != entry.Delete:
-		save.Rows = append(save.Rows, s.put(change, change.content))
-	case at.id != 0 && !change.postponed:
-		save.Rows = append(save.Rows, store.Row{ID: at.id})
-		delete(s.unsaved, at.id)
-		*at, s.live = slot{}, s.live-1
-	}
-	if change.mayTakeOver && len(links) > 0 {
-		mark := connector.Mark{Key: hex.EncodeToString(change.key[:]), Value: []byte{takeoverVersion}}
-		for _, link := range links {
-			mark.Value = binary.BigEndian.AppendUint64(mark.Value, uint64(link))
-		}
-		s.takeovers[mark.Key] = mark.Value
-		save.Marks = append(save.Marks, mark)
-	}
-}
-
-const takeoverVersion = 1
-
-// put gives a change's key a row with that content.
-func (s *Snapshot) put(change *Change, content store.Digest) store.Row {
-	at := &s.slots[change.slot]
+// put gives a key a row with that content, and returns what must be stored. Nil data leaves the row's own.
+func (s *Snapshot) put(key, content store.Digest, data []byte) store.Row {
+	i := s.slotOf(key)
+	at := &s.slots[i]
 	if at.id == 0 {
-		s.lastID, s.live = s.lastID+1, s.live+1
+		s.lastID++
+		s.live++
 		at.id = s.lastID
 	}
-	if at.content = content; s.unsaved != nil {
-		s.unsaved[at.id] = change.data
+	at.content = content
+	if s.unsaved != nil && data != nil {
+		s.unsaved[at.id] = data
 	}
-	return store.Row{ID: at.id, Key: change.key, Content: content, Data: change.data}
+	return store.Row{ID: at.id, Key: key, Content: content, Data: data, Linked: s.flags[i]&linked != 0}
 }
 
-// Postpone keeps a delete that was not made for the next run, and reports true, if this run has passed its key on before:
-// the link that spared the entry may then be the key's own. The change may be nil.
-func (c *Change) Postpone() bool {
-	if c == nil {
-		return false
+// doubt records that a target may hold a change of the key, so that whatever the source next says of it counts as one. A row
+// that was committed keeps its last values and its claims.
+func (s *Snapshot) doubt(key store.Digest, data []byte) store.Row {
+	if s.slots[s.slotOf(key)].isNew() {
+		return s.put(key, store.Digest{doubtedNewKey}, data)
 	}
-	c.of.mu.Lock()
-	defer c.of.mu.Unlock()
-	c.postponed = c.of.offered[c.slot]
-	return c.postponed
+	return s.put(key, store.Digest{doubtedKey}, nil)
 }
 
-// Doubt records that a target may hold the change though the snapshot has not moved on, and returns what must be stored.
-// Whatever the source then says of the key counts as a change.
-func (c *Change) Doubt() (*Snapshot, Save) {
-	s := c.of
+func (s *Snapshot) remove(i int32) store.Row {
+	id := s.slots[i].id
+	delete(s.unsaved, id)
+	s.slots[i], s.flags[i] = slot{}, s.flags[i]&^linked
+	s.live--
+	return store.Row{ID: id, Removed: true}
+}
+
+// startBurst forgets what the last burst did, all of which is stored.
+func (s *Snapshot) startBurst() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	content := store.Digest{doubtedKey}
-	if s.slots[c.slot].isNew() {
-		content = store.Digest{doubtedNewKey}
+	for i := range s.flags {
+		s.flags[i] &= linked
 	}
-	if s.slots[c.slot].content == content {
-		return s, Save{}
-	}
-	return s, Save{Rows: []store.Row{s.put(c, content)}}
+	s.before, s.latest, s.byID, s.unsettled = s.live, nil, nil, nil
 }

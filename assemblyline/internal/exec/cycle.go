@@ -5,8 +5,15 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/loopline/loopline/assemblyline/internal/delta"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/lanes"
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/rejects"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -14,238 +21,290 @@ import (
 // maxRepeats bounds the calls of retryEntry and restartEntry in one cycle.
 const maxRepeats = 100
 
-// outcome is what became of an item.
-type outcome uint8
-
-const (
-	abandoned outcome = iota // never finished, so it comes again
-	committed
-	skipped
-	failed   // within the line's tolerance
-	stopping // failed, and stops the run
-	handed   // gone on to another fiber
-)
-
-// cycleState is what a fiber knows of the cycle in hand.
-type cycleState struct {
-	item    *item
+// cycle takes one entry through the Flow, and keeps or undoes its work. A fiber has one, which it uses for each entry in turn.
+type cycle struct {
+	fiber *fiber
+	// item is nil for work that belongs to no entry, such as a prolog.
+	item    *source.Item
 	repeats int
-	// tainted keeps snapshots from moving on: an iteration or a write has failed.
-	tainted bool
-	// irreversible means that the cycle has done something that cannot be undone.
-	irreversible bool
-	// redoable means that the cycle can start over after a conflict, so long as it is not irreversible.
-	redoable bool
-	// wrote means that the cycle has made a write without undo, and inFlight that it has held one back.
-	wrote, inFlight bool
+	// redoable lets the cycle start over after a conflict, and tentative lets a delete wait for those in its way.
+	redoable, tentative bool
 	// lacksReply means that a dry run has had to do without what the target would have given a new entry, such as an id.
 	lacksReply bool
-	// found has the entries that the cycle linked to, if a snapshot wants to know.
-	found []delta.Fingerprint
-	// troubles counts the errors, skips and ignores, and trouble is the last of them.
-	troubles int
-	trouble  error
+	faults     *source.Faults
+	// resuming has the loops in hand whose positions a commit step saves.
 	resuming []*connectorLoop
+	// putOff counts the passes of loops that have ended with deletes to make.
+	putOff int
 }
 
-// cycle takes one item through the Flow, or through this fiber's part of it. Its error ends the run.
-func (f *fiber) cycle(ctx context.Context, it *item) error {
-	f.this = cycleState{item: it, redoable: it.redoable, tainted: it.tainted}
-	f.trail = append(f.trail[:0], spot{place: it.Place, inferred: it.inferred})
-	part := f.begin()
-	watch := f.watchLinks(f.line.Root)
-	if it.trouble != nil {
-		f.noteTrouble(it.trouble)
-	}
-	it.outcome = committed
+// flow is the part of the Flow that a fiber runs for an item.
+type flow func(ctx context.Context, c *cycle) error
 
-	err := f.protect(func() error { return f.flow(ctx, it) })
+// run takes an item through a flow. Its error ends the run, unless it is a control for the caller.
+func (c *cycle) run(ctx context.Context, it *source.Item, steps flow, redoable bool, await func(context.Context) error) error {
+	f := c.fiber
+	c.begin(it, redoable, await)
+	part := f.gate.Begin()
+
+	err := f.protect(func() error { return steps(ctx, c) })
 
 	jump := jumpOf(err)
 	switch {
-	case errors.Is(err, errReplay):
+	case errs.IsControl(err):
 		return err
 	case jump != nil && jump.Kind == program.SkipCycle:
-		f.noteTrouble(jump)
-		err = f.skip(ctx, it, part)
-	case !isFailure(err):
-		err = f.blame(f.line.Root, f.txs.Verify(f.statements, part))
-		if err == nil {
-			err = f.keep(part)
+		err = c.skip(ctx, part, jump)
+	case !errs.IsFailure(err):
+		if err = f.blame(f.line.Root, f.gate.Unit.Verify(part)); err == nil {
+			err = f.gate.Keep(part)
 		}
 	}
-	if isFailure(err) {
-		err = f.fail(ctx, it, part, err)
+	if errs.IsFailure(err) {
+		err = c.fail(ctx, part, err)
 	}
-	if errors.Is(err, errReplay) || f.mayRedo(err) {
+	if errs.IsControl(err) {
 		return err
-	}
-	if it.outcome != handed {
-		f.checkLinks(f.line.Root, watch)
 	}
 	if err == nil && jump != nil && jump.Kind == program.EndRun {
-		err = errEndOfRun
+		err = errs.EndOfRun
 	}
-	return firstOf(f.endCycle(it), err)
+	return errs.First(c.end(), err)
 }
 
-// flow runs the steps of a cycle. On the main fiber it first makes work out of the feed's record.
-func (f *fiber) flow(ctx context.Context, it *item) error {
-	if f.isLane {
-		f.scope.Work, f.trail[0].takesOver = it.work, it.mayTakeOver()
-		return f.restartable(ctx, f.line.After)
+func (c *cycle) begin(it *source.Item, redoable bool, await func(context.Context) error) {
+	f := c.fiber
+	*c = cycle{fiber: f, item: it, redoable: redoable, tentative: it.Late != nil && it.Late.Tentative}
+	f.trail = append(f.trail[:0], spot{place: it.Place, retried: it.Retried()})
+	f.gate.StartCycle(c.tentative, await)
+	it.Outcome = source.Committed
+	if it.From != nil && it.From.Outer != nil {
+		f.proof.Enter(it.From.Step)
+	} else {
+		f.proof.Enter(f.line.Root)
 	}
-	if ready, err := f.admit(ctx, it); !ready {
+	if it.Late != nil {
+		f.proof.TakeGoing(it.Late.Going)
+	}
+}
+
+// take says that the entry in hand, of the feed or of a loop, stands for an item's change.
+func (f *fiber) take(it *source.Item) {
+	if it.Change != nil {
+		f.proof.Take(leavers.Row{Change: it.Change, Source: it.From.Step})
+	}
+}
+
+// wholeFlow is the flow of a line with one thread.
+func wholeFlow(ctx context.Context, c *cycle) error {
+	if ready, err := c.start(ctx); !ready {
 		return err
 	}
-	f.count(it)
-	f.at, f.trail[0].takesOver, f.trail[0].change = f.line.Root, it.mayTakeOver(), it.change
-	if err := f.blame(f.line.Root, f.hook(ctx, f.line.Root, hooks.StartCycle)); err != nil {
-		// The Flow is about to start anyway, so a restart needs nothing more.
-		if jump := jumpOf(err); jumps(err, program.Ignore, f.line.Root) {
-			f.noteTrouble(err)
-		} else if jump == nil || jump.Kind != program.Restart {
-			return err
-		}
-	}
-	if f.dispatcher == nil {
-		return f.restartable(ctx, f.line.Root.Body)
-	}
-	if err := f.restartable(ctx, f.line.Before); err != nil {
-		return err
-	}
-	return f.dispatcher.prepare(ctx, it)
+	return c.restartable(ctx, c.fiber.line.Root.Body)
 }
 
-// count counts an item as a cycle, once.
-func (f *fiber) count(it *item) {
-	if it.number == 0 {
-		f.tally.cycles++
-		it.number = f.tally.cycles
+// start makes work out of the feed's record, and reports whether the Flow is to run on it.
+func (c *cycle) start(ctx context.Context) (ready bool, err error) {
+	f, root := c.fiber, c.fiber.line.Root
+	if ready, err := admit(ctx, f, c.item); !ready {
+		return false, err
+	}
+	c.count()
+	f.at = root
+	if err = f.blame(root, f.hook(ctx, root, hooks.StartCycle)); jumps(err, program.Ignore, root) {
+		f.proof.PassedOver(root, err)
+	} else if err != nil && !jumps(err, program.Restart, nil) { // the Flow is about to start anyway
+		return false, err
+	}
+	return true, nil
+}
+
+// count counts the item as a cycle, once.
+func (c *cycle) count() {
+	if c.item.Number == 0 {
+		c.fiber.tally.Cycles++
+		c.item.Number = c.fiber.tally.Cycles
 	}
 }
 
-func (f *fiber) restartable(ctx context.Context, steps []*program.Step) error {
+func (c *cycle) restartable(ctx context.Context, steps []*program.Step) error {
 	for {
-		err := f.runSteps(ctx, steps)
-		jump := jumpOf(err)
-		if jump == nil || jump.Kind != program.Restart {
+		err := c.fiber.runSteps(ctx, steps)
+		if !jumps(err, program.Restart, nil) {
 			return err
 		}
-		if err := f.mayRepeat(jump); err != nil {
+		if err := c.mayRepeat(jumpOf(err)); err != nil {
 			return err
 		}
 	}
 }
 
-func (f *fiber) mayRepeat(jump *program.Jump) error {
-	if f.this.repeats++; f.this.repeats > maxRepeats {
-		return f.blame(jump.From, fmt.Errorf("%s was called more than %d times in one cycle", jump.Signal.Error(), maxRepeats))
+func (c *cycle) mayRepeat(jump *program.Jump) error {
+	c.repeats++
+	if c.repeats > maxRepeats {
+		return c.fiber.blame(jump.From, fmt.Errorf("%s was called more than %d times in one cycle", jump.Signal.Error(), maxRepeats))
 	}
 	return nil
 }
 
-func (f *fiber) skip(ctx context.Context, it *item, part int) error {
-	if err := f.sendBeforeUndo(ctx, part); err != nil {
+// triesAgain reports whether an error is none of the line's business, since the cycle will be run again.
+func (c *cycle) triesAgain(err error) bool { return c.redoes(err) || c.postpones(err) }
+
+func (c *cycle) redoes(err error) bool {
+	return c.redoable && c.fiber.gate.CanRedo() && errs.Is[*connector.Conflict](err)
+}
+
+func (c *cycle) postpones(err error) bool {
+	return c.tentative && !errs.IsFatal(err) && errs.Is[*connector.InUse](err)
+}
+
+func (c *cycle) skip(ctx context.Context, part unit.Part, jump *program.Jump) error {
+	f, it := c.fiber, c.item
+	if err := f.gate.Skip(ctx, part); err != nil {
 		return err
 	}
-	if !it.isEnd() {
-		f.count(it)
-		f.tally.skipped++
+	f.proof.PassedOver(jump.From, jump)
+	if !it.IsEnd() {
+		c.count()
+		f.tally.Skipped++
 	}
-	it.outcome = skipped
-	return f.undo(part)
+	it.Outcome = source.Skipped
+	return nil
 }
 
 // fail undoes and records a failed cycle. It returns nil if the run goes on.
-func (f *fiber) fail(ctx context.Context, it *item, part int, cause error) error {
-	if ctx.Err() == nil && !f.lost {
-		// A write that is still held may have been refused first.
-		if err := f.barrier(ctx); err != nil {
-			return err
-		}
+func (c *cycle) fail(ctx context.Context, part unit.Part, cause error) error {
+	f, it := c.fiber, c.item
+	if err := f.gate.Fail(ctx, part); errs.IsControl(err) {
+		return err
+	} else if err != nil {
+		cause = errors.Join(cause, err)
 	}
-	if part < len(f.levels) {
-		if err := f.undo(part); err != nil {
-			cause = errors.Join(cause, err)
-		}
-	}
-	it.outcome = abandoned
-	if ctx.Err() != nil || f.mayRedo(cause) || is[fatal](cause) && is[broken](cause) {
+	it.Outcome = source.Abandoned
+	switch {
+	case ctx.Err() != nil || errs.IsFatal(cause) && errs.Is[loopEnder](cause):
 		return cause
+	case c.redoes(cause):
+		return lanes.ErrRedo
+	case c.postpones(cause):
+		it.Outcome = source.Postponed
+		return nil
 	}
-	f.count(it)
-	f.tally.failed++
-	if err := f.recordFailure(f.blame(f.line.Root, cause), true); err != nil {
-		if !is[fatal](cause) {
-			it.outcome = stopping
+	isCycle := !c.standsForIteration()
+	if isCycle {
+		c.count()
+	}
+	if err := c.record(f.blame(f.line.Root, cause), isCycle); err != nil {
+		if !errs.IsFatal(cause) {
+			it.Outcome = source.Stopping
 		}
 		return err
 	}
-	it.outcome = failed
+	it.Outcome = source.Failed
 	return nil
 }
 
-// endCycle notes what follows from an item's outcome.
-func (f *fiber) endCycle(it *item) error {
-	it.tainted, it.trouble = f.this.tainted, f.this.trouble
-	it.found = append(it.found, f.this.found...)
-	f.showProgress()
+// standsForIteration reports whether the item is a loop's, which would have gone on after its failure.
+func (c *cycle) standsForIteration() bool {
+	from := c.item.From
+	return from != nil && from.Outer != nil && from.Step.Enclosing(func(s *program.Step) bool { return s.Loop.ContinueOnError }) != nil
+}
+
+// record counts and records a failed cycle or iteration. Its error ends the run.
+func (c *cycle) record(cause error, isCycle bool) error {
+	f := c.fiber
+	reject := rejects.Reject{Retried: f.trail.retried()}
+	reject.Error, _ = errors.AsType[*report.StepError](cause)
+	if isCycle {
+		f.tally.Failed++
+	} else {
+		f.tally.FailedIterations++
+		reject.Record = f.trail.record()
+	}
+	if it := c.item; it != nil && it.From != nil && it.From.Outer != nil {
+		reject.Entry, reject.Record = it.From.Outer.Fed, it.Entry
+	} else if it != nil {
+		reject.Entry = it.Entry
+	}
+	return f.failures.add(cause, reject, isCycle)
+}
+
+// fault notes a failed write or iteration that the cycle goes on after. The changes in hand must then come again.
+func (c *cycle) fault(at *program.Step) {
+	c.allFaults().Add(at)
+	for _, row := range c.fiber.proof.Rows() {
+		row.Fault()
+	}
+}
+
+func (c *cycle) allFaults() *source.Faults {
+	if c.faults == nil {
+		c.faults = &source.Faults{}
+	}
+	return c.faults
+}
+
+// end notes what follows from the item's outcome.
+func (c *cycle) end() error {
+	f, it, u := c.fiber, c.item, c.fiber.gate.Unit
+	it.AwaitsDeletes = it.AwaitsDeletes || c.putOff > 0
+	if it.Outcome == source.Handed {
+		it.Lane.Troubles, it.Lane.Faults, it.Lane.Effects = f.proof.Suspend(), c.faults, u.TakeEffects()
+	} else {
+		f.proof.Leave(it.Outcome != source.Committed)
+		f.proof.Abandon() // a panic may have left loops unfinished
+	}
+	if it.Outcome == source.Postponed && it.Number != 0 {
+		f.tally.Cycles--
+	}
+	f.tally.Show()
 	switch {
-	case it.outcome == handed:
-		f.putOffEffects(it)
-	case f.dispatcher != nil || f.isLane:
-		// The dispatcher concludes the items in the feed's order.
-	case it.Progress != nil || it.change != nil:
+	case it.Lane != nil:
+		// The dispatcher has the items concluded in the feed's order.
+	case it.HasSequel():
 		ended := *it
-		f.journal = append(f.journal, effect{done: func() error { return f.conclude(&ended, true) }})
-		f.group.add(f.line.CommitAfter)
-	case it.number != 0:
-		f.group.add(f.line.CommitAfter)
+		u.Then(unit.Effect{Done: func(u *unit.Unit) error { return ended.Conclude(u, false) }})
+		u.Group.Add()
+	case it.Number != 0:
+		u.Group.Add()
 	}
-	if f.window.live || len(f.journal) == 0 || f.lost {
-		return nil
-	}
-	return f.finishEffects()
+	return f.gate.Settle()
 }
 
-// conclude enters in the ledger what follows from an item. Without inOrder, an earlier one has yet to be done, and the
-// position cannot pass it.
-func (f *fiber) conclude(it *item, inOrder bool) error {
-	if progress := it.Progress; progress != nil {
-		if it.passes() && (inOrder || progress.Again) {
-			f.ledger.Mark(it.from.position, progress.Marks)
+// commitNow is the commit step: it makes the work so far durable, with the positions of the loops in hand.
+func (c *cycle) commitNow(ctx context.Context) error {
+	return c.fiber.gate.CommitNow(ctx, func() {
+		for _, loop := range c.resuming {
+			loop.savePosition()
 		}
-		f.settleLater(it)
-	}
-	if it.change == nil || it.outcome != committed || it.tainted {
-		return nil
-	}
-	var save delta.Save
-	it.from.delta.MoveOn(it.change, it.found, &save)
-	return f.ledger.Save(it.from.delta.Snapshot, save)
+	})
 }
 
-func (f *fiber) settleLater(it *item) {
-	if settle, outcome := it.Progress.Settle, it.outcome; settle != nil && outcome != skipped && outcome != abandoned {
-		f.ledger.Then(func() error { return settle(outcome == committed) })
-	}
-}
-
-// apart runs code that belongs to no cycle, such as a prolog, as a part that is kept or undone whole.
-func (f *fiber) apart(ctx context.Context, s *program.Step, body func() error) error {
-	f.this, f.trail, f.scope.Work = cycleState{}, f.trail[:0], entry.New()
-	part := f.begin()
+// apart runs work that belongs to no cycle, such as a prolog, as a part that is kept or undone whole. A tentative delete that
+// must wait for others gives [errPostponed].
+func (f *fiber) apart(ctx context.Context, s *program.Step, tentative bool, body func() error) error {
+	f.cycle = cycle{fiber: f, tentative: tentative}
+	f.trail, f.scope.Work = f.trail[:0], entry.New()
+	f.gate.StartCycle(tentative, nil)
+	part := f.gate.Begin()
 	err := f.blame(s, f.protect(body))
+	f.proof.Abandon()
 	jump := jumpOf(err)
-	if !isFailure(err) {
-		err = f.blame(s, f.txs.Verify(f.statements, part))
+	if !errs.IsFailure(err) {
+		err = f.blame(s, f.gate.Unit.Verify(part))
 	}
-	if err != nil || jump != nil && jump.Kind == program.SkipCycle {
-		return firstOf(err, f.undo(part))
+	switch {
+	case err != nil && f.cycle.postpones(err):
+		return errs.First(f.gate.Fail(ctx, part), errPostponed)
+	case err != nil:
+		return errs.First(err, f.gate.Fail(ctx, part))
+	case jump != nil && jump.Kind == program.SkipCycle:
+		return f.gate.Skip(ctx, part)
 	}
-	if err = firstOf(f.keep(part), ctx.Err()); err == nil && jump != nil && jump.Kind == program.EndRun {
-		return errEndOfRun
+	if err = errs.First(f.gate.Keep(part), ctx.Err()); err == nil && jump != nil && jump.Kind == program.EndRun {
+		return errs.EndOfRun
 	}
 	return err
 }
+
+const errPostponed errs.Control = "the delete must wait for others"

@@ -2,114 +2,72 @@ package exec
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
-	"maps"
 
-	"github.com/loopline/loopline/assemblyline/internal/commit"
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/gate"
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/internal/tally"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/assemblyline/internal/variables"
+	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
-	"github.com/loopline/loopline/internal/store"
 )
 
-// fiber runs steps on one goroutine. A run has a main one, which reads the feed; one more for each thread of its
+// fiber runs steps and their code on one goroutine. A run has a main one, which reads the feed; one more for each thread of its
 // flowControl; and helpers for the elements of each parallel loop, which share their parent's transactions.
 type fiber struct {
 	*run
 	scope *hooks.Scope
-	// vars has the variables of the line and of each line that it has called.
-	vars map[*program.Home]*hooks.Vars
-	// largeVars means that they take too long to copy for a replay.
-	largeVars bool
-	steps     []stepState
-	tally     tally
-	shown     progressCounts
-	// shownSteps is how much of the tally the watcher has; nil stands for none of it.
-	shownSteps []shownStep
+	vars  variables.Set
+	gate  *gate.Gate
+	tally *tally.Meter
+	proof *leavers.Tracker
+	steps []stepState
 
 	// at is the step in hand, and trail the entry of the feed and of each loop around it.
 	at    *program.Step
-	trail []spot
-	this  cycleState
-	// ahead is the reading whose next entries will come to the step in hand, if any.
-	ahead *reading
-
-	txs *commit.Transactions
-	// lost means that a transaction could not be undone or committed, so that nothing more may be.
-	lost    bool
-	levels  []level
-	journal []effect
-	ledger  commit.Ledger
-	// doubts has the snapshots' rows that must be stored before the targets have their writes.
-	doubts commit.Ledger
-	group  group
-	store  *store.Store
-	window window
-
-	dispatcher     *dispatcher // of the main fiber, if the Flow splits
-	isLane, hasRun bool
-	turn           *turn // of a helper
+	trail trail
+	cycle cycle
+	// parent is set while the fiber helps with a parallel loop.
+	parent *fiber
 }
 
 // stepState is what a fiber keeps for one step between its uses.
 type stepState struct {
-	connection *connection
 	// reading is where a loop with init: none stopped.
-	reading *reading
+	reading *source.Reading
 	helpers []*fiber
 	// columns are those of the step's source, or nil if it has no fixed ones or has not been read.
 	columns []string
+	// traced is the connection of which the trace has said whether it batches.
+	traced *gate.Conn
 }
 
-func (r *run) newFiber(txs *commit.Transactions, scope *hooks.Scope) *fiber {
+func (r *run) newFiber(txs *unit.Transactions, scope *hooks.Scope) *fiber {
 	f := &fiber{
-		run: r, scope: scope, txs: txs, at: r.line.Root, vars: map[*program.Home]*hooks.Vars{},
-		steps: make([]stepState, len(r.line.Steps)), tally: newTally(r.line), levels: make([]level, 1),
+		run: r, scope: scope, vars: variables.Set{}, tally: tally.NewMeter(r.line, r.progress), proof: leavers.NewTracker(r.line, r.gates.Book),
+		steps: make([]stepState, len(r.line.Steps)), at: r.line.Root,
 	}
-	*scope = hooks.Scope{
-		Runtime: scope.Runtime, Logger: slog.New(heldLog{r.Logger.Handler(), f}), Stdout: fiberOutput{f}, Commit: f.commitNow,
-	}
-	f.window.size = firstWindowSize
+	u := r.units.New(txs)
+	u.Group = unit.Group{Every: r.line.CommitEvery, Within: r.line.CommitAfter}
+	f.gate = r.gates.New(u, f.tally.Tally, f.proof, f.trail.source)
+	*scope = hooks.Scope{Runtime: scope.Runtime, Logger: slog.New(f.gate.Handler(r.Logger.Handler())), Stdout: scriptOutput{f}, Commit: f.cycle.commitNow}
+	f.cycle.fiber = f
 	return f
 }
 
-func (r *run) mainFiber() *fiber {
-	kept := r.Kept.take()
-	f := r.newFiber(kept.txs, kept.scope)
-	f.scope.Vars = f.varsOf(r.line.Root.Home)
-	for name, value := range r.Vars {
-		f.scope.Vars.Set(name, value.Clone())
-	}
-	return f
-}
+// scriptOutput is the standard output that scripts see. What they print cannot be taken back.
+type scriptOutput struct{ f *fiber }
 
-// varsOf returns the variables of a line, which start at their declared values.
-func (f *fiber) varsOf(home *program.Home) *hooks.Vars {
-	vars := f.vars[home]
-	if vars == nil {
-		vars = &hooks.Vars{}
-		for name, value := range home.Vars {
-			vars.Set(name, value.Clone())
-		}
-		f.vars[home] = vars
-	}
-	return vars
-}
-
-func cloneVars(all map[*program.Home]*hooks.Vars) map[*program.Home]*hooks.Vars {
-	clones := maps.Clone(all)
-	for home, vars := range all {
-		clones[home] = vars.Clone()
-	}
-	return clones
-}
-
-// dispose ends the main fiber, or hands what it can reuse to the next run.
-func (f *fiber) dispose() {
-	if f.Kept != nil {
-		f.Kept.put(keptFiber{f.txs, f.scope})
-		return
-	}
-	f.closeRuntime()
+func (o scriptOutput) Write(p []byte) (int, error) {
+	o.f.gate.NoRedo()
+	return o.f.out.Write(p)
 }
 
 func (f *fiber) closeRuntime() {
@@ -119,17 +77,112 @@ func (f *fiber) closeRuntime() {
 	}
 }
 
-// splits reports whether the steps after flowControl run in other fibers.
-func (r *run) splits() bool {
-	split := r.line.Split
-	return split != nil && !r.Preview && (split.Fibers.Threads > 1 || split.Fibers.Processes > 0)
+func (f *fiber) counts(s *program.Step) *tally.Step { return &f.tally.Steps[s.ID] }
+
+func (f *fiber) runSteps(ctx context.Context, steps []*program.Step) error {
+	for _, s := range steps {
+		if err := f.runStep(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// lineHook runs one of the line's own hooks outside any cycle, and commits what its steps wrote.
-func (f *fiber) lineHook(ctx context.Context, point hooks.Point) error {
-	if f.line.Root.Hooks[point] == nil {
+// runStep runs a step, and deals with the errors and jumps that are meant for it.
+func (f *fiber) runStep(ctx context.Context, s *program.Step) error {
+	outer := f.at
+	for {
+		f.at = s
+		var err error
+		if f.watcher.WantsTraces() {
+			err = tracer{f}.step(ctx, s)
+		} else {
+			err = f.perform(ctx, s)
+		}
+		if err != nil {
+			err = f.blame(s, err)
+		}
+		f.at = outer
+		jump := jumpOf(err)
+		if jump == nil || jump.Target != s {
+			return err
+		}
+		if jump.Kind == program.Ignore {
+			f.proof.PassedOver(s, jump)
+		}
+		if jump.Kind != program.Retry {
+			return nil
+		}
+		if err := f.cycle.mayRepeat(jump); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *fiber) perform(ctx context.Context, s *program.Step) error {
+	if s.Unrepeatable {
+		if err := f.gate.Admit(ctx, code.Impure); err != nil {
+			return err
+		}
+	}
+	return f.verbs[s.Verb](ctx, f, s)
+}
+
+// hook runs a step's hook, if it has one.
+func (f *fiber) hook(ctx context.Context, s *program.Step, point hooks.Point) error {
+	if len(s.Hooks) == 0 || s.Hooks[point] == nil {
 		return nil
 	}
-	err := f.apart(ctx, f.line.Root, func() error { return f.hook(ctx, f.line.Root, point) })
-	return firstOf(err, f.commit())
+	hook, traced := s.Hooks[point], tracer{f}.hook(s, point)
+	err := f.runHook(ctx, hook)
+	if errs.IsFailure(err) && hook.Code != nil && !errs.Is[hooks.Signal](err) {
+		err = fmt.Errorf("%s: %w", point, err)
+	}
+	traced(err)
+	return err
+}
+
+func (f *fiber) runHook(ctx context.Context, hook *program.Hook) error {
+	if hook.Code == nil {
+		return f.runSteps(ctx, hook.Steps)
+	}
+	if err := f.gate.Admit(ctx, hook.Usage.Effects); err != nil {
+		return err
+	}
+	return hook.Code.Run(ctx, f.scope)
+}
+
+func (f *fiber) eval(ctx context.Context, source *mapping.Source) (entry.Value, error) {
+	if err := f.gate.Admit(ctx, source.Usage.Effects); err != nil {
+		return entry.Value{}, err
+	}
+	return source.Eval(ctx, f.scope, inspector{f})
+}
+
+// evalMap hands each of a map's results to set.
+func (f *fiber) evalMap(ctx context.Context, m *mapping.Map, set func(name string, value entry.Value)) error {
+	if err := f.gate.Admit(ctx, m.Effects()); err != nil {
+		return err
+	}
+	return m.Each(ctx, f.scope, inspector{f}, set)
+}
+
+// bringMap is evalMap for results that go into work.
+func (f *fiber) bringMap(ctx context.Context, m *mapping.Map, set func(name string, value entry.Value)) error {
+	if err := f.gate.Admit(ctx, m.Effects()); err != nil {
+		return err
+	}
+	return m.Bring(ctx, f.scope, inspector{f}, set)
+}
+
+func (f *fiber) mapIntoWork(ctx context.Context, m *mapping.Map) error {
+	return f.bringMap(ctx, m, func(name string, value entry.Value) { f.scope.Work.Set(name, value) })
+}
+
+// build makes scope.Conn by an output map.
+func (f *fiber) build(ctx context.Context, m *mapping.Map, modify bool) error {
+	if err := f.gate.Admit(ctx, m.Effects()); err != nil {
+		return err
+	}
+	return m.Build(ctx, f.scope, inspector{f}, modify)
 }

@@ -7,22 +7,18 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/source"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
 
-func (f *fiber) holds(ctx context.Context, s *program.Step) (bool, error) {
-	value, err := f.eval(ctx, s.Expr)
-	return mapping.Truthy(value), err
-}
-
-// items evaluates the list of a step. With pairs set, an object gives its keys and values.
-func (f *fiber) items(ctx context.Context, s *program.Step, pairs bool) ([]entry.Value, error) {
+// listOf evaluates the list of a step. With pairs set, an object gives its keys and values.
+func listOf(ctx context.Context, f *fiber, s *program.Step, pairs bool) ([]entry.Value, error) {
 	if f.Preview && s.Loop.DebugValues.Kind() != entry.KindNull {
 		return slices.Collect(s.Loop.DebugValues.Clone().Values()), nil
 	}
 	if s.Expr == nil {
-		return f.zip(ctx, s.Map)
+		return zip(ctx, f, s.Map)
 	}
 	value, err := f.eval(ctx, s.Expr)
 	if err != nil {
@@ -59,7 +55,7 @@ func plainItem(layout *entry.Layout, values []entry.Value) entry.Value {
 }
 
 // zip walks several lists in step.
-func (f *fiber) zip(ctx context.Context, lists *mapping.Map) ([]entry.Value, error) {
+func zip(ctx context.Context, f *fiber, lists *mapping.Map) ([]entry.Value, error) {
 	var values []entry.Value
 	if err := f.evalMap(ctx, lists, func(_ string, value entry.Value) { values = append(values, value) }); err != nil {
 		return nil, err
@@ -81,8 +77,9 @@ func (f *fiber) zip(ctx context.Context, lists *mapping.Map) ([]entry.Value, err
 	return items, nil
 }
 
-func (f *fiber) forEach(ctx context.Context, s *program.Step) (bool, error) {
-	items, err := f.items(ctx, s, true)
+func (l loop) forEach(ctx context.Context) (bool, error) {
+	s := l.step
+	items, err := listOf(ctx, l.fiber, s, true)
 	if err != nil {
 		return false, err
 	}
@@ -99,8 +96,7 @@ func (f *fiber) forEach(ctx context.Context, s *program.Step) (bool, error) {
 		}
 		items = batches
 	}
-	f.ahead = nil
-	complete, err := f.repeat(ctx, s, &listLoop{items})
+	complete, err := l.repeat(ctx, &listLoop{items})
 	return complete && whole, err
 }
 
@@ -127,4 +123,4 @@ func (l *listLoop) next(_ context.Context, frame *hooks.Loop) (progress, error) 
 }
 
 func (l *listLoop) atEnd(context.Context) bool { return len(l.rest) == 0 }
-func (*listLoop) done(outcome)                 {}
+func (*listLoop) done(source.Outcome) error    { return nil }

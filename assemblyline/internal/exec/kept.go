@@ -4,21 +4,21 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/loopline/loopline/assemblyline/internal/commit"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/hooks"
 )
 
 // Kept holds the connections and script runtimes that the runs of one line pass on to each other. The zero Kept is
 // empty, and safe for concurrent use.
 type Kept struct {
-	resources commit.Resources
+	resources unit.Resources
 
 	mu   sync.Mutex
 	idle []keptFiber
 }
 
 type keptFiber struct {
-	txs   *commit.Transactions
+	txs   *unit.Transactions
 	scope *hooks.Scope
 }
 
@@ -33,7 +33,7 @@ func (k *Kept) take() keptFiber {
 			return kept
 		}
 	}
-	return keptFiber{&commit.Transactions{}, &hooks.Scope{}}
+	return keptFiber{&unit.Transactions{}, &hooks.Scope{}}
 }
 
 func (k *Kept) put(kept keptFiber) {
@@ -46,13 +46,13 @@ func (k *Kept) put(kept keptFiber) {
 func (k *Kept) Close() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	var errs []error
+	var failures []error
 	for _, kept := range k.idle {
 		if kept.scope.Runtime != nil {
 			kept.scope.Runtime.Close()
 		}
-		errs = append(errs, kept.txs.Close())
+		failures = append(failures, kept.txs.Close())
 	}
 	k.idle = nil
-	return errors.Join(append(errs, k.resources.Close())...)
+	return errors.Join(append(failures, k.resources.Close())...)
 }

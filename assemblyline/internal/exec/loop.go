@@ -5,10 +5,20 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/internal/tally"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
+
+// loop is one visit of any kind of loop. It is the one mechanism under all of them.
+type loop struct {
+	*fiber
+	step *program.Step
+}
 
 // looper is what differs between the kinds of loop: where the iterations come from.
 type looper interface {
@@ -17,7 +27,7 @@ type looper interface {
 	// atEnd reports whether it is known that no iteration is left.
 	atEnd(ctx context.Context) bool
 	// done is told what became of each call of next.
-	done(result outcome)
+	done(result source.Outcome) error
 }
 
 // progress is what a looper's next came to.
@@ -29,64 +39,44 @@ const (
 	ended
 )
 
-// loop runs any kind of loop.
-func (f *fiber) loop(ctx context.Context, s *program.Step) (err error) {
-	conn, current, matches, ahead := f.scope.Conn, f.scope.Current, f.scope.Matches, f.ahead
-	defer func() { f.scope.Conn, f.scope.Current, f.scope.Matches, f.ahead = conn, current, matches, ahead }()
-	if s.Loop.Locals != nil {
-		restore, err := f.enterLocals(ctx, s)
+// looping returns the performer of a kind of loop, which reports whether it came to its own end.
+func looping(kind func(loop, context.Context) (complete bool, err error)) func(context.Context, *fiber, *program.Step) error {
+	return func(ctx context.Context, f *fiber, s *program.Step) error {
+		conn, current, matches, forecast := f.scope.Conn, f.scope.Current, f.scope.Matches, f.gate.Forecast
+		defer func() {
+			f.scope.Conn, f.scope.Current, f.scope.Matches, f.gate.Forecast = conn, current, matches, forecast
+		}()
+		l, complete := loop{f, s}, false
+		restore, err := l.enterLocals(ctx)
 		defer restore()
-		if err != nil {
-			return err
+		if err == nil {
+			f.gate.Forecast = nil
+			complete, err = kind(l, ctx)
 		}
+		if err = f.blame(s, err); !complete && !f.cycle.triesAgain(err) {
+			l.leftEarly(err)
+		}
+		return err
 	}
-	complete := false
-	switch s.Verb {
-	case program.Loop:
-		complete, err = f.connectorLoop(ctx, s)
-	case program.Pages:
-		complete, err = f.pages(ctx, s)
-	case program.ForEach:
-		complete, err = f.forEach(ctx, s)
-	case program.ParallelForEach:
-		complete, err = f.parallelForEach(ctx, s)
-	default:
-		f.ahead = nil
-		complete, err = f.repeat(ctx, s, &whileLoop{f, s})
-	}
-	if !complete && s.RetriesRejects && !errors.Is(err, errReplay) {
-		f.leftUnread.Store(true)
-	}
-	if !complete && len(s.Pruners) > 0 {
-		f.withholdPrunes(s, leftBecause(s, err), f.Preview)
-	}
-	return err
 }
 
-func leftBecause(s *program.Step, err error) string {
-	if err == nil {
-		return s.Label + " was left before its end"
-	}
-	return s.Label + " was left before its end (" + err.Error() + ")"
+func (l loop) leftEarly(err error) {
+	l.proof.LeftEarly(l.step, func() string {
+		if err == nil {
+			return l.step.Label + " was left before its end"
+		}
+		return l.step.Label + " was left before its end (" + err.Error() + ")"
+	}, l.Preview)
 }
 
 // enterLocals sets a loop's own variables, and returns the function that brings back what they hid.
-func (f *fiber) enterLocals(ctx context.Context, s *program.Step) (func(), error) {
-	vars := f.scope.Vars
-	var undo []func()
-	err := f.evalMap(ctx, s.Loop.Locals, func(name string, value entry.Value) {
-		if hidden, existed := vars.Load(name); existed {
-			undo = append(undo, func() { vars.Store(name, hidden) })
-		} else {
-			undo = append(undo, func() { vars.Delete(name) })
-		}
-		vars.Set(name, value)
-	})
-	return func() {
-		for _, restore := range undo {
-			restore()
-		}
-	}, err
+func (l loop) enterLocals(ctx context.Context) (restore func(), err error) {
+	if l.step.Loop.Locals == nil {
+		return func() {}, nil
+	}
+	hidden := shadow{vars: l.scope.Vars}
+	err = l.evalMap(ctx, l.step.Loop.Locals, func(name string, value entry.Value) { hidden.set(name, hooks.Variable{Value: value}) })
+	return hidden.restore, err
 }
 
 func (f *fiber) enterFrame(s *program.Step, itemName string) *hooks.Loop {
@@ -99,143 +89,133 @@ func (f *fiber) leaveFrame(frame *hooks.Loop) {
 	f.scope.Loop, f.trail = frame.Outer, f.trail[:len(f.trail)-1]
 }
 
-// limitOf returns a loop's most iterations, or 0, and whether it just stops there.
-func (r *run) limitOf(s *program.Step) (limit int, stops bool) {
-	if r.Preview && (s.Loop.Limit == 0 || s.Loop.Limit > previewSize) {
+// limit returns the loop's most iterations, or 0, and whether it just stops there.
+func (l loop) limit() (limit int, stops bool) {
+	options := &l.step.Loop
+	if l.Preview && (options.Limit == 0 || options.Limit > previewSize) {
 		return previewSize, true
 	}
-	return s.Loop.Limit, s.Loop.StopAtLimit
+	return options.Limit, options.StopAtLimit
 }
 
-func overLimit(s *program.Step) error {
-	return broken{fmt.Errorf("the loop needs more than its limit of %d iterations; raise limit, or set onLimit: stop", s.Loop.Limit), s}
+func (l loop) overLimit() error {
+	return loopEnder{fmt.Errorf("the loop needs more than its limit of %d iterations; raise limit, or set onLimit: stop", l.step.Loop.Limit), l.step}
 }
 
-// repeat is the one mechanism under all loops. It reports whether the loop came to its own end.
-func (f *fiber) repeat(ctx context.Context, s *program.Step, source looper) (complete bool, err error) {
-	frame := f.enterFrame(s, s.Loop.ItemName)
-	defer f.leaveFrame(frame)
-	limit, stops := f.limitOf(s)
+// repeat runs the iterations, and reports whether the loop came to its own end.
+func (l loop) repeat(ctx context.Context, from looper) (complete bool, err error) {
+	frame := l.enterFrame(l.step, l.step.Loop.ItemName)
+	defer l.leaveFrame(frame)
+	// What one iteration has changed for good is no reason to keep the rows of another.
+	before := l.gate.Lasting()
+	since := before
+	defer func() { l.gate.SetLasting(since) }()
+	limit, stops := l.limit()
 	for {
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		if stops && limit > 0 && frame.Times == limit && !source.atEnd(ctx) {
+		if stops && limit > 0 && frame.Times == limit && !from.atEnd(ctx) {
 			return false, nil
 		}
+		l.gate.SetLasting(before)
 		state := passed
-		result, err := f.iterate(ctx, s, func() (err error) {
-			frame.Index, f.at = frame.Times, s
-			if state, err = source.next(ctx, frame); state != ready {
+		result, err := l.iterate(ctx, func() (err error) {
+			frame.Index, l.at = frame.Times, l.step
+			if state, err = from.next(ctx, frame); state != ready {
 				return err
 			}
 			if limit > 0 && frame.Times == limit {
-				return overLimit(s)
+				return l.overLimit()
 			}
 			frame.Times++
-			return f.runBody(ctx, s)
+			return l.runBody(ctx)
 		})
-		source.done(result)
-		if err != nil || state == ended {
-			return state == ended && !isFailure(err), err
+		since = since || l.gate.Lasting()
+		if err = errs.First(from.done(result), err); err != nil || state == ended {
+			return state == ended && !errs.IsFailure(err), err
 		}
 	}
 }
 
-func (f *fiber) runBody(ctx context.Context, s *program.Step) error {
-	counts := &f.tally.steps[s.ID]
-	counts.Iterations++
-	if f.tally.iterations++; f.Watch.Progress != nil {
-		f.showProgress()
+func (l loop) runBody(ctx context.Context) error {
+	s := l.step
+	l.counts(s).Iterations++
+	l.tally.Iterations++
+	l.tally.Show()
+	if l.watcher.WantsTraces() {
+		tracer{l.fiber}.note(s, fmt.Sprint("iteration ", l.scope.Loop.Index+1))
 	}
-	if f.Watch.Trace != nil {
-		f.traceNote(s, fmt.Sprint("iteration ", f.scope.Loop.Index+1))
+	iteration := tally.Iteration{Index: l.scope.Loop.Index, Place: l.trail.top().place}
+	err := l.runSteps(ctx, s.Body)
+	if errs.IsFailure(err) {
+		iteration.Failure = err
 	}
-	if len(f.window.logs) > maxHeldLogs {
-		if err := f.barrier(ctx); err != nil {
-			return err
-		}
-	}
-	record := iterationRecord{index: f.scope.Loop.Index, place: f.trail[len(f.trail)-1].place}
-	err := f.runSteps(ctx, s.Body)
-	if isFailure(err) {
-		record.failure = err
-	}
-	f.tally.steps[s.ID].remember(record)
+	l.counts(s).Remember(iteration)
 	return err
 }
 
-// iterate runs one pass of a loop. With continueOnError it undoes and records a failure. Its error ends the loop.
-func (f *fiber) iterate(ctx context.Context, s *program.Step, pass func() error) (outcome, error) {
-	part, watch := 0, f.watchLinks(s)
+// iterate runs one pass of the loop. With continueOnError it undoes and records a failure. Its error ends the loop.
+func (l loop) iterate(ctx context.Context, pass func() error) (result source.Outcome, err error) {
+	s := l.step
+	var part unit.Part
 	if s.Loop.ContinueOnError {
-		part = f.begin()
+		part = l.gate.Begin()
 	}
-	err := f.blame(s, pass())
-	if jumps(err, program.Continue, s) {
+	l.proof.Enter(s)
+	if err = l.blame(s, pass()); jumps(err, program.Continue, s) {
 		err = nil
 	}
-	result := committed
-	switch ended, isBroken := errors.AsType[broken](err); {
-	case errors.Is(err, errReplay):
-		return abandoned, err
-	case !isFailure(err):
+	l.proof.Leave(errs.IsFailure(err))
+	switch {
+	case errs.IsControl(err):
+		return source.Abandoned, err
+	case !errs.IsFailure(err):
 		if part > 0 {
-			if kept := f.keep(part); kept != nil {
-				return abandoned, kept
+			if kept := l.gate.Keep(part); kept != nil {
+				return source.Abandoned, kept
 			}
 		}
-	case !f.mayHandle(ctx, err) || isBroken && ended.loop == s:
-		return abandoned, err
+		return source.Committed, err
+	case !l.mayHandle(ctx, err) || endsLoop(err, s):
+		return source.Abandoned, err
 	case part == 0:
-		return stopping, err
-	default:
-		if err = f.dropIteration(ctx, s, part, err); err != nil {
-			return abandoned, err
+		return source.Stopping, err
+	}
+	if err = l.dropIteration(ctx, part, err); err != nil {
+		return source.Abandoned, err
+	}
+	return source.Failed, nil
+}
+
+func (l loop) dropIteration(ctx context.Context, part unit.Part, cause error) error {
+	if err := l.gate.Fail(ctx, part); err != nil {
+		return err
+	}
+	if failure, _ := errors.AsType[errs.Blamed](cause); failure.Step != l.step.Label {
+		l.counts(l.step).Errors++
+	}
+	l.gate.NoRedo()
+	l.cycle.fault(l.step)
+	return l.cycle.record(cause, false)
+}
+
+// endVisit closes what a visit has opened, however it ends.
+func (l loop) endVisit(ctx context.Context, r *source.Reading, err error) error {
+	s, u := l.step, l.gate.Unit
+	l.at = s
+	var closed error
+	if r != nil && s.Loop.Init != program.None {
+		closed = u.InTurn(u.Closing, unit.Reads, r.Close)
+	}
+	if s.ReopensEachTime() {
+		if ctx.Err() != nil {
+			ctx = u.Closing
 		}
-		result = failed
+		closed = errs.First(closed, l.connections().close(ctx, s, errs.IsControl(err) || u.Lost()))
 	}
-	f.checkLinks(s, watch)
-	return result, err
+	if errs.IsControl(closed) || closed != nil && !errs.IsFailure(err) && !errs.IsControl(err) {
+		return closed
+	}
+	return err
 }
-
-func (f *fiber) dropIteration(ctx context.Context, s *program.Step, part int, cause error) error {
-	if err := f.barrier(ctx); err != nil {
-		return err
-	}
-	if err := f.undo(part); err != nil {
-		return err
-	}
-	if failure, _ := errors.AsType[blamed](cause); failure.Step != s.Label {
-		f.tally.steps[s.ID].Errors++
-	}
-	f.tally.failedIterations++
-	f.this.tainted, f.this.irreversible = true, true
-	return f.recordFailure(cause, false)
-}
-
-// whileLoop is while and doWhile.
-type whileLoop struct {
-	f *fiber
-	s *program.Step
-}
-
-func (w *whileLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error) {
-	if w.s.Verb == program.DoWhile && frame.Times == 0 {
-		return ready, nil
-	}
-	holds, err := w.f.holds(ctx, w.s)
-	switch {
-	case isFailure(err):
-		return passed, broken{err, w.s}
-	case err != nil:
-		return passed, err
-	case holds:
-		return ready, nil
-	default:
-		return ended, nil
-	}
-}
-
-func (*whileLoop) atEnd(context.Context) bool { return false }
-func (*whileLoop) done(outcome)               {}

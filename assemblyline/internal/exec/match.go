@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -12,17 +13,17 @@ import (
 )
 
 // search evaluates the step's link, and returns it with all that it finds.
-func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []connector.Record, error) {
-	s := c.step
-	if err := f.hook(ctx, s, hooks.BeforeLookup); err != nil {
+func (o operation) search(ctx context.Context) (connector.Link, []connector.Record, error) {
+	s := o.step
+	if err := o.hook(ctx, s, hooks.BeforeLookup); err != nil {
 		return nil, nil, err
 	}
-	if err := f.allow(ctx, s.Link.Usage.Effects); err != nil {
+	if err := o.gate.Admit(ctx, s.Link.Usage.Effects); err != nil {
 		return nil, nil, err
 	}
-	link, empty, err := s.Link.Eval(ctx, f.scope, f)
-	if err == nil && empty != "" && f.this.lacksReply && (s.Verb == program.Update || s.Verb == program.Delta) {
-		f.warnOnce(s.Label+"\x00", func() string {
+	link, empty, err := s.Link.Eval(ctx, o.scope, inspector{o.fiber})
+	if err == nil && empty != "" && o.cycle.lacksReply && s.Updates() {
+		o.warnOnce(s.Label+"\x00", func() string {
 			return fmt.Sprintf("%s: a dry run cannot know what the target gives a new entry, so where %s is empty, it shows an add", s.Label, empty)
 		})
 	} else if err == nil && empty != "" && s.Writes() {
@@ -31,45 +32,43 @@ func (f *fiber) search(ctx context.Context, c *connection) (connector.Link, []co
 	if err != nil || len(link) == 0 {
 		return link, nil, err
 	}
-	found, err := f.find(ctx, c, link)
+	found, err := o.gate.Find(ctx, o.conn, link)
 	if err != nil {
-		if s.Verb == program.Loop && isFailure(err) {
-			err = broken{err, s}
+		if s.Verb == program.Loop && errs.IsFailure(err) {
+			err = loopEnder{err, s}
 		}
 		return nil, nil, err
 	}
-	f.noteColumns(c)
-	f.tally.steps[s.ID].Found += len(found)
+	inspector{o.fiber}.noteColumns(o.conn)
+	o.counts(s).Found += len(found)
 	return link, found, nil
 }
 
 // several fires onMultiple, and returns the match that it picks, or -1.
-func (f *fiber) several(ctx context.Context, s *program.Step, found []connector.Record) (int, error) {
-	f.scope.Current, f.scope.Matches = nil, make([]*entry.Entry, len(found))
+func (o operation) several(ctx context.Context, found []connector.Record) (int, error) {
+	o.scope.Current, o.scope.Matches = nil, make([]*entry.Entry, len(found))
 	for i, record := range found {
-		f.scope.Matches[i] = record.Entry
+		o.scope.Matches[i] = record.Entry
 	}
-	if err := f.hook(ctx, s, hooks.OnMultiple); err != nil || f.scope.Current == nil {
+	if err := o.hook(ctx, o.step, hooks.OnMultiple); err != nil || o.scope.Current == nil {
 		return -1, err
 	}
 	for i, record := range found {
-		if record.Entry == f.scope.Current {
+		if record.Entry == o.scope.Current {
 			return i, nil
 		}
 	}
 	return -1, errors.New("onMultiple must set current to one of matches")
 }
 
-// theOne returns the single match that a step goes on with. With none it returns nil, if the step can do without.
-func (f *fiber) theOne(ctx context.Context, s *program.Step, link connector.Link, found []connector.Record, optional bool) (*connector.Record, error) {
-	picked := 0
+// theOne returns the single match that a step goes on with.
+func (o operation) theOne(ctx context.Context, link connector.Link, found []connector.Record) (*connector.Record, error) {
+	s, picked := o.step, 0
 	switch {
-	case len(found) == 0 && optional:
-		return nil, nil
 	case len(found) == 0 && s.Hooks[hooks.OnNoMatch] != nil:
-		return nil, firstOf(f.hook(ctx, s, hooks.OnNoMatch), errStepOver)
-	case len(found) == 0 && s.Verb == program.Delta:
-		return nil, errStepOver
+		return nil, errs.First(o.hook(ctx, s, hooks.OnNoMatch), errStepOver)
+	case len(found) == 0 && (s.Verb == program.Delta || s.Verb == program.Delete && o.proof.Going() != nil):
+		return nil, errStepOver // nobody asked for this entry by name, and it has gone
 	case len(found) == 0 && len(link) == 0:
 		return nil, errors.New("the link's value is empty, which matches nothing; add an onNoMatch hook if that is fine")
 	case len(found) == 0:
@@ -78,10 +77,10 @@ func (f *fiber) theOne(ctx context.Context, s *program.Step, link connector.Link
 		return nil, fmt.Errorf("%d entries match %s; narrow the link, or add an onMultiple hook", len(found), link)
 	case len(found) > 1:
 		var err error
-		if picked, err = f.several(ctx, s, found); picked < 0 {
-			return nil, firstOf(err, errStepOver)
+		if picked, err = o.several(ctx, found); picked < 0 {
+			return nil, errs.First(err, errStepOver)
 		}
 	}
-	f.scope.Current = found[picked].Entry
+	o.scope.Current = found[picked].Entry
 	return &found[picked], nil
 }

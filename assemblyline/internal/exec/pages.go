@@ -2,12 +2,15 @@ package exec
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/google/uuid"
 
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/gate"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/source"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -16,8 +19,8 @@ import (
 
 // pageLoop is one visit of a pages loop. It holds the page in hand and, after a short one, the next.
 type pageLoop struct {
-	f       *fiber
-	c       *connection
+	loop
+	conn    *gate.Conn
 	request connector.Page
 	// coming is the page at request.Offset, if it has been read.
 	coming  []*entry.Entry
@@ -26,38 +29,27 @@ type pageLoop struct {
 	seen    map[uint64]int
 }
 
-func (f *fiber) pages(ctx context.Context, s *program.Step) (complete bool, err error) {
-	defer func() { err = f.endVisit(ctx, s, nil, err) }()
-	f.ahead = nil
-	// The execution's id is new each time, so a replay would not give the same.
-	if err := f.barrier(ctx); err != nil {
-		return false, err
-	}
-	c, err := f.connect(ctx, s)
+func (l loop) pages(ctx context.Context) (complete bool, err error) {
+	defer func() { err = l.endVisit(ctx, nil, err) }()
+	conn, err := l.connections().open(ctx, l.step)
 	if err != nil {
-		return false, f.offer(ctx, s, err)
+		return false, l.offer(ctx, l.step, err)
 	}
-	return f.repeat(ctx, s, &pageLoop{f: f, c: c, request: connector.Page{Limit: s.Loop.Size, Execution: newUUID()}, seen: map[uint64]int{}})
-}
-
-func newUUID() string {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	request := connector.Page{Limit: l.step.Loop.Size, Execution: uuid.NewString()}
+	return l.repeat(ctx, &pageLoop{loop: l, conn: conn, request: request, seen: map[uint64]int{}})
 }
 
 func (p *pageLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error) {
-	f, s := p.f, p.c.step
+	f, s := p.fiber, p.step
 	state, err := p.turn(ctx, frame)
 	if err == nil {
 		return state, nil
 	}
-	if err = f.blame(s, err); state != passed && isFailure(err) {
-		err = broken{err, s}
+	if err = f.blame(s, err); state != passed && errs.IsFailure(err) {
+		err = loopEnder{err, s}
 	}
 	if err = f.offer(ctx, s, err); jumps(err, program.Ignore, s) {
-		f.noteTrouble(err)
+		f.proof.PassedOver(s, err)
 		err = nil
 	}
 	if state == ended && err == nil {
@@ -68,7 +60,7 @@ func (p *pageLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error
 
 // turn moves to the next page. With an error, passed means that the loop can go on after it.
 func (p *pageLoop) turn(ctx context.Context, frame *hooks.Loop) (progress, error) {
-	f, s := p.f, p.c.step
+	f, s := p.fiber, p.step
 	frame.Item = entry.Value{}
 	before := f.hook(ctx, s, hooks.BeforeGetNext)
 	if p.over {
@@ -79,7 +71,8 @@ func (p *pageLoop) turn(ctx context.Context, frame *hooks.Loop) (progress, error
 	}
 	page := p.request
 	entries, err := p.read(ctx)
-	if p.request.Offset += len(entries); err == nil && len(entries) > 0 && len(entries) < page.Limit {
+	p.request.Offset += len(entries)
+	if err == nil && len(entries) > 0 && len(entries) < page.Limit {
 		// The source may only have capped the page.
 		p.coming, err = p.read(ctx)
 		p.hasRead = true
@@ -106,10 +99,7 @@ func (p *pageLoop) read(ctx context.Context) (entries []*entry.Entry, err error)
 		entries, p.coming, p.hasRead = p.coming, nil, false
 		return entries, nil
 	}
-	err = p.f.use(ctx, p.c, reads, func(ctx context.Context) (err error) {
-		entries, err = p.c.conn.(connector.Pager).Page(ctx, p.request)
-		return err
-	})
+	entries, err = p.gate.Page(ctx, p.conn, p.request)
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
@@ -123,7 +113,7 @@ func (p *pageLoop) read(ctx context.Context) (entries []*entry.Entry, err error)
 		return nil, fmt.Errorf("the page at offset %d repeats the one at offset %d, so the source seems to ignore limit and offset", p.request.Offset, offset)
 	}
 	p.seen[digest.Sum64()] = p.request.Offset
-	p.f.tally.steps[p.c.step.ID].Read += len(entries)
+	p.counts(p.step).Read += len(entries)
 	return entries, nil
 }
 
@@ -138,4 +128,4 @@ func pageItem(page connector.Page, entries []*entry.Entry, last bool) entry.Valu
 }
 
 func (p *pageLoop) atEnd(context.Context) bool { return p.over }
-func (*pageLoop) done(outcome)                 {}
+func (*pageLoop) done(source.Outcome) error    { return nil }

@@ -8,151 +8,160 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/gate"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/assemblyline/internal/variables"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
 
 // parallelLoop is one visit of a parallelForEach.
 type parallelLoop struct {
-	parent *fiber
-	step   *program.Step
-	items  []entry.Value
-	// vars is what each element starts from.
-	vars    map[*program.Home]*hooks.Vars
-	home    *program.Home
+	loop
+	items []entry.Value
+	// start is the variables that each element starts from.
+	start   variables.Set
 	results []entry.Value
 	next    atomic.Int64
 	// cancel stops the other elements. Its first cause is what the loop ends with.
 	cancel context.CancelCauseFunc
 }
 
-func (f *fiber) parallelForEach(ctx context.Context, s *program.Step) (complete bool, err error) {
-	items, err := f.items(ctx, s, true)
-	if err = firstOf(err, f.barrier(ctx)); err != nil {
-		return false, err
-	}
-	if err := f.doubtBeforeHandingOver(nil); err != nil {
+func (l loop) parallelForEach(ctx context.Context) (complete bool, err error) {
+	s := l.step
+	items, err := listOf(ctx, l.fiber, s, true)
+	if err != nil {
 		return false, err
 	}
 	complete = true
-	if limit, stops := f.limitOf(s); limit > 0 && len(items) > limit {
+	if limit, stops := l.limit(); limit > 0 && len(items) > limit {
 		if !stops {
-			return false, overLimit(s)
+			return false, l.overLimit()
 		}
 		items, complete = items[:limit], false
 	}
-	p := &parallelLoop{parent: f, step: s, items: items, vars: cloneVars(f.vars), home: s.Home, results: make([]entry.Value, len(items))}
-	elements, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	p.cancel = cancel
-	helpers := p.helpers()
-	var running sync.WaitGroup
-	for _, helper := range helpers {
-		running.Go(func() { p.work(elements, helper) })
-	}
-	running.Wait()
-	for _, helper := range helpers {
-		f.takeOver(helper)
-	}
-	f.forgetLookups()
-	if ctx.Err() != nil {
-		return false, ctx.Err()
-	}
-	if err = context.Cause(elements); err != nil && !jumps(err, program.Leave, s) {
+	p := &parallelLoop{loop: l, items: items, start: l.vars.Clone(), results: make([]entry.Value, len(items))}
+	if err = p.runAll(ctx); err != nil && !jumps(err, program.Leave, s) {
 		return false, err
 	}
 	if results := entry.List(p.results...); s.Loop.TargetIsVar {
-		f.scope.Vars.Set(s.Loop.Target, results)
+		l.scope.Vars.Set(s.Loop.Target, results)
 	} else {
-		f.scope.Work.Set(s.Loop.Target, results)
+		l.scope.Work.Set(s.Loop.Target, results)
 	}
 	return complete && err == nil, err
 }
 
+func (p *parallelLoop) runAll(ctx context.Context) error {
+	helpers, err := p.helpers(ctx)
+	if err != nil {
+		return err
+	}
+	elements, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	p.cancel = cancel
+	var running sync.WaitGroup
+	for _, helper := range helpers {
+		running.Go(func() { p.work(elements, loop{helper, p.step}) })
+	}
+	running.Wait()
+	for _, helper := range helpers {
+		err = errs.First(err, p.join(helper))
+	}
+	return errs.First(err, ctx.Err(), context.Cause(elements))
+}
+
 // helpers returns the fibers for this visit. They keep their connections and scripts from one visit to the next.
-func (p *parallelLoop) helpers() []*fiber {
-	f, state := p.parent, &p.parent.steps[p.step.ID]
-	count := min(p.step.Loop.Concurrency, len(p.items))
-	if f.Preview {
+func (p *parallelLoop) helpers(ctx context.Context) ([]*fiber, error) {
+	state, count := &p.steps[p.step.ID], min(p.step.Loop.Concurrency, len(p.items))
+	if p.Preview {
 		count = min(count, 1)
 	}
 	for len(state.helpers) < count {
-		state.helpers = append(state.helpers, f.newFiber(f.txs, &hooks.Scope{}))
+		state.helpers = append(state.helpers, p.newFiber(p.gate.Unit.Transactions(), &hooks.Scope{}))
 	}
-	lock := make(chan struct{}, 1)
-	for _, helper := range state.helpers[:count] {
-		helper.turn = &turn{parent: f, lock: lock, base: f.depth()}
-		helper.this = cycleState{item: f.this.item, redoable: f.this.redoable && !f.this.irreversible}
-		helper.trail = slices.Clone(f.trail)
-		helper.scope.Fiber, helper.scope.Loop = f.scope.Fiber, cloneFrames(f.scope.Loop)
-		helper.scope.Conn, helper.scope.Current = f.scope.Conn.Clone(), f.scope.Current.Clone()
+	gates := make([]*gate.Gate, count)
+	for i, helper := range state.helpers[:count] {
+		gates[i], helper.parent, helper.trail = helper.gate, p.fiber, slices.Clone(p.trail)
+		helper.cycle = cycle{fiber: helper, item: p.cycle.item, redoable: p.cycle.redoable, tentative: p.cycle.tentative}
+		helper.scope.Fiber, helper.scope.Loop = p.scope.Fiber, cloneFrames(p.scope.Loop)
+		helper.scope.Conn, helper.scope.Current = p.scope.Conn.Clone(), p.scope.Current.Clone()
+		p.proof.Fork(helper.proof)
 	}
-	return state.helpers[:count]
+	return state.helpers[:count], p.gate.Fork(ctx, gates)
 }
 
-func cloneFrames(frame *hooks.Loop) *hooks.Loop {
-	if frame == nil {
-		return nil
+// join makes what a helper's elements did part of this fiber's work in hand.
+func (f *fiber) join(helper *fiber) error {
+	helper.parent = nil
+	f.tally.Absorb(helper.tally)
+	f.proof.Join(helper.proof)
+	if faults := helper.cycle.faults; faults != nil {
+		f.cycle.allFaults().Add(faults.Steps...)
 	}
-	clone := *frame
-	clone.Item, clone.Outer = frame.Item.Clone(), cloneFrames(frame.Outer)
-	return &clone
+	return f.gate.Join(helper.gate)
 }
 
 // work runs elements on one helper until there are none left.
-func (p *parallelLoop) work(ctx context.Context, helper *fiber) {
+func (p *parallelLoop) work(ctx context.Context, helper loop) {
 	frame := helper.enterFrame(p.step, p.step.Loop.ItemName)
+	before := helper.gate.Lasting()
+	since := before
 	for ctx.Err() == nil {
 		i := int(p.next.Add(1)) - 1
 		if i >= len(p.items) {
-			return
+			break
 		}
 		frame.Index, frame.Times, frame.Item = i, i+1, p.items[i]
-		helper.vars = cloneVars(p.vars)
-		helper.scope.Work, helper.scope.Vars = p.parent.scope.Work.Clone(), helper.varsOf(p.home)
+		helper.vars = p.start.Clone()
+		helper.scope.Work, helper.scope.Vars = p.scope.Work.Clone(), helper.vars.Of(p.step.Home)
+		helper.gate.SetLasting(before)
 		p.element(ctx, helper, frame)
+		since = since || helper.gate.Lasting()
 	}
+	helper.gate.SetLasting(since)
 }
 
-func (p *parallelLoop) element(ctx context.Context, helper *fiber, frame *hooks.Loop) {
-	s := p.step
-	part := helper.begin()
-	_, err := helper.iterate(ctx, s, func() error {
-		own, stop := helper.turn.clock.start(ctx, s.Loop.Timeout)
+func (p *parallelLoop) element(ctx context.Context, helper loop, frame *hooks.Loop) {
+	s, g := p.step, helper.gate
+	defer g.Unit.EndTurn()
+	part := g.Begin()
+	_, err := helper.iterate(ctx, func() error {
+		own, stop := g.Unit.WithTimeout(ctx, s.Loop.Timeout)
 		defer stop()
 		helper.at = s
 		err := helper.protect(func() error { return p.evaluate(own, helper, frame) })
-		if cause := context.Cause(own); errors.Is(cause, errTimeout) && !is[fatal](err) {
+		if errors.Is(context.Cause(own), unit.ErrTimeout) && !errs.IsFatal(err) {
 			return fmt.Errorf("the element took longer than its timeout of %s: %w", s.Loop.Timeout, context.DeadlineExceeded)
 		}
 		return err
 	})
-	if isFailure(err) && ctx.Err() != nil && !is[fatal](err) {
-		// It was only cancelled.
-		if failure, ok := errors.AsType[blamed](err); ok {
-			helper.uncount(failure.Step)
-		}
+	if failure, ok := errors.AsType[errs.Blamed](err); ok && ctx.Err() != nil && !errs.IsFatal(err) {
+		p.uncount(helper.fiber, failure.Step) // it was only cancelled
 	}
 	if err != nil {
 		p.cancel(err)
 	}
-	end := helper.keep
-	if isFailure(err) {
-		end = helper.undo
+	if errs.IsFailure(err) {
+		// The cycle fails, and then decides what becomes of the rows that the element wrote.
+		err = g.Skip(ctx, part)
+	} else {
+		err = g.Keep(part)
 	}
-	if ended := end(part); ended != nil {
-		p.cancel(ended)
+	if err != nil {
+		p.cancel(err)
 	}
-	helper.turn.release()
 }
 
-func (p *parallelLoop) evaluate(ctx context.Context, helper *fiber, frame *hooks.Loop) (err error) {
-	if err = helper.runBody(ctx, p.step); err != nil && !jumps(err, program.Continue, p.step) {
+func (p *parallelLoop) evaluate(ctx context.Context, helper loop, frame *hooks.Loop) (err error) {
+	if err = helper.runBody(ctx); err != nil && !jumps(err, program.Continue, p.step) {
 		return err
 	}
 	result := frame.Item
-	if helper.at = p.step; p.step.Second != nil {
+	helper.at = p.step
+	if p.step.Second != nil {
 		if result, err = helper.eval(ctx, p.step.Second); err != nil {
 			return err
 		}
@@ -161,33 +170,10 @@ func (p *parallelLoop) evaluate(ctx context.Context, helper *fiber, frame *hooks
 	return nil
 }
 
-func (f *fiber) uncount(label string) {
-	for _, s := range f.line.Steps {
-		if s.Label == label && f.tally.steps[s.ID].Errors > 0 {
-			f.tally.steps[s.ID].Errors--
+func (p *parallelLoop) uncount(helper *fiber, label string) {
+	for _, s := range p.line.Steps {
+		if counts := helper.counts(s); s.Label == label && counts.Errors > 0 {
+			counts.Errors--
 		}
 	}
-}
-
-// takeOver makes what a helper's elements did part of this fiber's work in hand.
-func (f *fiber) takeOver(helper *fiber) {
-	f.absorb(helper)
-	f.levels[len(f.levels)-1].add(helper.levels[0].writes...)
-	f.journal = append(f.journal, helper.journal...)
-	helper.levels[0].writes, helper.journal = nil, nil
-	f.lost = f.lost || helper.lost
-	f.this.tainted = f.this.tainted || helper.this.tainted
-	f.this.irreversible = f.this.irreversible || helper.this.irreversible
-	f.this.found = append(f.this.found, helper.this.found...)
-	if helper.this.trouble != nil {
-		f.noteTrouble(helper.this.trouble)
-	}
-}
-
-// owner returns the fiber that commits this one's work.
-func (f *fiber) owner() *fiber {
-	if f.turn == nil {
-		return f
-	}
-	return f.turn.parent.owner()
 }

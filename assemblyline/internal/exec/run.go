@@ -1,23 +1,32 @@
-// Package exec runs a plan. [Run] reads as the whole run, and fiber.cycle as one entry's way through it.
+// Package exec is the interpreter. It drives a program's feed through its Flow: steps, loops, hooks and signals.
+//
+// [Run] reads as the whole run, and cycle.run as one entry's way through it.
 package exec
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/loopline/loopline/assemblyline/internal/commit"
 	"github.com/loopline/loopline/assemblyline/internal/delta"
-	"github.com/loopline/loopline/assemblyline/internal/dryrun"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/gate"
+	"github.com/loopline/loopline/assemblyline/internal/lanes/remote"
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/output"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/rejects"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/internal/tally"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
-	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/redact"
+	"github.com/loopline/loopline/internal/store"
 )
 
 const (
@@ -47,85 +56,102 @@ type Options struct {
 	// Kept, if set, has the connections that outlive the run.
 	Kept *Kept
 	// Workers, if set, run the batches of a flowControl with processes.
-	Workers *Workers
+	Workers *remote.Workers
 }
 
 // run is what all the fibers of one run share.
 type run struct {
-	line *program.Line
 	Options
+	line  *program.Line
+	verbs verbTable
 	began time.Time
-	// statements and closing outlast the run's context by their grace.
-	statements, closing context.Context
 
-	resources commit.Resources
-	secrets   redact.Secrets
-	out       *output
-	watcher   watcher
+	units     *unit.Run
+	gates     *gate.Run
+	snapshots *delta.Snapshots
+	positions *source.Positions
+	ended     endedReadings
 	failures  failures
-	state     sharedState
-	links     delta.Links
-	scopes    pruneScopes
-	systems   systemNames
-	outbox    *outbox // of a worker
-	simulated dryrun.Writes
-	warned    sync.Map
-	movedTo   delta.Links
-	answer    *entry.Entry
-	// leftUnread means that the feed, or a loop over the old rejects, was left before its end.
-	leftUnread atomic.Bool
+
+	secrets  redact.Secrets
+	out      *output.Writer
+	watcher  *tally.Watcher
+	progress *tally.Progress
+	warned   sync.Map
+	answer   atomic.Pointer[entry.Entry]
 }
 
 // Run runs the line, and returns its result and what its respond step answered.
 func Run(ctx context.Context, line *program.Line, options Options) (*report.Result, *entry.Entry, error) {
 	r, release := newRun(ctx, line, options)
 	defer release()
-	f := r.mainFiber()
-	defer f.dispose()
+	main := newLifecycle(r)
+	defer main.dispose()
 
-	err := f.protect(func() error { return f.open(ctx) })
+	err := main.protect(func() error { return main.open(ctx) })
 	if err == nil {
-		err = f.protect(func() error { return f.process(ctx) })
+		err = main.process(ctx)
 	}
 	if ctx.Err() != nil && err != nil {
-		err = interruption{context.Cause(ctx)}
+		err = errs.Interruption{Cause: context.Cause(ctx)}
 	}
-	err = f.close(err)
-	err = f.sayGoodbye(err)
+	err = main.sayGoodbye(main.close(err))
 
-	r.watcher.stop()
-	if flushed := r.out.Flush(); err == nil {
-		err = flushed
-	}
-	result := f.result(err)
-	for _, reason := range result.Withheld {
-		r.Logger.Warn(reason)
-	}
-	return result, r.answer, r.secrets.Error(err)
+	main.tally.Show()
+	r.progress.Stop()
+	err = errs.First(err, r.out.Flush())
+	return main.result(err), r.answer.Load(), r.secrets.Error(err)
 }
 
 func newRun(ctx context.Context, line *program.Line, options Options) (r *run, release func()) {
-	r = &run{line: line, Options: options, began: time.Now(), out: &output{to: options.Stdout}}
+	r = &run{
+		Options: options, line: line, verbs: newVerbTable(), began: time.Now(), out: output.New(options.Stdout),
+		snapshots: delta.NewSnapshots(line), positions: &source.Positions{Line: line},
+	}
 	if r.Preview {
 		r.DryRun = true
 		if r.Limit == 0 || r.Limit > previewSize {
 			r.Limit = previewSize
 		}
 	}
-	if r.Kept != nil {
-		r.resources.Kept = &r.Kept.resources
-	}
 	r.secrets.Add(line.Secrets...)
-	r.Logger = slog.New(r.secrets.Handler(flushFirst{r.Logger.Handler(), r.out}))
+	r.Logger = slog.New(r.secrets.Handler(r.out.Before(r.Logger.Handler())))
+	r.watcher = tally.NewWatcher(r.Watch, &r.secrets, r.out)
+	r.failures = failures{file: rejects.New(r.rejectsConfig()), budget: &rejects.Budget{Max: line.MaxErrors}, watcher: r.watcher, logger: r.Logger}
+
+	r.units = &unit.Run{DryRun: r.DryRun, OpenStore: r.openStore, SyncRejects: r.failures.file.Sync, FlushOutput: r.out.Flush}
+	if r.Kept != nil {
+		r.units.Resources.Kept = &r.Kept.resources
+	}
 	var endStatements, endClosing func()
-	r.statements, endStatements = withGrace(ctx, statementGrace)
-	r.closing, endClosing = withGrace(ctx, closingGrace)
-	r.watcher.stop = sync.OnceFunc(r.reportProgress())
+	r.units.Statements, endStatements = withGrace(ctx, statementGrace)
+	r.units.Closing, endClosing = withGrace(ctx, closingGrace)
+	r.gates = &gate.Run{
+		Line: line, Units: r.units, Book: &leavers.Book{}, Watcher: r.watcher, Logger: r.Logger,
+		ShowsEntries: r.showsEntries() || r.watcher.WantsTraces(), Limited: r.Limit > 0,
+		Env: connector.Env{DryRun: r.DryRun, InfersDeletes: len(line.Inferrers) > 0, Stdin: r.Stdin, Stdout: r.out, Logger: r.Logger},
+	}
+	r.progress = r.watcher.StartProgress(line)
 	return r, func() {
-		r.watcher.stop()
+		r.progress.Stop()
 		endStatements()
 		endClosing()
 	}
+}
+
+func (r *run) rejectsConfig() rejects.Config {
+	line := r.line
+	if line.Rejects == "" {
+		return rejects.Config{}
+	}
+	return rejects.Config{
+		Path: connector.Env{Dir: line.Root.Home.Dir}.Path(line.Rejects), Name: line.Rejects, RealPath: line.RejectsFile,
+		Append: line.PassesFailures || r.Kept != nil, DryRun: r.DryRun, Secrets: &r.secrets, Logger: r.Logger,
+	}
+}
+
+func (r *run) openStore(ctx context.Context, txs *unit.Transactions) (*store.Store, error) {
+	return store.Open(ctx, r.gates.EnvOf(r.line.Root, &unit.Host{Resources: &r.units.Resources, Transactions: txs}), r.line.State, r.line.Name)
 }
 
 // withGrace returns a context that ends some time after ctx does.
@@ -138,23 +164,28 @@ func withGrace(ctx context.Context, grace time.Duration) (context.Context, func(
 	}
 }
 
-// open takes the lock and opens the connectors, between the line's first two hooks.
-func (f *fiber) open(ctx context.Context) error {
-	if err := f.unlessStopped(ctx, f.lock); err != nil {
-		return err
+// showsEntries reports whether someone may be shown a feed's entry as it came.
+func (r *run) showsEntries() bool { return r.line.Rejects != "" || r.watcher.WantsFailures() }
+
+// splits reports whether the steps after flowControl run in other fibers.
+func (r *run) splits() bool { return r.line.HasFibers() && !r.Preview }
+
+// Stopped reports whether the caller has asked for the run to end after the cycle in hand.
+func (r *run) Stopped() bool {
+	select {
+	case <-r.Stop:
+		return true
+	default:
+		return false
 	}
-	if err := f.lineHook(ctx, hooks.BeforeInitialize); err != nil {
-		return err
-	}
-	if err := f.connectFirst(ctx, func(s *program.Step) bool { return !s.InFiber || !f.splits() }); err != nil {
-		return err
-	}
-	return f.lineHook(ctx, hooks.Prolog)
 }
 
-// connectFirst is connectAll before the fiber's first cycle.
-func (f *fiber) connectFirst(ctx context.Context, picked func(*program.Step) bool) error {
-	return f.unlessStopped(ctx, func(ctx context.Context) error { return f.connectAll(ctx, picked) })
+// interrupted returns the error with which a run that was stopped or cancelled ends, or nil.
+func (r *run) interrupted(ctx context.Context) error {
+	if r.Stopped() || ctx.Err() != nil {
+		return errs.Interruption{Cause: context.Cause(ctx)}
+	}
+	return nil
 }
 
 // unlessStopped runs something that no cycle waits for. A stop cancels it after a moment, as a server may never answer.
@@ -173,101 +204,9 @@ func (r *run) unlessStopped(ctx context.Context, body func(context.Context) erro
 	}()
 	err := body(ctx)
 	if err != nil && ctx.Err() != nil {
-		return interruption{context.Cause(ctx)}
+		return errs.Interruption{Cause: context.Cause(ctx)}
 	}
 	return err
-}
-
-// process drives the feed through the Flow, and then prunes. Whatever ends it, the finished cycles are committed.
-func (f *fiber) process(ctx context.Context) error {
-	err := f.protect(func() error { return f.readFeed(ctx) })
-	if f.dispatcher != nil {
-		err = f.dispatcher.finish(ctx, err)
-	}
-	if settled := f.closeWindow(ctx); settled != nil {
-		err = settled
-	}
-	if committed := f.commit(); committed != nil {
-		err = errors.Join(unlessEndOfRun(err), committed)
-	}
-	if err = unlessEndOfRun(err); err == nil {
-		err = f.protect(func() error { return f.prune(ctx) })
-		err = firstOf(err, f.commit())
-	}
-	return err
-}
-
-// close runs the epilog and closes the connectors. If all went well, replaced files appear, and what waited for them follows.
-func (f *fiber) close(err error) error {
-	if errors.Is(err, errEndOfRun) {
-		err = nil
-	}
-	err = f.closingHook(hooks.Epilog, err)
-	err = firstOf(err, f.protect(func() error { return f.disconnectAll(f.closing) }))
-	err = firstOf(err, f.failures.close(f.run, err == nil))
-	return f.release(err)
-}
-
-// sayGoodbye runs the last hooks. Their steps open connectors anew, so that a failed run can still write its report.
-func (f *fiber) sayGoodbye(err error) error {
-	for _, point := range []hooks.Point{hooks.AfterClose, hooks.OnSuccess, hooks.OnFailure} {
-		applies := point == hooks.AfterClose || (err == nil) == (point == hooks.OnSuccess)
-		if applies && f.line.Root.Hooks[point] != nil {
-			f.showOutcome(err)
-			own := f.protect(func() error { return unlessEndOfRun(f.lineHook(f.closing, point)) })
-			own = firstOf(own, f.protect(func() error { return f.disconnectAll(f.closing) }))
-			err = f.alsoFailed(err, f.release(own))
-		}
-	}
-	return firstOf(err, f.unlock())
-}
-
-func (f *fiber) closingHook(point hooks.Point, err error) error {
-	if f.line.Root.Hooks[point] == nil {
-		return err
-	}
-	f.showOutcome(err)
-	return f.alsoFailed(err, f.protect(func() error { return unlessEndOfRun(f.lineHook(f.closing, point)) }))
-}
-
-// alsoFailed keeps the run's first error, and logs a later one.
-func (f *fiber) alsoFailed(first, later error) error {
-	if first != nil && later != nil {
-		f.Logger.Error(later.Error())
-	}
-	return firstOf(first, later)
-}
-
-// release publishes the run's files unless it has failed, and closes its transactions and resources.
-func (f *fiber) release(err error) error {
-	if err == nil && !f.DryRun {
-		err = f.protect(f.publish)
-	}
-	f.state.waiting.Clear()
-	f.ledger.Clear()
-	f.doubts.Clear()
-	if f.Kept == nil || f.line.NeedsLock || f.lost {
-		err = firstOf(err, firstOf(f.unlock(), f.protect(f.txs.Close)))
-	}
-	return firstOf(err, f.protect(f.resources.Close))
-}
-
-// stopped reports whether the caller has asked for the run to end after the cycle in hand.
-func (r *run) stopped() bool {
-	select {
-	case <-r.Stop:
-		return true
-	default:
-		return false
-	}
-}
-
-// interrupted returns the error with which a run that was stopped or cancelled ends, or nil.
-func (r *run) interrupted(ctx context.Context) error {
-	if r.stopped() || ctx.Err() != nil {
-		return interruption{context.Cause(ctx)}
-	}
-	return nil
 }
 
 // warnOnce logs a warning the first time that its key comes up.

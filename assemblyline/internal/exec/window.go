@@ -3,217 +3,132 @@ package exec
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
-	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/delta"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/gate"
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/internal/tally"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/assemblyline/internal/variables"
 	"github.com/loopline/loopline/entry"
-	"github.com/loopline/loopline/hooks"
 )
 
 const (
 	firstWindowSize, smallestWindow, largestWindow = 1000, 8, 2000
 	windowBytes                                    = 16 << 20
-	// maxHeldLogs bounds the log lines that wait for one long cycle.
-	maxHeldLogs = 10_000
-	// varsBudget is the longest that copying the variables may take. Beyond it, a change to them is a barrier instead.
-	varsBudget = 3 * time.Millisecond
 )
 
-// window is a run of cycles whose writes are held back and sent together, on the bet that none is refused. If one is, the
-// window's cycles are replayed with each write sent at once. So nothing that cannot be taken back may happen while the bet
-// is open: a barrier first sends what is held.
+// window drives the cycles whose writes the gate buffers. It alone knows how to replay them, if a write is refused.
 type window struct {
+	*fiber
 	isOpen bool
-	// live means that the bet is still open.
-	live bool
-	// wanted means that some connection can hold writes, and memos that those of one cannot be undone once sent.
-	wanted, memos bool
-	// replaying is set while the cycles of a lost bet run again.
-	replaying bool
 	// size is the most items in a window. It shrinks after a replay, and grows back.
-	size int
-
-	part  int
-	items []*item
+	size  int
+	items []*source.Item
 	bytes int
-	// answers counts the lookups in the items' memos.
-	answers int
-	held    []heldWrite
-	logs    []heldRecord
+	saver variables.Saver
 
-	// What a replay goes back to. Without vars, they were too large to copy.
-	tally tally
-	vars  map[*program.Home]*hooks.Vars
-	homes []*program.Home
-	group group
+	// What a replay goes back to. vars is nil if they cannot change, or are too large to save.
+	tally    tally.Tally
+	evidence leavers.Evidence
+	group    unit.Group
+	vars     *variables.Checkpoint
 }
 
-// mayBatch reports whether this fiber may depart from one request at a time.
-func (f *fiber) mayBatch() bool {
-	return f.turn == nil && !f.isLane && f.dispatcher == nil && !f.window.replaying && f.Watch.Trace == nil && f.line.CommitEvery > 1
-}
-
-func (f *fiber) openWindow() bool {
-	w := &f.window
-	if !w.wanted || f.DryRun || !f.mayBatch() {
+// open reports whether the gate has any use for a window.
+func (w *window) open(f *fiber) bool {
+	if !f.gate.WantsWindow() {
 		return false
 	}
-	w.isOpen, w.live, w.part, w.bytes, w.answers = true, true, f.begin(), 0, 0
-	w.tally, w.group, w.vars, w.homes = f.tally.clone(), f.group, nil, slices.Collect(maps.Keys(f.vars))
-	if f.line.Usage.Effects&code.ChangesVars != 0 && !f.largeVars {
-		w.vars = f.copyVars()
+	if w.fiber == nil {
+		w.fiber, w.size = f, firstWindowSize
 	}
+	w.isOpen, w.bytes = true, 0
+	w.tally, w.evidence, w.group = f.tally.Clone(), f.proof.Checkpoint(), f.gate.Unit.Group
+	if f.line.Usage.Effects&code.ChangesVars != 0 {
+		w.vars = w.saver.Save(f.vars)
+	}
+	f.gate.OpenWindow(w.vars != nil)
 	return true
 }
 
-// copyVars copies the variables for a replay to go back to, and notes if they have grown too large for that.
-func (f *fiber) copyVars() map[*program.Home]*hooks.Vars {
-	start := time.Now()
-	vars := cloneVars(f.vars)
-	f.largeVars = time.Since(start) > varsBudget && hasObjects(f.vars)
-	return vars
-}
-
-func hasObjects(all map[*program.Home]*hooks.Vars) bool {
-	for _, vars := range all {
-		for _, name := range vars.Names() {
-			if variable, _ := vars.Load(name); variable.Object != nil || variable.Value.Kind() >= entry.KindNested {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// takeInWindow runs an item's cycle within the window, and closes that if it must or is full.
-func (f *fiber) takeInWindow(ctx context.Context, it *item) error {
-	w := &f.window
+// take runs an item's cycle within the window, and closes that if it must or is full.
+func (w *window) take(ctx context.Context, it *source.Item) error {
 	kept := new(*it)
 	w.items, w.bytes = append(w.items, kept), w.bytes+entry.Nested(it.Entry).Size()
-	err := f.cycle(ctx, kept)
+	w.saver.CountCycle()
+	err := w.cycle.run(ctx, kept, wholeFlow, false, nil)
+	it.Err = kept.Err
 	switch {
-	case errors.Is(err, errReplay):
-		err = f.replay(ctx)
-	case err != nil || !w.live || len(w.items) >= w.size || w.bytes >= windowBytes:
-		if replayed, closed := f.settleWindow(ctx); replayed || closed != nil {
-			err = closed
-		}
+	case errors.Is(err, gate.ErrReplay):
+		return w.replay(ctx)
+	case err == nil && w.gate.IsLive() && len(w.items) < w.size && w.bytes < windowBytes:
+		return nil
 	}
-	it.err = kept.err
-	return err
+	closed := w.finish()
+	if errors.Is(closed, gate.ErrReplay) {
+		return w.replay(ctx)
+	}
+	return errs.First(closed, err)
 }
 
-// closeWindow makes the window's cycles final.
-func (f *fiber) closeWindow(ctx context.Context) error {
-	_, err := f.settleWindow(ctx)
-	return err
-}
-
-func (f *fiber) settleWindow(ctx context.Context) (replayed bool, err error) {
-	w := &f.window
+// close makes the window's cycles final, if it is open.
+func (w *window) close(ctx context.Context) error {
 	if !w.isOpen {
-		return false, nil
+		return nil
 	}
-	if !f.lost {
-		if err = f.barrier(f.closing); errors.Is(err, errReplay) {
-			return true, f.replay(ctx)
-		}
+	if err := w.finish(); !errors.Is(err, gate.ErrReplay) {
+		return err
 	}
-	w.reset()
-	w.size = min(2*w.size, largestWindow)
-	if err = firstOf(err, f.keep(w.part)); err != nil || f.lost {
-		return false, err
+	return w.replay(ctx)
+}
+
+func (w *window) finish() error {
+	err := w.gate.CloseWindow()
+	if !errors.Is(err, gate.ErrReplay) {
+		w.reset()
+		w.size = min(2*w.size, largestWindow)
 	}
-	return false, f.finishEffects()
+	return err
 }
 
 func (w *window) reset() {
 	clear(w.items)
-	w.isOpen, w.live, w.items, w.held, w.logs = false, false, w.items[:0], nil, nil
-}
-
-// barrier ends the bet before something that cannot be taken back. The rest of the cycle sends each write at once.
-func (f *fiber) barrier(ctx context.Context) error {
-	w := &f.window
-	if !w.live {
-		return nil
-	}
-	if err := f.send(ctx); err != nil {
-		return err
-	}
-	w.live = false
-	for _, held := range w.logs {
-		_ = held.handler.Handle(ctx, held.record) // as a Logger does
-	}
-	w.logs = nil
-	return nil
+	w.vars.Release()
+	w.isOpen, w.items, w.vars = false, w.items[:0], nil
 }
 
 // replay takes back the window's cycles, and runs them again one write at a time.
-func (f *fiber) replay(ctx context.Context) error {
-	w := &f.window
-	items, journal := slices.Clone(w.items), f.levels[w.part].journal
-	f.levels[w.part].held = 0
-	err := f.undo(w.part)
-	f.journal = f.journal[:journal]
-	f.tally, f.group = w.tally, w.group
-	maps.DeleteFunc(f.vars, func(home *program.Home, _ *hooks.Vars) bool { return !slices.Contains(w.homes, home) })
-	for home, saved := range w.vars {
-		*f.vars[home] = *saved
-	}
+func (w *window) replay(ctx context.Context) error {
+	items := slices.Clone(w.items)
+	err := w.gate.StartReplay()
+	defer w.gate.EndReplay()
+	*w.fiber.tally.Tally, w.gate.Unit.Group = w.tally, w.group
+	w.proof.Rewind(w.evidence)
+	w.vars.Restore()
 	w.reset()
 	w.size = max(w.size/4, smallestWindow)
-	f.forgetLookups()
 	for _, it := range items {
-		if it.from != nil && it.from.delta != nil {
-			it.from.delta.Forget(it.sighting)
+		if it.Sighting != 0 {
+			it.From.Delta.Forget(it.Sighting)
 		}
 	}
-	w.replaying = true
-	defer func() { w.replaying = false }()
 	for _, it := range items {
-		if err != nil {
-			f.countLanded(it)
-			continue
+		if err = errs.First(err, ctx.Err()); err != nil {
+			break
 		}
-		again := item{arrival: it.arrival, from: it.from, inferred: it.inferred, memo: it.memo}
-		if it.inferred {
-			again.change = it.change
+		again := source.Item{Arrival: it.Arrival, From: it.From, Late: it.Late}
+		if it.IsRecalled() {
+			again.Change = it.Change
+			it.Change.Rewind(delta.Mark{})
+		} else {
+			it.Change.Withdraw(&w.units.Doubts)
 		}
-		if err = ctx.Err(); err == nil {
-			err = f.cycle(ctx, &again)
-		}
+		err = w.cycle.run(ctx, &again, wholeFlow, false, nil)
 	}
 	return err
-}
-
-// heldLog keeps what scripts log until it is certain that their cycle will not be replayed.
-type heldLog struct {
-	slog.Handler
-	fiber *fiber
-}
-
-type heldRecord struct {
-	handler slog.Handler
-	record  slog.Record
-}
-
-func (h heldLog) Handle(ctx context.Context, record slog.Record) error {
-	if w := &h.fiber.window; w.live {
-		w.logs = append(w.logs, heldRecord{h.Handler, record.Clone()})
-		return nil
-	}
-	return h.Handler.Handle(ctx, record)
-}
-
-func (h heldLog) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return heldLog{h.Handler.WithAttrs(attrs), h.fiber}
-}
-
-func (h heldLog) WithGroup(name string) slog.Handler {
-	return heldLog{h.Handler.WithGroup(name), h.fiber}
 }

@@ -28,6 +28,8 @@ type Item struct {
 	Required bool
 	Convert  func(entry.Value) (entry.Value, error)
 	Policy   diff.Policy
+	// Conversion spells out the as, format and zone that Convert stands for.
+	Conversion string
 	// Kind is what Convert gives, if that is known.
 	Kind entry.Kind
 	// Doubtful has the reads of attributes that no map or script of the line sets, which may be misspelt. A default leaves it empty.

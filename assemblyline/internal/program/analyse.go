@@ -15,47 +15,43 @@ import (
 // analyse works out, for a line without faults, what its steps use and need.
 func (l *Line) analyse() {
 	l.Secrets = l.State.Secrets()
-	// within holds the usage of each step together with all inside it.
-	within := make([]code.Usage, len(l.Steps))
 	var set []string
-	deletes := slices.ContainsFunc(l.Steps, func(s *Step) bool { return s.Mode.Has(connector.Delete) })
 	for _, s := range l.Steps {
 		own := s.usage()
 		for outer := s; outer != nil; outer = outer.Parent {
-			within[outer.ID].Add(own)
-			if s.Prune != nil && outer != s {
-				outer.Pruners = append(outer.Pruners, s)
-			}
+			outer.Inner.Add(own)
 		}
 		set = append(set, slices.DeleteFunc(s.setsInWork(), s.onlyConverts)...)
 		if slices.Contains(s.setsInWork(), mapping.All) {
 			l.Copiers = append(l.Copiers, s)
 		}
-		consumes := Traits(s.Connector).Consumes
 		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
-		s.RetriesRejects = l.usesRejects(s) && s.Link == nil && s.hookStep() == nil
-		l.RetriesRejects = l.RetriesRejects || s.RetriesRejects
 		l.LooksUp = l.LooksUp || s.Link != nil
-		l.NeedsLock = l.NeedsLock || s.Resume != nil || s.Snapshot != nil || s.Prune != nil || consumes
-		l.PassesFailures = l.PassesFailures || s.Resume != nil || consumes
-		l.TracksLinks = l.TracksLinks || s.Prune != nil || s.Snapshot != nil && deletes
+		l.NeedsLock = l.NeedsLock || s.passesOnNews() || s.Prune != nil
+		l.PassesFailures = l.PassesFailures || s.Resume != nil || s.Traits.Consumes
 		if s.Connector != nil {
 			l.Secrets = append(l.Secrets, settings.Secrets(s.Connector)...)
 		}
 	}
-	l.shareScopes()
-	l.Usage = within[l.Root.ID]
+	l.analyseDeletes()
+	l.Usage = l.Root.Inner
 	l.ChangesWork = l.ChangesWork || l.Usage.Effects != 0
 	for _, s := range l.Steps {
-		l.chooseAttributes(s, within[s.ID])
+		if l.TracksLinks && s.Writes() {
+			s.LinkGroups = l.linkGroups(s)
+		}
+		if s.Verb == Loop && (s.Snapshot != nil || s.Resume != nil) {
+			s.OuterVars = l.outerVars(s)
+		}
+		l.chooseAttributes(s)
 		s.describe()
-		l.KeepsChanges = l.KeepsChanges || s.KeepsChanges
-		l.findDoubts(s, set)
+		l.describeWrites(s)
+		l.findSuspects(s, set)
 	}
 }
 
-// findDoubts marks the step's reads of attributes that no script sets, and that are not among those which maps set in work.
-func (l *Line) findDoubts(s *Step, set []string) {
+// findSuspects marks the step's reads of attributes that no script sets, and that are not among those which maps set in work.
+func (l *Line) findSuspects(s *Step, set []string) {
 	doubtful := func(root hooks.Root, name string) bool {
 		return root != hooks.RootCurrent && !l.Usage.MaySet(name) && (root == hooks.RootConn || !code.HasName(set, name))
 	}
@@ -73,30 +69,12 @@ func (l *Line) findDoubts(s *Step, set []string) {
 	}
 }
 
-// shareScopes makes a prune depend on the loops around other updates of its target too, since their links spare entries.
-func (l *Line) shareScopes() {
-	for _, pruner := range l.Root.Pruners {
-		target := settings.Identity(pruner.Connector)
-		for _, s := range l.Steps {
-			if s.Verb != Update || settings.Identity(s.Connector) != target {
-				continue
-			}
-			for outer := s.Parent; !slices.Contains(outer.Pruners, pruner); outer = outer.Parent {
-				outer.Pruners = append(outer.Pruners, pruner)
-			}
-		}
-	}
-}
-
 // describe fills in what follows from the step and its surroundings alone.
 func (s *Step) describe() {
-	s.Handled = s.Hooks[hooks.OnError] != nil || s.Enclosing(func(s *Step) bool { return s.InHook && s.Parent.Handled }) != nil
-	s.Hidden = s.InHook && s.Name == "" && s.Verb == Script
-	if traits := Traits(s.Connector); s.Writes() {
-		s.KeepsChanges = !traits.Local || s.Connector.Modes().Has(connector.Update)
-	} else {
-		s.KeepsChanges = s.Verb == Call && !traits.ReadOnly
-	}
+	s.Handled = s.Hooks[hooks.OnError] != nil || s.Enclosing(func(s *Step) bool { return s.Point != "" && s.Parent.Handled }) != nil
+	s.Hidden = s.Point != "" && s.Name == "" && s.Verb == Script
+	s.InLoop = s.Parent != nil && s.Source().IsLoop()
+	s.Unrepeatable = s.Verb == Pages || s.Verb == ParallelForEach || s.Verb == Loop && (s.Loop.Init == None || s.Resume != nil || s.Snapshot != nil)
 	s.describeParams()
 	if s.Verb == Iterate {
 		names := s.Map.Targets()
@@ -114,6 +92,28 @@ func (s *Step) describe() {
 			break
 		}
 	}
+}
+
+// outerVars returns the locals of the loop and of those around it, and the variables that it only reads while each cycle may
+// set them.
+func (l *Line) outerVars(loop *Step) []string {
+	names := slices.DeleteFunc(loop.Inner.VarsRead(), func(name string) bool {
+		return slices.Contains(loop.Inner.VarsSet(), name) || !l.cyclesMaySet(name)
+	})
+	for outer := loop; outer != nil && outer.Home == loop.Home; outer = outer.Parent {
+		names = append(names, outer.Loop.Locals.Targets()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (l *Line) cyclesMaySet(name string) bool {
+	if hook := l.Root.Hooks[hooks.StartCycle]; hook != nil && slices.Contains(hook.Usage.VarsSet(), name) {
+		return true
+	}
+	return slices.ContainsFunc(l.Steps[1:], func(s *Step) bool {
+		return s.Loop.TargetIsVar && s.Loop.Target == name || slices.Contains(s.usage().VarsSet(), name)
+	})
 }
 
 func (s *Step) maps() []*mapping.Map {
@@ -196,8 +196,9 @@ func (s *Step) suspects() []*mapping.Source {
 	return sources
 }
 
-func (l *Line) chooseAttributes(s *Step, usage code.Usage) {
+func (l *Line) chooseAttributes(s *Step) {
 	var names []string
+	usage := s.Inner
 	switch {
 	case s.Mode == connector.Add:
 		names = s.Map.Targets()
@@ -208,6 +209,13 @@ func (l *Line) chooseAttributes(s *Step, usage code.Usage) {
 		names = code.AppendName(code.AppendName(names, s.Link.Attributes...), usage.Names(hooks.RootCurrent)...)
 		if s.Prune != nil {
 			names = code.AppendName(names, s.Prune.Set.Targets()...)
+		}
+		if s.Prune != nil && s.Prune.Set != nil {
+			// A leaver is work as well as current.
+			names = code.AppendName(names, s.Prune.Set.Usage.Names(hooks.RootWork)...)
+		}
+		if s.Prune != nil || s.Mode.Has(connector.Delete) {
+			names = code.AppendName(names, slices.Concat(s.LinkGroups...)...)
 		}
 		// A hook or a reply may add to conn what the map does not name, and a delete shows all that it takes away.
 		if len(s.Hooks) > 0 || s.Reply != nil || s.Verb == Delete {

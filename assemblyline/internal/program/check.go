@@ -18,7 +18,6 @@ func (c *compiler) checkStep(s *Step) {
 	if slices.Contains(reservedNames(), s.Name) {
 		c.Add(At(s.Path, "name"), "%q is reserved for exitBranch, as are %s: choose another name", s.Name, strings.Join(reservedNames(), ", "))
 	}
-	s.Mode = s.mode()
 	if s.Connector != nil {
 		c.checkConnector(s)
 	}
@@ -54,37 +53,8 @@ func (c *compiler) checkOutputMap(s *Step) {
 	}
 }
 
-func (s *Step) mode() connector.Mode {
-	switch s.Verb {
-	case Iterate, Loop:
-		if s.Link != nil {
-			return connector.Lookup
-		}
-		if s.Resume != nil {
-			return connector.Iterate | connector.Resume
-		}
-		return connector.Iterate
-	case Lookup:
-		return connector.Lookup
-	case Add:
-		return connector.Add
-	case Update:
-		return connector.Update
-	case Delete:
-		return connector.Delete
-	case Delta:
-		return connector.Update | connector.Delete
-	case Call:
-		return connector.Call
-	case Pages:
-		return connector.Pages
-	default:
-		return 0
-	}
-}
-
 func (c *compiler) checkConnector(s *Step) {
-	path, needed := At(s.Path, string(s.Verb)), s.Mode
+	path, needed := At(s.Path, s.Verb.String()), s.Mode
 	if s.Prune != nil {
 		needed |= connector.Iterate
 		if s.Prune.Set == nil {
@@ -113,7 +83,7 @@ func (c *compiler) checkHooks(s *Step) {
 	}
 	for _, point := range slices.Sorted(maps.Keys(s.Hooks)) {
 		if !slices.Contains(valid, string(point)) {
-			owner := string(s.Verb)
+			owner := s.Verb.String()
 			if s.Verb == Root {
 				owner = "a line"
 			}

@@ -3,12 +3,9 @@ package program
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/internal/settings"
 )
 
 // ErrCommitInParallel is found by the check for a step, and by the run for a script.
@@ -31,19 +28,9 @@ func checkMode(c connector.Connector, needed connector.Mode, settled bool) error
 // checkLine finds the faults that lie in how steps go together.
 func (c *compiler) checkLine() {
 	l := c.line
-	partial := slices.IndexFunc(l.Steps, func(s *Step) bool { return s.Resume != nil || s.Snapshot != nil })
 	for _, s := range l.Steps {
-		traits := Traits(s.Connector)
-		if partial >= 0 && s.Writes() && traits.ReplacesByDefault && !slices.Contains(s.Params.Targets(), "append") {
-			c.Add(At(s.Path, string(s.Verb)), "%s passes on only the news, which would replace this whole file: say append: true, or append: false if that is meant",
-				l.Steps[partial].Label)
-		}
-		if s.Verb == Iterate && s.Resume != nil && l.MaxErrors != 0 && l.Rejects == "" && !traits.OffersAgain {
-			c.Add(At(s.Path, "resume"), "resume passes the failed entries that errors.max tolerates, so errors.rejects must name a file that keeps them")
-		}
-		if l.usesRejects(s) && (s.Writes() || !strings.Contains(settings.FormerIdentity(s.Connector), "parser=json")) {
-			c.Add([]string{"errors", "rejects"}, "%s uses this file for something else, and the run would write over it: give rejects another name", s.Label)
-		}
+		c.checkNews(s)
+		c.checkRejects(s)
 		if s.Verb == FlowControl && s != l.Split {
 			c.Add(s.Path, "flowControl stands once, at the top level of the Flow")
 		}
@@ -56,39 +43,53 @@ func (c *compiler) checkLine() {
 	}
 }
 
-func (l *Line) usesRejects(s *Step) bool {
-	path := settings.TextOf(s.Connector, "filePath")
-	return path != "" && l.Rejects != "" && filepath.Join(s.Home.Dir, path) == filepath.Join(l.Root.Home.Dir, l.Rejects)
+// checkNews finds a file that each run would replace with no more than what is new since the last.
+func (c *compiler) checkNews(s *Step) {
+	checker, ok := s.Connector.(connector.NewsChecker)
+	if !ok || !s.Writes() {
+		return
+	}
+	source := "each request"
+	if at := slices.IndexFunc(c.line.Steps, (*Step).passesOnNews); at >= 0 {
+		source = c.line.Steps[at].Label
+	} else if !c.line.Requests {
+		return
+	}
+	if err := checker.CheckNews(s.Params.Targets()); err != nil {
+		c.Add(At(s.Path, s.Verb.String()), "%s passes on only the news, which would replace this whole file: %v", source, err)
+	}
+}
+
+func (s *Step) passesOnNews() bool { return s.Resume != nil || s.Snapshot != nil || s.Traits.Consumes }
+
+// checkRejects finds failed entries that would be in no file and never come again, and another use of the rejects file.
+func (c *compiler) checkRejects(s *Step) {
+	l := c.line
+	if l.Rejects != "" {
+		if s.Target.File == l.RejectsFile && s.Target.File != "" && (s.Writes() || !s.Traits.JSONLines) {
+			c.Add([]string{"errors", "rejects"}, "%s uses this file for something else, and the run would write over it: give rejects another name", s.Label)
+		}
+		return
+	}
+	if s.Verb == Iterate && s.Resume != nil && l.MaxErrors != 0 && !s.Traits.OffersAgain {
+		c.Add(At(s.Path, "resume"), "resume passes the failed entries that errors.max tolerates, so errors.rejects must name a file that keeps them")
+	}
+	at := slices.IndexFunc(l.Steps, func(source *Step) bool {
+		return source.Feeds(s) && (source.Resume != nil || source.Traits.Consumes) || source == s && s.Resume != nil && !s.Traits.OffersAgain
+	})
+	if s.Loop.ContinueOnError && at >= 0 {
+		c.Add(At(s.Path, "continueOnError"), "%s does not offer again what a failed iteration left out, because of its resume or moveTo, "+
+			"so errors.rejects must name a file that keeps it", l.Steps[at].Label)
+	}
 }
 
 func (c *compiler) checkPrune(s *Step) {
 	for _, source := range c.line.Steps {
-		leavesOut := source.Resume != nil || source.Snapshot != nil || source.Loop.Init == None || Traits(source.Connector).Consumes
-		if leavesOut && (source.Verb == Iterate || s.Within(source)) {
+		if (source.passesOnNews() || source.Loop.Init == None) && s.Within(source.Reach()) {
 			c.Add(At(s.Path, "prune"), "prune must see every entry, and %s leaves some out (by resume, delta, moveTo, moveFailedTo or init: none)", source.Label)
 		}
 	}
-	if s.hookStep() != nil {
+	if s.InHook() {
 		c.Add(At(s.Path, "prune"), "prune cannot stand in a hook, which does not see every entry")
-	}
-}
-
-func (c *compiler) checkFibers(s *Step) {
-	l := c.line
-	changes := s.Writes() || s.Verb == Move || s.Verb == Call && !Traits(s.Connector).ReadOnly
-	if changes && slices.ContainsFunc(l.Before, s.Within) {
-		c.Add(l.Split.Path, "flowControl comes after %s, which writes: move flowControl before it", s.Label)
-	}
-	if l.Split.Fibers.Processes == 0 || !s.InFiber {
-		return
-	}
-	switch {
-	case s.Verb == Move || (s.Writes() || s.Verb == Call) && Traits(s.Connector).Local || Traits(s.Connector).Consumes:
-		c.Add(At(s.Path, string(s.Verb)), "%s changes something that is local to one machine, so it cannot run on flowControl's processes: use threads, or a shared target", s.Label)
-	case s.Snapshot != nil || s.Resume != nil || s.Loop.Init == None:
-		c.Add(s.Path, "%s remembers its earlier visits, which separate processes cannot share: use threads, or make it the feed", s.Label)
-	case s.Prune != nil && s.hasSecretParams():
-		c.Add(At(s.Path, "params"), "the run prunes with the params that its workers used, and those of %s may hold a secret, "+
-			"which must not enter the queue: use threads, or write that setting in the connector", s.Label)
 	}
 }

@@ -38,6 +38,7 @@ func (l *Line) Compile(faults *Faults) {
 	c.number(l.Feed, place{parent: l.Root})
 	c.descend(l.Root, place{})
 	c.split()
+	c.locate()
 	for _, step := range c.all {
 		c.checkStep(step)
 	}
@@ -50,7 +51,7 @@ func (l *Line) Compile(faults *Faults) {
 // place is where a list of steps stands.
 type place struct {
 	parent *Step
-	inHook bool
+	point  hooks.Point
 	depth  int
 	// position is that of the enclosing step, such as "2.1.", and before counts its steps in earlier lists.
 	position string
@@ -71,7 +72,7 @@ func (c *compiler) register(step *Step) {
 func (c *compiler) number(steps []*Step, at place) []*Step {
 	for i, step := range steps {
 		position := at.position + strconv.Itoa(at.before+i+1)
-		step.Parent, step.InHook, step.Depth = at.parent, at.inHook, at.depth
+		step.Parent, step.Point, step.Depth = at.parent, at.point, at.depth
 		step.Disabled = step.Disabled || at.parent.Disabled
 		step.Label = at.callers + step.Name
 		if step.Name == "" {
@@ -111,7 +112,7 @@ func (c *compiler) descend(step *Step, at place) {
 	}
 	for _, point := range slices.Sorted(maps.Keys(step.Hooks)) {
 		inHook := at
-		inHook.inHook, inHook.before, inHook.position = true, 0, at.position+string(point)+"."
+		inHook.point, inHook.before, inHook.position = point, 0, at.position+string(point)+"."
 		step.Hooks[point].Steps = c.number(step.Hooks[point].Steps, inHook)
 	}
 }
@@ -121,7 +122,7 @@ func (s *Step) Word() string {
 	if signal, ok := s.signal(); ok {
 		return signal.Call
 	}
-	return string(s.Verb)
+	return s.Verb.String()
 }
 
 func (s *Step) signal() (hooks.Signal, bool) {
@@ -130,6 +131,20 @@ func (s *Step) signal() (hooks.Signal, bool) {
 	}
 	signal, ok := s.Script.Code.(hooks.Signal)
 	return signal, ok
+}
+
+// locate notes what each step's connector is, and where it leads.
+func (c *compiler) locate() {
+	l := c.line
+	for _, s := range c.all {
+		s.Mode = s.mode()
+		if s.Connector != nil {
+			s.Traits, s.Target = Traits(s.Connector), l.Locate(s, s.Connector)
+		}
+	}
+	if l.Rejects != "" {
+		l.RejectsFile = l.RealPath(l.Rejects)
+	}
 }
 
 // split divides the Flow at its flowControl.

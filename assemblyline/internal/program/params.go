@@ -27,21 +27,14 @@ const parserSetting = "parser"
 func (s *Step) describeParams() {
 	for i, name := range s.Params.Targets() {
 		field, _ := settings.Lookup(s.Connector, name) // the check has reported any error
-		top, _, nested := strings.Cut(name, ".")
-		s.params = append(s.params, param{
-			name: name, index: i, selects: field.Select,
-			secrecy: field.Secret || top == "url" || top == "auth" || nested && top != parserSetting,
-		})
+		s.params = append(s.params, param{name: name, index: i, selects: field.Select, secrecy: settings.MayHoldSecret(s.Connector, name)})
 	}
 	// A parser's own settings come last, when it is known which parser it is.
 	slices.SortStableFunc(s.params, func(a, b param) int { return rank(a) - rank(b) })
 }
 
-// hasSecretParams may be called before the step is analysed.
-func (s Step) hasSecretParams() bool {
-	s.params = nil
-	s.describeParams()
-	return slices.ContainsFunc(s.params, func(p param) bool { return p.secrecy })
+func (s *Step) hasSecretParams() bool {
+	return slices.ContainsFunc(s.Params.Targets(), func(name string) bool { return settings.MayHoldSecret(s.Connector, name) })
 }
 
 func rank(p param) int {

@@ -1,48 +1,17 @@
-// Package plan is a line in the form that the engine runs: one kind of step, checked, numbered, and marked with what
-// can be known before the run. A plan does not change once [Line.Compile] has returned.
+// Package program is a line in the form that the engine runs: one kind of step, checked, numbered, and marked with what
+// can be known before the run. It does not change once [Line.Compile] has returned.
 package program
 
 import (
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
-	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/state"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/parsers"
-)
-
-// Verb is a kind of step, as line files spell it.
-type Verb string
-
-// The verbs. Root stands for the line itself, whose hooks and Flow it holds.
-const (
-	Root            Verb = ""
-	Iterate         Verb = "iterate"
-	Lookup          Verb = "lookup"
-	Add             Verb = "add"
-	Update          Verb = "update"
-	Delete          Verb = "delete"
-	Delta           Verb = "delta"
-	Call            Verb = "call"
-	Set             Verb = "set"
-	Script          Verb = "script"
-	If              Verb = "if"
-	Switch          Verb = "switch"
-	Subline         Verb = "line"
-	Commit          Verb = "commit"
-	FlowControl     Verb = "flowControl"
-	Respond         Verb = "respond"
-	Move            Verb = "move"
-	Loop            Verb = "loop"
-	ForEach         Verb = "forEach"
-	ParallelForEach Verb = "parallelForEach"
-	While           Verb = "while"
-	DoWhile         Verb = "doWhile"
-	Pages           Verb = "pages"
 )
 
 // Line is a whole line.
@@ -59,9 +28,6 @@ type Line struct {
 
 	// The rest is set by Compile.
 
-	// RetriesRejects means that a step reads the rejects of an earlier run, which this one replaces.
-	RetriesRejects bool
-
 	// Steps lists every enabled step by its ID. The first is Root.
 	Steps []*Step
 	// Split is the flowControl step, if any. Before and After are the Flow's steps on either side of it.
@@ -73,17 +39,22 @@ type Line struct {
 	Copiers []*Step
 	// ChangesWork means that a cycle may change its entry.
 	ChangesWork bool
-	// KeepsChanges means that some step does.
-	KeepsChanges bool
 	// LooksUp means that some step has a link, or prunes.
 	LooksUp bool
 	// NeedsLock means that two runs must not overlap.
 	NeedsLock bool
 	// PassesFailures means that a failed entry is not offered again, so the rejects file must never lose it.
 	PassesFailures bool
-	// TracksLinks means that some delete must spare what the run has linked.
-	TracksLinks bool
-	Secrets     []string
+	// RejectsFile is the real path of Rejects.
+	RejectsFile string
+	// MayReplace means that the state may have to wait for a replaced file, while other targets commit.
+	MayReplace bool
+	// Inferrers are the steps that delete what a source lacks, by prune, by a snapshot or as a change feed.
+	Inferrers []*Step
+	// TracksLinks means that a delete, now or in a later run, must spare what the run has linked. RemovesEntries means that
+	// some step can carry one out now.
+	TracksLinks, RemovesEntries bool
+	Secrets                     []string
 }
 
 // Home is what the steps of one line, called or not, have in common.
@@ -121,7 +92,7 @@ type Step struct {
 	Body, Else []*Step
 	Cases      []Case
 
-	Resume   *delta.Guard
+	Resume   *MaxDeletes
 	Snapshot *Snapshot
 	Prune    *Prune
 	Loop     LoopOptions
@@ -132,20 +103,29 @@ type Step struct {
 	ID    int
 	Label string
 	Depth int
-	// Parent is the enclosing step, or with InHook the one whose hook this step stands in.
+	// Parent is the enclosing step. If this one stands directly in a hook of it, Point is that hook's.
 	Parent *Step
-	InHook bool
+	Point  hooks.Point
 	// InFiber means that the step comes after flowControl.
 	InFiber bool
 	Mode    connector.Mode
+	// Traits and Target are those of the connector as it is written, without Params.
+	Traits connector.Traits
+	Target Target
+	// Inner covers the code of the step and of all inside it.
+	Inner code.Usage
 	// Attributes are the names to ask the connector for, and Narrowed those that will do if nobody is shown the entry.
 	Attributes, Narrowed []string
 	// Mentioned has what the line reads of work, if the step copies its source there whole.
 	Mentioned []string
-	// RetriesRejects means that the step goes through the rejects of an earlier run.
-	RetriesRejects bool
 	// KeepsChanges means that the step changes a system which holds entries, and not just a file that lists them.
 	KeepsChanges bool
+	// InErrorHook means that the step runs because of a failure, and InLoop that it stands in a loop.
+	InErrorHook, InLoop bool
+	// FailureEndsRun means that the run goes on after no failure around the step, and EndsCycle that no step comes after it.
+	FailureEndsRun, EndsCycle bool
+	// Unrepeatable means that running the step a second time would not give the same, as it keeps a position or draws an id.
+	Unrepeatable bool
 	// Handled means that an onError hook may get over the step's errors.
 	Handled bool
 	// Hidden means that the step is only a piece of a hook, and not worth listing.
@@ -155,8 +135,12 @@ type Step struct {
 	// Setters are the set steps that every entry of the innermost loop, or else of the feed, passes on its way here.
 	Setters []*Step
 	params  []param
-	// Pruners are the steps with Prune that are within this one, or whose target an update within it links to.
-	Pruners []*Step
+	// Linkers are the steps whose links keep entries from the deletes that this one infers.
+	Linkers []*Step
+	// LinkGroups lists the attributes of each way in which the line links to the step's target.
+	LinkGroups [][]string
+	// OuterVars are the variables that the inferred deletes of a loop need as they were when the loop ran.
+	OuterVars []string
 }
 
 // Hook is code, or a list of steps.
@@ -177,13 +161,13 @@ type Snapshot struct {
 	Key, Ignore []string
 	Deletes     bool
 	Store       *mapping.Source
-	Guard       delta.Guard
+	MaxDeletes  MaxDeletes
 }
 
 // Prune is an update's prune settings.
 type Prune struct {
-	Set   *mapping.Map
-	Guard delta.Guard
+	Set        *mapping.Map
+	MaxDeletes MaxDeletes
 }
 
 // Init is what a Connector Loop does with its connector on entry.
@@ -224,40 +208,6 @@ type Fibers struct {
 	Threads, Processes, Batch int
 	All                       bool
 }
-
-// IsLoop reports whether the step is any kind of loop.
-func (s *Step) IsLoop() bool {
-	switch s.Verb {
-	case Loop, ForEach, ParallelForEach, While, DoWhile, Pages:
-		return true
-	default:
-		return false
-	}
-}
-
-// IsBranch reports whether the step is an if or a switch.
-func (s *Step) IsBranch() bool { return s.Verb == If || s.Verb == Switch }
-
-// Writes reports whether the step changes entries in a target.
-func (s *Step) Writes() bool { return s.Mode&(connector.Add|connector.Update|connector.Delete) != 0 }
-
-// Within reports whether the step is other, or stands inside it.
-func (s *Step) Within(other *Step) bool {
-	return s.Enclosing(func(step *Step) bool { return step == other }) != nil
-}
-
-// Enclosing returns the innermost step that matches, starting with s itself, or nil.
-func (s *Step) Enclosing(matches func(*Step) bool) *Step {
-	for ; s != nil; s = s.Parent {
-		if matches(s) {
-			return s
-		}
-	}
-	return nil
-}
-
-// hookStep returns the innermost step, starting with s itself, that stands directly in a hook, or nil.
-func (s *Step) hookStep() *Step { return s.Enclosing(func(s *Step) bool { return s.InHook }) }
 
 // Traits returns those of a connector, which are all false if it tells none.
 func Traits(c connector.Connector) connector.Traits {

@@ -95,7 +95,7 @@ func (s *Step) canBeLeft() bool { return s.IsLoop() || s.IsBranch() || s.Verb ==
 
 // hookOwner returns the step that "this step" means: for a step in a hook, the hook's own.
 func (s *Step) hookOwner() *Step {
-	if inHook := s.hookStep(); inHook != nil && s.Connector == nil {
+	if inHook := s.Enclosing(func(s *Step) bool { return s.Point != "" }); inHook != nil && s.Connector == nil {
 		return inHook.Parent
 	}
 	return s

@@ -59,7 +59,7 @@ func heading(s *stream, look style, sign, step, key string) string {
 func (a *app) withheldPrinter() func(report.WithheldDelete) {
 	out, reasons := a.console.out, map[string]string{}
 	return func(w report.WithheldDelete) {
-		reason := "withheld: " + w.Reason
+		reason := "withheld " + w.Reason
 		if w.Refused {
 			reason = "refused: " + w.Reason
 		}

@@ -22,21 +22,21 @@ func TestADryRunShowsCallsMovesAndWithheldDeletes(t *testing.T) {
 		{Name: "path", Old: entry.Text("in/a.csv"), New: entry.Text("done/a.csv")},
 	}})
 	withheld := a.withheldPrinter()
-	withheld(report.WithheldDelete{Step: "Save", Key: "uid=bo", Reason: "a bad record"})
+	withheld(report.WithheldDelete{Step: "Save", Key: "uid=bo", Reason: "after a bad record"})
 	withheld(report.WithheldDelete{Step: "Copy", Key: "7", Reason: "too many", Refused: true})
-	withheld(report.WithheldDelete{Step: "Save", Key: "uid=cy\n- Save", Reason: "a bad record"})
-	withheld(report.WithheldDelete{Step: "Save", Key: "uid=di", Reason: "a lost lock"})
+	withheld(report.WithheldDelete{Step: "Save", Key: "uid=cy\n- Save", Reason: "after a bad record"})
+	withheld(report.WithheldDelete{Step: "Save", Key: "uid=di", Reason: "after a lost lock"})
 
 	const want = `! Close
     login: "ada"
 > Archive
     path: "in/a.csv" -> "done/a.csv"
-# Save: deletes withheld: a bad record
+# Save: deletes withheld after a bad record
 ? Save  uid=bo
 # Copy: deletes refused: too many
 ? Copy  7
 ? Save  uid=cy\n- Save
-# Save: deletes withheld: a lost lock
+# Save: deletes withheld after a lost lock
 ? Save  uid=di
 `
 	if diff := cmp.Diff(want, out.String()); diff != "" {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,19 +15,23 @@ import (
 
 func (a *app) stateCommand() *cobra.Command {
 	var set overrides
-	var reset string
+	var reset, accept string
 	command := &cobra.Command{
 		Use:   "state LINE",
-		Short: "Show or reset the positions and snapshots that a line has stored",
+		Short: "Show, reset or accept the positions and snapshots that a line has stored",
 		Long: `Show what each step of a line has stored: its position if it has resume, or its snapshot if it has delta.
-After --reset, the step's next run reads its whole source again.`,
+After --reset, the step's next run reads its whole source again.
+After --accept, the step's snapshot counts as made for the line as it now is, and nobody is offered again.`,
 		Example: `  loopline state sync.yaml
-  loopline state sync.yaml --reset People`,
+  loopline state sync.yaml --reset People
+  loopline state sync.yaml --accept People`,
 		Args:              oneLineFile,
 		ValidArgsFunction: completeLineFiles,
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("reset") && reset == "" {
-				return errors.New("--reset needs a step's name")
+			for flag, step := range map[string]string{"reset": reset, "accept": accept} {
+				if command.Flags().Changed(flag) && step == "" {
+					return fmt.Errorf("--%s needs a step's name", flag)
+				}
 			}
 			file, err := a.load(args[0], set)
 			if err != nil {
@@ -40,6 +43,8 @@ After --reset, the step's next run reads its whole source again.`,
 				return failed(err)
 			case reset != "":
 				return a.resetState(command.Context(), file.Line, steps, reset)
+			case accept != "":
+				return a.acceptState(command.Context(), file.Line, steps, accept)
 			default:
 				a.printState(file.Line, steps)
 				return failed(a.console.outputError())
@@ -48,6 +53,8 @@ After --reset, the step's next run reads its whole source again.`,
 	}
 	set.addFlag(command)
 	command.Flags().StringVar(&reset, "reset", "", "forget all that `STEP` has stored")
+	command.Flags().StringVar(&accept, "accept", "", "keep the snapshot of `STEP`, although the line has changed")
+	command.MarkFlagsMutuallyExclusive("reset", "accept")
 	return command
 }
 
@@ -66,20 +73,40 @@ func (a *app) printState(line *assemblyline.Line, steps []state.Step) {
 }
 
 func (a *app) resetState(ctx context.Context, line *assemblyline.Line, steps []state.Step, name string) error {
-	var names []string
-	for _, step := range steps {
-		names = append(names, step.Name)
-	}
-	if !slices.Contains(names, name) {
-		hint := "no step has"
-		if len(names) > 0 {
-			hint = suggest.Hint(name, slices.Compact(names))
-		}
-		return exit{exitUsage, fmt.Errorf("the step %q of %s has stored nothing; %s", name, line.Name, hint)}
+	if err := findStep(line, steps, name, "nothing"); err != nil {
+		return err
 	}
 	if err := state.Reset(ctx, line.State, line.Name, name); err != nil {
 		return failed(err)
 	}
 	a.logger.Info("the step's state is forgotten, and its next run starts afresh", "step", name)
 	return nil
+}
+
+func (a *app) acceptState(ctx context.Context, line *assemblyline.Line, steps []state.Step, name string) error {
+	snapshots := slices.DeleteFunc(steps, func(step state.Step) bool { return step.Kind != state.Snapshot })
+	if err := findStep(line, snapshots, name, "no snapshot"); err != nil {
+		return err
+	}
+	if err := line.AcceptState(ctx, name); err != nil {
+		return failed(err)
+	}
+	a.logger.Info("the step's snapshot now belongs to the line as it is, and its next run passes on only the news", "step", name)
+	return nil
+}
+
+// findStep refuses a name that none of the steps has. Such a step has stored what lacking says.
+func findStep(line *assemblyline.Line, steps []state.Step, name, lacking string) error {
+	var names []string
+	for _, step := range steps {
+		names = append(names, step.Name)
+	}
+	if slices.Contains(names, name) {
+		return nil
+	}
+	hint := "no step has"
+	if len(names) > 0 {
+		hint = suggest.Hint(name, slices.Compact(names))
+	}
+	return exit{exitUsage, fmt.Errorf("the step %q of %s has stored %s; %s", name, line.Name, lacking, hint)}
 }

@@ -125,7 +125,7 @@ func TestACycleInHandMayCallTheStoppingServer(t *testing.T) {
 	t.Parallel()
 	g := newGate(t)
 	s := start(t, files{
-		"inner.yaml": "feed: {request: {path: /inner}}\nflow: [{add: {type: file, filePath: called.jsonl}, map: {called: true}}]",
+		"inner.yaml": "feed: {request: {path: /inner}}\nflow: [{add: {type: file, filePath: called.jsonl, append: true}, map: {called: true}}]",
 		"outer.yaml": "feed: {request: {path: /outer}}\nflow: [" + g.step + `, {call: {type: http, url: "${LOOPLINE_URL}/inner", auth: {token: "${LOOPLINE_TOKEN}"}}}]`,
 		"other.yaml": "flow: []",
 	})

@@ -150,7 +150,7 @@ flow:
 	s.expect(eachOnce, "29 29")
 }
 
-// deadlock has two batches change two rows in opposite orders.
+// deadlock has two batches change two rows in opposite orders. A script gives the link, or the run would see that coming.
 func deadlock(s *site) {
 	s.write("in.csv", "id,row\n1,a\n2,b\n3,b\n4,a\n")
 	s.exec("CREATE TABLE landed (id int); CREATE TABLE shared (name text PRIMARY KEY, id int); INSERT INTO shared VALUES ('a'), ('b')")
@@ -159,7 +159,8 @@ feed: {iterate: {type: file, filePath: in.csv}}
 flow:
   - flowControl: {processes: 2, batch: 2}
   - {add: {use: db, table: landed}, map: {id: work.id}}
-  - {update: {use: db, table: shared}, link: {name: work.row}, map: {id: work.id}}
+  - script: work.name = work.row
+  - {update: {use: db, table: shared}, link: {name: work.name}, map: {id: work.id}}
   - script: if (work.id % 2) system.sleep(1.5)
 `)
 	s.worker()
@@ -193,7 +194,7 @@ flow:
 	if got := swapped(stored).ends(0).stdout.String(); got != "1 stored\n" {
 		s.Errorf("the stored batch printed %q", got)
 	}
-	swapped([]byte{2}).ends(1, "different Loopline releases")
+	swapped([]byte{3}).ends(1, "different Loopline releases")
 }
 
 func refusals(s *site) {

@@ -1,0 +1,145 @@
+package delta
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/entrycodec"
+)
+
+// recipeStep is what a recipe remembers of one step. How its digests are made is part of the state's format.
+type recipeStep struct {
+	Role role
+	// Digest stands for its link and its maps.
+	Digest string
+	// Target and Params say where a step that syncs writes to.
+	Target connector.Location `json:",omitzero"`
+	Params string             `json:",omitempty"`
+
+	label string
+	// repeats means that the step would add or call again for an entry that has not changed.
+	repeats bool
+}
+
+type role string
+
+const (
+	roleSync  role = "sync"  // update, delete and delta
+	roleSend  role = "send"  // add, and a call that changes something
+	roleShape role = "shape" // any other step that brings values into work
+)
+
+// likeness compares two steps in one respect. A step to which that does not apply is not even like itself.
+type likeness func(line *program.Line, a, b recipeStep) bool
+
+func sameTarget(line *program.Line, a, b recipeStep) bool {
+	return a.Role == roleSync && b.Role == roleSync && a.Params == b.Params && line.Relocate(a.Target).SamePlace(line.Relocate(b.Target))
+}
+
+func sameStep(line *program.Line, a, b recipeStep) bool {
+	return a.Role == b.Role && a.Digest == b.Digest && (a.Role != roleSync || sameTarget(line, a, b))
+}
+
+// shapes returns the digests of the steps whose order matters.
+func shapes(steps []recipeStep) (digests []string) {
+	for _, s := range steps {
+		if s.Role == roleShape {
+			digests = append(digests, s.Digest)
+		}
+	}
+	return digests
+}
+
+func (s recipeStep) place() string {
+	parts := slices.DeleteFunc([]string{s.Target.Path, s.Target.System, s.Target.Base}, func(part string) bool { return part == "" })
+	if s.Params != "" {
+		parts = append(parts, "as its params choose")
+	}
+	return cmp.Or(strings.Join(parts, " "), "an unnamed target")
+}
+
+func placeOf(s *program.Step) connector.Location {
+	place := s.Target.Location
+	place.Selection = ""
+	return place
+}
+
+func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep) {
+	for _, s := range line.Steps {
+		if !source.Feeds(s) || s.Map == nil && s.Link == nil || s.Verb == program.Respond {
+			continue
+		}
+		step := recipeStep{Role: roleShape, label: s.Label}
+		parts := []string{describeLink(s.Link), describeMap(s.Map), describeMap(s.Reply)}
+		switch {
+		case s.Writes() && s.Link != nil:
+			step.Role, step.Target, parts = roleSync, placeOf(s), append(parts, s.Target.Selection)
+			if s.Params != nil {
+				step.Params = digestOf(describeMap(s.Params))
+			}
+		case s.Changes():
+			// These hooks run only for an entry that the target lacks or holds otherwise.
+			step.Role = roleSend
+			step.repeats = !s.InHook(hooks.BeforeAdd, hooks.AfterAdd, hooks.AfterModify, hooks.BeforeDelete, hooks.AfterDelete, hooks.OnError)
+		}
+		step.Digest = digestOf(parts...)
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+func digestOf(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:12])
+}
+
+// describeMap sorts the items, as their order is mostly a matter of layout.
+func describeMap(m *mapping.Map) string {
+	if m == nil {
+		return ""
+	}
+	items := make([]string, len(m.Items))
+	for i, item := range m.Items {
+		except := strings.ToLower(strings.Join(slices.Sorted(slices.Values(item.Except)), ","))
+		items[i] = fmt.Sprintf("%q", []string{
+			strings.ToLower(item.To), meaning(item.From), except, string(entrycodec.AppendValue(nil, item.Default)), item.Conversion, string(item.Policy),
+		})
+	}
+	slices.Sort(items)
+	return strings.Join(items, "")
+}
+
+func describeLink(link *mapping.Link) string {
+	if link == nil {
+		return ""
+	}
+	groups := make([]string, len(link.Groups))
+	for i, group := range link.Groups {
+		criteria := make([]string, len(group))
+		for j, criterion := range group {
+			criteria[j] = fmt.Sprintf("%q", []string{strings.ToLower(criterion.Attribute), string(criterion.Operator), meaning(criterion.From)})
+		}
+		slices.Sort(criteria)
+		groups[i] = strings.Join(criteria, "")
+	}
+	slices.Sort(groups)
+	return strings.Join(groups, " or ")
+}
+
+func meaning(source *mapping.Source) string {
+	if source == nil {
+		return ""
+	}
+	if analyzer, ok := source.Expr.(hooks.Analyzer); ok {
+		return analyzer.Analysis().Meaning
+	}
+	return ""
+}

@@ -1,0 +1,83 @@
+package exec
+
+import (
+	"context"
+	"errors"
+
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+func (o operation) add(ctx context.Context) error {
+	if o.step.Expr != nil {
+		return o.addEach(ctx)
+	}
+	return o.addOne(ctx, nil)
+}
+
+func (o operation) addOne(ctx context.Context, link connector.Link) error {
+	change, err := o.newEntry(ctx, link)
+	if err != nil {
+		return err
+	}
+	result, err := o.gate.Apply(ctx, o.conn, change)
+	if err != nil {
+		return err
+	}
+	o.cycle.lacksReply = o.cycle.lacksReply || o.DryRun && o.step.Reply != nil
+	return o.replyAfter(ctx, hooks.AfterAdd, result.Entry)
+}
+
+// newEntry maps work into the add of a new entry.
+func (o operation) newEntry(ctx context.Context, link connector.Link) (connector.Change, error) {
+	s := o.step
+	if s.Map.IsIdentity() && link == nil && len(s.Hooks) == 0 && s.Expr == nil && s.Reply == nil && o.conn.Borrows() {
+		return connector.Change{Operation: entry.Add, Entry: o.scope.Work}, nil
+	}
+	if err := o.build(ctx, s.Map, false); err != nil {
+		return connector.Change{}, err
+	}
+	mapping.Include(o.scope.Conn, link)
+	if err := o.hook(ctx, s, hooks.BeforeAdd); err != nil {
+		return connector.Change{}, err
+	}
+	change := connector.Change{Operation: entry.Add, Entry: o.scope.Conn, Link: link, Reply: s.Reply != nil}
+	if len(s.Hooks) > 0 {
+		change.Entry = change.Entry.Clone()
+	}
+	if o.conn.Rules.Comparer == nil && link == nil {
+		return change, nil
+	}
+	return change, o.gate.Hold(ctx, o.conn, change.Entry)
+}
+
+func (o operation) addEach(ctx context.Context) error {
+	s := o.step
+	items, err := listOf(ctx, o.fiber, s, false)
+	if err != nil {
+		return err
+	}
+	frame := o.enterFrame(s, "item")
+	defer o.leaveFrame(frame)
+	point := func(i int) { frame.Index, frame.Times, frame.Item = i, i+1, items[i] }
+	changes := make([]connector.Change, len(items))
+	for i := range items {
+		point(i)
+		if changes[i], err = o.newEntry(ctx, nil); err != nil {
+			return o.blame(s, err)
+		}
+	}
+	results, err := o.gate.ApplyAll(ctx, o.conn, changes)
+	if refused, ok := errors.AsType[*connector.BatchError](err); ok && refused.Index >= 0 && refused.Index < len(items) {
+		point(refused.Index)
+		return o.blame(s, err)
+	}
+	for i := 0; err == nil && i < len(items); i++ {
+		point(i)
+		o.scope.Conn = changes[i].Entry
+		err = o.replyAfter(ctx, hooks.AfterAdd, results[i].Entry)
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+func (o operation) delete(ctx context.Context) error {
+	return o.gate.Exclusively(ctx, o.conn, func(ctx context.Context) error {
+		link, found, err := o.search(ctx)
+		if err != nil {
+			return err
+		}
+		match, err := o.theOne(ctx, link, found)
+		if err != nil {
+			return err
+		}
+		if going := o.proof.Going(); going != nil {
+			if err := o.spareIfClaimed(ctx, going, link, *match); err != nil {
+				return err
+			}
+		}
+		if err := o.hook(ctx, o.step, hooks.AfterLookup); err != nil {
+			return err
+		}
+		return o.remove(ctx, link, *match)
+	})
+}
+
+// spareIfClaimed ends the step if an inferred delete has found an entry that must stay.
+func (o operation) spareIfClaimed(ctx context.Context, going *leavers.Going, link connector.Link, match connector.Record) error {
+	target, err := o.gate.Target(ctx, o.conn)
+	if err != nil {
+		return err
+	}
+	var spared *leavers.Spared
+	err = o.gate.WithRules(ctx, o.conn, func(ctx context.Context) error {
+		spared = going.Spare(ctx, target, match)
+		return nil
+	})
+	if spared == nil {
+		return err
+	}
+	o.counts(o.step).Unchanged++
+	spared.Name = fmt.Sprintf("%s: %s", o.step.Label, link)
+	o.scope.Logger.Info(spared.Name + " " + spared.Why)
+	if spared.Claimants != nil {
+		o.gate.Unit.Then(unit.Effect{Done: func(*unit.Unit) error {
+			going.Hearing.Add(spared)
+			return nil
+		}})
+	}
+	return errs.First(err, errStepOver)
+}
+
+func (o operation) remove(ctx context.Context, link connector.Link, target connector.Record) error {
+	if err := o.hook(ctx, o.step, hooks.BeforeDelete); err != nil {
+		return err
+	}
+	if _, err := o.gate.Apply(ctx, o.conn, connector.Change{Operation: entry.Delete, Target: target, Link: link}); err != nil {
+		return err
+	}
+	return o.hook(ctx, o.step, hooks.AfterDelete)
+}

@@ -1,0 +1,236 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/store"
+)
+
+// sweeper puts the inferred deletes before the judge when the run has seen everything, and has those made that it allows.
+type sweeper struct {
+	*driver
+	// state holds the run's lock.
+	state *store.Store
+	// hadEntries has the feeds that were read to their end.
+	hadEntries map[*program.Step]bool
+
+	// withheld says why steps' deletes were not made, and partial that some of that was not the caller's wish.
+	withheld []string
+	partial  bool
+	told     map[*program.Step]bool
+}
+
+// motion is all the deletes that one step asks for.
+type motion interface {
+	// summary describes them for the judge.
+	summary(ctx context.Context) (leavers.Motion, error)
+	// names visits the name of each.
+	names(ctx context.Context, visit func(string)) error
+}
+
+// round is one set of verdicts, and the deletes that follow from it.
+type round struct {
+	*sweeper
+	judge  *leavers.Judge
+	claims *leavers.Claims
+	// allAllowed means that no step's deletes were withheld.
+	allAllowed bool
+}
+
+func (s *sweeper) feedEnded(r *source.Reading, hadEntries bool) {
+	if s.hadEntries == nil {
+		s.hadEntries = map[*program.Step]bool{}
+	}
+	s.hadEntries[r.Step] = hadEntries
+	if r.Delta != nil || r.Inferred != nil {
+		s.ended.add(r)
+	}
+}
+
+// burstEnded judges alone what a source that follows has passed on since it last waited.
+func (s *sweeper) burstEnded(ctx context.Context, r *source.Reading) error {
+	if len(s.line.Inferrers) == 0 {
+		return nil
+	}
+	if r.Inferred != nil {
+		s.ended.add(&source.Reading{Step: r.Step, Position: r.Position, Columns: r.Columns, Inferred: r.Inferred})
+		r.Inferred = nil
+	}
+	forecast := s.gate.Forecast
+	defer func() { s.gate.Forecast = forecast }()
+	s.gate.Forecast = nil
+	if err := errs.First(s.catchUp(ctx), s.run(ctx, false)); err != nil {
+		return err
+	}
+	s.units.Resources.Incomplete(0)
+	s.proof.Evidence.Reset()
+	if s.units.StoresAtOnce() {
+		s.gates.Book.StartBurst()
+		s.snapshots.StartBurst()
+	}
+	return nil
+}
+
+// run makes the deletes of the readings that have ended and, at the end of the feed, the prunes. No lane may be at work.
+func (s *sweeper) run(ctx context.Context, atEnd bool) error {
+	if len(s.line.Inferrers) == 0 {
+		return nil
+	}
+	// A delete's own loops may end with further deletes.
+	for readings := s.ended.take(); atEnd || len(readings) > 0; readings = s.ended.take() {
+		if err := (&round{sweeper: s, allAllowed: true}).run(ctx, readings, atEnd); err != nil {
+			return err
+		}
+		atEnd = false
+	}
+	if err := s.gate.Unit.DeletesDone(); err != nil {
+		return errs.Fatal(err)
+	}
+	return s.commit(ctx)
+}
+
+func (r *round) run(ctx context.Context, readings []*source.Reading, atEnd bool) error {
+	feedMarks, err := r.convene(ctx, atEnd)
+	if err != nil {
+		return err
+	}
+	missing, pruner := newMissing(r, readings), &pruner{round: r}
+	motions := missing.motions(atEnd)
+	if atEnd {
+		pruning, err := pruner.motions(ctx)
+		if err != nil {
+			return err
+		}
+		motions = append(motions, pruning...)
+	}
+	// Every step has its verdict before the first delete.
+	allowed, err := r.decide(ctx, motions)
+	if err != nil {
+		return err
+	}
+	if err := missing.remove(ctx, allowed); err != nil {
+		return err
+	}
+	if err := pruner.remove(ctx, allowed); err != nil {
+		return err
+	}
+	if r.allAllowed {
+		r.gate.Unit.Ledger.Mark(leavers.FeedsKey, feedMarks...)
+	}
+	return r.catchUp(ctx)
+}
+
+// convene gathers the evidence. It returns what to remember of the feeds if the deletes are allowed.
+func (r *round) convene(ctx context.Context, atEnd bool) (feedMarks []connector.Mark, err error) {
+	r.at, r.trail = r.line.Root, r.trail[:0]
+	r.judge = &leavers.Judge{Evidence: slices.Clone(r.proof.Evidence), AllowDeletes: r.AllowDeletes, State: r.state}
+	if !atEnd || r.state == nil || len(r.line.Feed) < 2 {
+		return nil, nil
+	}
+	stored, err := r.gate.Unit.Marks(ctx, leavers.FeedsKey)
+	r.judge.EmptiedFeed, feedMarks = leavers.CompareFeeds(r.line, stored, r.hadEntries)
+	return feedMarks, errs.Fatal(err)
+}
+
+// loadClaims reads the claims when they are first needed, which on most runs is never.
+func (r *round) loadClaims(ctx context.Context) (err error) {
+	if r.claims == nil {
+		r.claims, err = leavers.LoadClaims(ctx, r.gate.Unit, r.line, r.gates.Book, r.snapshots)
+	}
+	return err
+}
+
+// decide returns the steps whose deletes are allowed, and tells of the others. Its error is the guard's first refusal.
+func (r *round) decide(ctx context.Context, motions []motion) (allowed map[*program.Step]bool, refusal error) {
+	summaries, verdicts := make([]leavers.Motion, len(motions)), make([]leavers.Verdict, len(motions))
+	for i, m := range motions {
+		var err error
+		if summaries[i], err = m.summary(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if reason := r.judge.AskWitnesses(summaries, r.units.Resources.Incomplete); reason != "" {
+		r.proof.Evidence.NotWhole(reason, false)
+	}
+	for i := range motions {
+		if verdicts[i] = r.judge.Decide(summaries[i]); verdicts[i].Refused && refusal == nil {
+			r.trail = r.trail[:0]
+			refusal = r.blame(summaries[i].Step, errs.Fatal(errors.New(verdicts[i].Reason)))
+		}
+	}
+	allowed = map[*program.Step]bool{}
+	for i, verdict := range verdicts {
+		s := summaries[i].Step
+		switch {
+		case verdict.Allowed && refusal == nil:
+			allowed[s] = true
+			continue
+		case verdict.Allowed:
+			verdict.Reason = "because those of another step were refused"
+		case !verdict.Refused:
+			r.withhold(summaries[i], verdict)
+		}
+		r.allAllowed = false
+		if err := r.list(ctx, s, motions[i], verdict); err != nil {
+			return nil, errs.First(refusal, err)
+		}
+	}
+	return allowed, refusal
+}
+
+// withhold tells the user why a step's deletes were not made.
+func (s *sweeper) withhold(m leavers.Motion, verdict leavers.Verdict) {
+	text := m.Step.Label + ": deletes were withheld " + verdict.Reason
+	if len(m.Examples) > 0 && !verdict.Limited {
+		text += ". These stay: " + m.Name()
+	}
+	s.Logger.Warn(text)
+	s.partial = s.partial || !verdict.Limited
+	if s.told == nil {
+		s.told = map[*program.Step]bool{}
+	}
+	if !s.told[m.Step] {
+		s.told[m.Step], s.withheld = true, append(s.withheld, s.secrets.Text(text))
+	}
+}
+
+// list names each delete that is not made, unless the caller has left its entry unread on purpose.
+func (r *round) list(ctx context.Context, s *program.Step, m motion, verdict leavers.Verdict) error {
+	if r.Watch.Withheld == nil || verdict.Limited {
+		return nil
+	}
+	return m.names(ctx, func(name string) {
+		r.watcher.Withheld(report.WithheldDelete{Step: s.Label, Key: name, Reason: verdict.Reason, Refused: verdict.Refused})
+	})
+}
+
+// beforeDelete says whether the run may go on to one more delete.
+func (r *round) beforeDelete(ctx context.Context, first bool) error {
+	if err := r.interrupted(ctx); err != nil || !first && !r.gate.Unit.Group.IsEmpty() {
+		return err
+	}
+	return errs.Fatal(r.judge.CheckLock(ctx))
+}
+
+// inWorkingOrder makes deletes that may stand in each other's way, as a manager and a report do. A pass makes each delete, and
+// returns the tentative ones that had to wait. Those are tried again for as long as that helps, and then for real.
+func inWorkingOrder[Delete any](deletes []Delete, pass func(deletes []Delete, tentative bool) (waiting []Delete, err error)) error {
+	for helps := true; len(deletes) > 0; {
+		waiting, err := pass(deletes, helps && len(deletes) > 1)
+		if err != nil {
+			return err
+		}
+		// A chain that is the wrong way round then takes one more pass, and not one for each link.
+		slices.Reverse(waiting)
+		deletes, helps = waiting, len(waiting) < len(deletes)
+	}
+	return nil
+}

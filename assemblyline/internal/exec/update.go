@@ -1,0 +1,116 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/loopline/loopline/assemblyline/internal/diff"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks"
+)
+
+func (o operation) update(ctx context.Context) error {
+	if o.scope.Work.Operation == entry.Delete {
+		return errors.New("the entry is tagged delete, and update would write it back: use a delta step, which follows the tag")
+	}
+	return o.gate.Exclusively(ctx, o.conn, o.addOrModify)
+}
+
+func (o operation) addOrModify(ctx context.Context) error {
+	link, found, err := o.search(ctx)
+	if err != nil {
+		return err
+	}
+	match, repeats, err := o.claim(ctx, link, found)
+	if err == nil {
+		err = o.hook(ctx, o.step, hooks.AfterLookup)
+	}
+	switch {
+	case err != nil:
+		return err
+	case match == nil:
+		return o.addOne(ctx, link)
+	default:
+		return o.modify(ctx, link, *match, repeats)
+	}
+}
+
+// claim tells the proof of a delete what the link has found, and returns the match, if any. With repeats set, another source
+// entry has come to it by this pruning step.
+func (o operation) claim(ctx context.Context, link connector.Link, found []connector.Record) (match *connector.Record, repeats bool, err error) {
+	pick := func() {
+		if len(found) > 0 {
+			match, err = o.theOne(ctx, link, found)
+		}
+	}
+	if !o.line.TracksLinks {
+		pick()
+		return match, false, err
+	}
+	target, err := o.gate.Target(ctx, o.conn)
+	if err != nil {
+		return nil, false, err
+	}
+	var keys []uint64
+	err = o.gate.WithRules(ctx, o.conn, func(ctx context.Context) error {
+		keys = o.proof.Linked(ctx, target, link, found)
+		return nil
+	})
+	if err == nil {
+		pick()
+	}
+	return match, err == nil && o.step.Prune != nil && o.proof.Repeats(target, keys, match), err
+}
+
+func (o operation) modify(ctx context.Context, link connector.Link, match connector.Record, repeats bool) error {
+	s := o.step
+	if err := o.build(ctx, s.Map, true); err != nil {
+		return err
+	}
+	if err := o.hook(ctx, s, hooks.BeforeModify); err != nil {
+		return err
+	}
+	change, err := o.compare(ctx, s.Map, match)
+	if err != nil {
+		return err
+	}
+	if len(change.Edits) == 0 {
+		o.counts(s).Unchanged++
+		return o.replyAfter(ctx, hooks.OnNoChanges, match.Entry)
+	}
+	if repeats {
+		if err := o.refuseOverwriting(link, change.Edits); err != nil {
+			return err
+		}
+	}
+	change.Link, change.Reply = link, s.Reply != nil
+	result, err := o.gate.Apply(ctx, o.conn, change)
+	if err != nil {
+		return err
+	}
+	return o.replyAfter(ctx, hooks.AfterModify, result.Entry)
+}
+
+// refuseOverwriting keeps two source entries from changing one entry back and forth on every run.
+func (o operation) refuseOverwriting(link connector.Link, edits []connector.Edit) error {
+	at := slices.IndexFunc(edits, func(edit connector.Edit) bool { return o.step.Map.Policy(edit.Name) == diff.Force })
+	if at < 0 {
+		return nil
+	}
+	return fmt.Errorf("an earlier entry of the source has linked to %s too, and this one would change its %s: "+
+		"keep one of them, link on more attributes, or give that map item policy: merge", link, edits[at].Name)
+}
+
+// compare returns the modify that gives the target the values of scope.Conn.
+func (o operation) compare(ctx context.Context, m *mapping.Map, target connector.Record) (connector.Change, error) {
+	change := connector.Change{Operation: entry.Modify, Target: target}
+	err := o.gate.WithRules(ctx, o.conn, func(ctx context.Context) (err error) {
+		change.Edits, err = o.conn.Rules.Edits(ctx, target.Entry, o.scope.Conn, m.Policy)
+		return err
+	})
+	return change, err
+}

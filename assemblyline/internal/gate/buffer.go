@@ -1,0 +1,193 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/connector"
+)
+
+const (
+	// maxBuffered is the most writes that wait at once.
+	maxBuffered = 2000
+	// reconsiderations is how often a connection is asked again whether it can batch: its first writes may create its table.
+	reconsiderations = 2
+)
+
+type bufferedWrite struct {
+	write
+	// cycle is its index in the window.
+	cycle int
+}
+
+// batching is what a connection has said about batches.
+type batching struct {
+	// obstacle is the reason against them, once asked.
+	obstacle string
+	asked    bool
+	asks     int
+}
+
+func (b *batching) reconsider() {
+	if b.obstacle != "" && b.asks < reconsiderations {
+		b.asked = false
+		b.asks++
+	}
+}
+
+// obstacle returns the reason against batching on a connection, or "".
+func (g *Gate) obstacle(ctx context.Context, c *Conn) string {
+	b := &c.batching
+	if b.asked {
+		return b.obstacle
+	}
+	b.asked, b.obstacle = true, "the connector has no batches"
+	var link []string
+	if c.Step.Link != nil {
+		link = c.Step.Link.Attributes
+	}
+	if predictor, ok := c.conn.(connector.Predictor); ok {
+		if c.Undoable() {
+			ctx = g.Units.Statements
+		}
+		var err error
+		if b.obstacle, err = predictor.Unpredictable(ctx, link); err != nil {
+			b.obstacle = err.Error()
+		}
+	}
+	return b.obstacle
+}
+
+// Path says how a step would reach its system in a run without a trace, and why.
+func (g *Gate) Path(ctx context.Context, c *Conn) string {
+	s, reason := c.Step, ""
+	switch {
+	case g.Unit.TakesTurns() || s.InFiber && g.Line.HasFibers():
+		reason = "it runs in parallel"
+	case g.Line.CommitEvery == 1:
+		reason = "commit.every is 1"
+	case g.obstacle(ctx, c) != "":
+		reason = c.batching.obstacle
+	case s.Reply != nil:
+		reason = "its reply must see the write"
+	case s.Link != nil && !s.Link.IsKey:
+		reason = "its link is not one set of equal values"
+	case g.Line.Usage.Effects&code.Impure != 0:
+		return "untraced it goes in batches, each of which ends at a script that is not known to be pure"
+	default:
+		return "untraced it goes in batches"
+	}
+	return "it goes one by one, because " + reason
+}
+
+// mayBuffer reports whether a write can wait. Those that wait are all undoable, or else all of one step and one to a cycle, so
+// that a refusal can only stop writes that a later cycle made.
+func (g *Gate) mayBuffer(ctx context.Context, w write) bool {
+	window, c := &g.window, w.c
+	if !window.live || !c.canBuffer || w.change.Reply || g.cycle.inFlight || g.obstacle(ctx, c) != "" {
+		return false
+	}
+	if c.Undoable() {
+		return !window.noUndo
+	}
+	return !c.Step.InLoop && !g.cycle.sent && (len(window.buffer) == 0 || window.buffer[0].c == c)
+}
+
+func (g *Gate) buffer(ctx context.Context, w write) error {
+	g.outdate(ctx, w, true)
+	g.made(ctx, w)
+	g.cycle.inFlight = !w.c.Undoable()
+	g.window.buffer = append(g.window.buffer, bufferedWrite{w, g.window.cycle})
+	if len(g.window.buffer) >= maxBuffered {
+		return g.flush(ctx)
+	}
+	return nil
+}
+
+func (w *window) buffersFor(c *Conn) bool {
+	var last *Conn
+	for i := len(w.buffer) - 1; i >= 0; i-- {
+		if other := w.buffer[i].c; other != last {
+			if c.sharesWith(other) {
+				return true
+			}
+			last = other
+		}
+	}
+	return false
+}
+
+// makeWay gets ready for a request that is about to be sent while the bet is live.
+func (g *Gate) makeWay(ctx context.Context, c *Conn, how unit.Access) error {
+	switch {
+	case !c.Undoable() && (how == unit.Writes || !c.repeatable && (c.Step.Link == nil || g.obstacle(ctx, c) != "")):
+		return g.barrier(ctx)
+	case g.window.buffersFor(c):
+		return g.flush(ctx)
+	default:
+		return nil
+	}
+}
+
+// flush sends the buffered writes in order, each under the savepoints of its own part.
+func (g *Gate) flush(ctx context.Context) error {
+	buffer := g.window.buffer
+	if len(buffer) == 0 {
+		return nil
+	}
+	if c := buffer[0].c; !c.Undoable() {
+		if err := g.flushDoubts(c); err != nil {
+			return g.Unit.Lose(err) // their cycles have been counted as done
+		}
+	}
+	for index := range g.parts {
+		from, to := g.parts[index].buffered, len(buffer)
+		if index+1 < len(g.parts) {
+			to = g.parts[index+1].buffered
+		}
+		for from < to {
+			run := buffer[from:to]
+			if other := slices.IndexFunc(run, func(w bufferedWrite) bool { return w.c != run[0].c }); other > 0 {
+				run = run[:other]
+			}
+			if err := g.flushRun(ctx, run, unit.Part(index)); err != nil {
+				g.Logger.Debug("a batch was refused, so its cycles run again one write at a time", "step", run[0].c.Step.Label, "cause", err)
+				return ErrReplay
+			}
+			from += len(run)
+		}
+	}
+	clear(buffer)
+	g.window.buffer = buffer[:0]
+	for i := range g.parts {
+		g.parts[i].buffered = 0
+	}
+	return nil
+}
+
+// flushRun sends consecutive writes of one connection.
+func (g *Gate) flushRun(ctx context.Context, run []bufferedWrite, part unit.Part) error {
+	c := run[0].c
+	changes := make([]connector.Change, len(run))
+	for i, w := range run {
+		changes[i] = w.change
+	}
+	if c.Undoable() {
+		if err := g.Unit.Reach(c.host.Joined, part); err != nil {
+			return err
+		}
+		ctx = g.Units.Statements
+	}
+	outcomes, err := c.sendAll(ctx, changes)
+	for i, done := range outcomes {
+		if err == nil || !c.Undoable() {
+			g.noteID(run[i].write, done)
+		}
+		if !c.Undoable() && (done.made || done.err != nil) {
+			g.window.memo(run[i].cycle).sent = &sentWrite{run[i].write, done}
+		}
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/loopline/loopline/assemblyline/internal/diff"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+)
+
+// Call sends a request, and returns the answer. That is nil if the call changes something and the run is dry.
+func (g *Gate) Call(ctx context.Context, c *Conn, request *entry.Entry) (*entry.Entry, error) {
+	if c.Traits.ReadOnly {
+		return g.call(ctx, c, unit.Reads, request)
+	}
+	by := g.proof.Author()
+	if c.Undoable() {
+		if err := g.takeTurn(ctx); err != nil {
+			return nil, err
+		}
+	}
+	err := g.beforeChange(ctx, c, by)
+	var answer *entry.Entry
+	if err == nil && !g.Env.DryRun {
+		g.forgetLookups()
+		answer, err = g.call(ctx, c, unit.Writes, request)
+	}
+	if err == nil || errs.Is[*connector.InDoubt](err) {
+		g.wrote(c, by)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.count(c, report.Call)
+	if g.Watcher.WantsChanges() {
+		g.report(ctx, c, report.Change{Operation: report.Call, Edits: diff.Between(nil, request)}, c.survival())
+	}
+	return answer, nil
+}
+
+func (g *Gate) call(ctx context.Context, c *Conn, how unit.Access, request *entry.Entry) (answer *entry.Entry, err error) {
+	err = g.use(ctx, c, how, func(ctx context.Context) (err error) {
+		answer, err = c.conn.(connector.Caller).Call(ctx, request)
+		return err
+	})
+	if answer == nil {
+		answer = entry.New()
+	}
+	return answer, err
+}

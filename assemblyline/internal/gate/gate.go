@@ -1,0 +1,135 @@
+// Package gate is the one way from a line's steps to its systems. Every find, scan, write, call and move passes it, and only it
+// knows whether that is simulated, buffered, staged or sent. It counts and reports each change, and takes both back if the change
+// is undone.
+package gate
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/tally"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/connector"
+)
+
+// Run is what the gates of one run share. It is safe for concurrent use.
+type Run struct {
+	Line    *program.Line
+	Units   *unit.Run
+	Book    *leavers.Book
+	Watcher *tally.Watcher
+	Logger  *slog.Logger
+	// Env has what is the same for all connections, such as whether the run is dry.
+	Env connector.Env
+	// ShowsEntries means that someone may see a source's entry whole, so that none of its attributes may be left out.
+	ShowsEntries bool
+	// Limited means that the run takes only some of its feed.
+	Limited bool
+	// OnWorker means that the work becomes durable only with its batch.
+	OnWorker bool
+
+	simulation simulation
+	locks      locks
+	files      files
+}
+
+// Gate is one fiber's. It must be one, since buffered writes keep their order across steps, and one step's write outdates
+// another's lookups. One goroutine uses it at a time.
+type Gate struct {
+	*Run
+	Unit *unit.Unit
+	// Forecast, if set, knows the entries that will come to the step in hand.
+	Forecast Forecast
+	// Alone means that no other fiber runs beside this one, so that it may look up ahead and buffer writes.
+	Alone bool
+
+	tally *tally.Tally
+	proof *leavers.Tracker
+	// source returns the place of the entry in hand.
+	source func() string
+	// conns has each step's open connection.
+	conns  []*Conn
+	parts  []part
+	window window
+	stage  stage
+	keys   keyRing
+	cycle  cycleFacts
+}
+
+// cycleFacts is what the cycle in hand has done.
+type cycleFacts struct {
+	// noRedo means that running the cycle again would repeat something.
+	noRedo bool
+	// lasting means that it has made a change that cannot be undone, and undoable one that can.
+	lasting, undoable bool
+	// sent means that it has sent or buffered a write without undo, and inFlight that one such is buffered.
+	sent, inFlight bool
+	// tentative means that the cycle may be undone and put off, though the line tolerates no failure.
+	tentative bool
+	// await waits for the cycles in other fibers that this one must follow.
+	await func(context.Context) error
+}
+
+// New returns a fiber's gate. source gives the place of the entry in hand, for reports.
+func (r *Run) New(u *unit.Unit, counts *tally.Tally, proof *leavers.Tracker, source func() string) *Gate {
+	return &Gate{Run: r, Unit: u, tally: counts, proof: proof, source: source, conns: make([]*Conn, len(r.Line.Steps)), parts: make([]part, 1)}
+}
+
+// StartCycle forgets what the last cycle did. A tentative cycle may be undone, and run again later. If await is not nil, it is
+// called before the cycle first reaches a target.
+func (g *Gate) StartCycle(tentative bool, await func(context.Context) error) {
+	g.cycle = cycleFacts{tentative: tentative, await: await}
+	g.window.startCycle()
+}
+
+// CanRedo reports whether all that the cycle has done can be undone without a trace.
+func (g *Gate) CanRedo() bool { return !g.cycle.noRedo && !g.Unit.Lost() }
+
+// NoRedo notes that the cycle has done something that must not be repeated, such as printing.
+func (g *Gate) NoRedo() { g.cycle.noRedo = true }
+
+// Lasting reports whether the cycle has made a change that cannot be undone, so that the rows which it wrote to files stay even
+// if it fails. A loop uses SetLasting to judge each iteration without the earlier ones.
+func (g *Gate) Lasting() bool { return g.cycle.lasting }
+
+// SetLasting replaces what Lasting reports.
+func (g *Gate) SetLasting(lasting bool) { g.cycle.lasting = lasting }
+
+// takeTurn waits for the cycles that this one must follow.
+func (g *Gate) takeTurn(ctx context.Context) error {
+	await := g.cycle.await
+	if await == nil {
+		return nil
+	}
+	g.cycle.await = nil
+	return await(ctx)
+}
+
+// Fork lets the helpers of a parallel loop work within the part in hand.
+func (g *Gate) Fork(ctx context.Context, helpers []*Gate) error {
+	if err := g.takeTurn(ctx); err != nil {
+		return err
+	}
+	units := make([]*unit.Unit, len(helpers))
+	for i, helper := range helpers {
+		units[i], helper.cycle, helper.keys = helper.Unit, g.cycle, keyRing{locks: g.keys.locks, holder: g.keys.holder}
+		helper.stage.behind = !g.stage.isEmpty()
+	}
+	g.Unit.Share(units)
+	return nil
+}
+
+// Join makes what a helper's elements did part of the work in hand.
+func (g *Gate) Join(helper *Gate) error {
+	g.Unit.Join(helper.Unit)
+	g.top().count(helper.parts[0].counts...)
+	helper.parts[0].counts = nil
+	g.keys.adopt(&helper.keys)
+	g.cycle.noRedo = g.cycle.noRedo || helper.cycle.noRedo
+	g.cycle.lasting = g.cycle.lasting || helper.cycle.lasting
+	g.cycle.undoable = g.cycle.undoable || helper.cycle.undoable
+	g.forgetLookups()
+	return helper.stage.moveTo(&g.stage, g.top().staged)
+}

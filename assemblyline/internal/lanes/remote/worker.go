@@ -1,0 +1,276 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/delta"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/lanes"
+	"github.com/loopline/loopline/assemblyline/internal/rejects"
+	"github.com/loopline/loopline/assemblyline/internal/source"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/internal/entrycodec"
+	"github.com/loopline/loopline/internal/sqltx"
+	"github.com/loopline/loopline/parsers"
+)
+
+// errGiveBack ends a batch before a cycle that lost a conflict. The earlier ones can only commit with the batch's outcome.
+const errGiveBack errs.Control = "the rest of the batch goes back to the run"
+
+// Attempt is what a queue does around one try at a batch.
+type Attempt interface {
+	Begin(ctx context.Context, tx *sql.Tx) error
+	Halted() bool
+	Complete(ctx context.Context, tx *sql.Tx, outcome []byte) error
+}
+
+// Worker runs the batches of one run, one at a time, and keeps its connections between them.
+type Worker struct {
+	// Start returns a fiber that prints to stdout and hands its failures to post, and the function that ends its run.
+	Start   func(ctx context.Context, stdout io.Writer, post func(reject rejects.Reject, isCycle bool)) (*Fiber, func() error)
+	session *session
+}
+
+// session is a worker from the opening of its connections until it closes them, which it does after any failed attempt.
+type session struct {
+	*Fiber
+	ctx     context.Context
+	cancel  context.CancelFunc
+	end     func() error
+	stateTx *sqltx.Tx
+	output  bytes.Buffer
+	// changed has the variables that are not as declared.
+	changed []wireVar
+
+	// mu guards the batch's failures, which the elements of a parallel loop may post at once.
+	mu       sync.Mutex
+	item     int
+	failures []wireFailure
+}
+
+// Run runs a batch and commits it, or else returns an error and commits nothing to the state database.
+func (w *Worker) Run(ctx context.Context, data []byte, attempt Attempt) error {
+	batch, err := decodeWire[wireBatch](data)
+	if err != nil {
+		return err
+	}
+	if w.session == nil {
+		s := &session{}
+		s.ctx, s.cancel = context.WithCancel(context.Background())
+		s.Fiber, s.end = w.Start(s.ctx, &s.output, s.post)
+		w.session = s
+	}
+	s := w.session
+	detach := context.AfterFunc(ctx, s.cancel)
+	err = s.runBatch(batch, attempt)
+	if cancelled := !detach(); cancelled || err != nil {
+		_ = s.Gate.Unit.Lose(err) // so that closing commits nothing
+		_ = w.Close()             // the attempt's error says more
+	}
+	return s.Secrets.Error(err)
+}
+
+// Close closes the connections.
+func (w *Worker) Close() error {
+	s := w.session
+	if s == nil {
+		return nil
+	}
+	w.session = nil
+	defer s.cancel()
+	return s.Secrets.Error(errs.First(s.Close(), s.end()))
+}
+
+func (s *session) runBatch(batch *wireBatch, attempt Attempt) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	items, err := s.itemsOf(batch)
+	if err == nil {
+		err = s.begin(batch, attempt)
+	}
+	if err != nil {
+		return err
+	}
+	var result wireOutcome
+	ended := s.checkTargets()
+	for i := 0; i < len(items) && ended == nil && !attempt.Halted(); i++ {
+		s.Proof.LinkedElsewhere(batch.Items[i].Firsts)
+		if ended = s.runItem(i, items[i]); errors.Is(ended, errGiveBack) {
+			ended = nil
+			break
+		}
+		done := wireItemOutcome{Outcome: items[i].Outcome, Faulted: len(items[i].Lane.Faults.Steps) > 0, Firsts: s.Proof.Firsts()}
+		if change := items[i].Change; change != nil {
+			done.Change = change.Outcome()
+		}
+		result.Items = append(result.Items, done)
+	}
+	if s.Gate.Unit.Lost() || s.ctx.Err() != nil {
+		return errs.First(ended, errors.New("the batch was cut off"))
+	}
+	if result.EndsRun = errors.Is(ended, errs.EndOfRun); ended != nil && !result.EndsRun {
+		result.Error = new(s.errorToWire(ended))
+	}
+	return s.complete(&result, attempt)
+}
+
+// checkTargets refuses, before any write, a target to which two workers could add one key. What params choose is checked when
+// it is first used, and so is a target that cannot be asked now.
+func (s *session) checkTargets() error {
+	for _, step := range s.Line.Steps {
+		if c := s.Gate.Conn(step); c != nil {
+			if err := s.Gate.CheckUnique(s.ctx, c); errs.IsFatal(err) {
+				return fmt.Errorf("%s: %w", step.Label, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) runItem(index int, it *source.Item) error {
+	s.item = index
+	s.Proof.Checkpoint()
+	recorded := len(s.failures)
+	return lanes.Redoing(s.ctx, s.Fiber, it, nil, func() error {
+		s.failures = s.failures[:recorded]
+		if index > 0 {
+			return errGiveBack
+		}
+		return nil
+	})
+}
+
+func (s *session) itemsOf(batch *wireBatch) ([]*source.Item, error) {
+	sources := []*source.Reading{nil}
+	for _, sent := range batch.Sources {
+		r := &source.Reading{Step: s.Line.Steps[sent.Step]}
+		if sent.HasColumns {
+			r.Columns = append([]string{}, sent.Columns...)
+		}
+		sources = append(sources, r)
+	}
+	items := make([]*source.Item, len(batch.Items))
+	for i, sent := range batch.Items {
+		work, err := entrycodec.Decode(sent.Work)
+		if err != nil {
+			return nil, err
+		}
+		work.Partial = sent.Partial
+		it := &source.Item{From: sources[sent.Source], Number: sent.Number}
+		it.Place, it.Lane = sent.Place, &source.Handover{Work: work, Troubles: sent.Troubles, Faults: &source.Faults{}, Copied: sent.Copied}
+		if sent.HasChange {
+			it.Change = delta.Remote(sent.Past)
+		}
+		items[i] = it
+	}
+	return items, nil
+}
+
+// begin makes the fiber the one that the batch is for, and begins its transactions.
+func (s *session) begin(batch *wireBatch, attempt Attempt) (err error) {
+	s.Scope.Fiber = batch.Fiber
+	s.Budget.SetSpent(batch.Failed)
+	if !sameVars(s.changed, batch.Vars) {
+		s.revertVars(s.changed)
+		if err := s.applyVars(batch.Vars); err != nil {
+			return err
+		}
+		s.changed = batch.Vars
+	}
+	txs := s.Gate.Unit.Transactions()
+	if s.stateTx == nil {
+		if err := s.Open(s.ctx); err != nil {
+			return err
+		}
+		env := s.Gate.EnvOf(s.Line.Root, &unit.Host{Resources: &s.Gate.Units.Resources, Transactions: txs})
+		if s.stateTx, err = sqltx.Join(s.ctx, env, s.Line.State); err != nil {
+			return err
+		}
+	}
+	for joined := range txs.All() {
+		if tx, ok := joined.(*sqltx.Tx); ok && tx.Pool().Postgres() {
+			if err := s.lend(tx, attempt.Begin); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) lend(tx *sqltx.Tx, use func(context.Context, *sql.Tx) error) error {
+	ctx, done := tx.Pool().Bound(s.ctx, 0)
+	defer done()
+	return tx.Pool().Explain(ctx, tx.WithSQLTx(ctx, func(lent *sql.Tx) error { return use(ctx, lent) }))
+}
+
+// complete hands over the outcome, and then commits. The state database commits last, so an outcome that is stored is true.
+func (s *session) complete(result *wireOutcome, attempt Attempt) error {
+	units := s.Gate.Units
+	if err := errs.First(s.Gate.KeepAll(), units.Resources.Flush(s.ctx, true), s.Out.Flush(), s.surrenderVars(result)); err != nil {
+		return err
+	}
+	s.surrenderProof(result)
+	result.Tally, result.Failures, result.Output = s.tallyToWire(), s.failures, slices.Clone(s.output.Bytes())
+	s.Tally.Reset()
+	s.output.Reset()
+	s.failures = nil
+	outcome, err := encodeWire(result)
+	if err == nil {
+		err = s.lend(s.stateTx, func(ctx context.Context, tx *sql.Tx) error { return attempt.Complete(ctx, tx, outcome) })
+	}
+	if err != nil {
+		return err
+	}
+	return s.Gate.Unit.Transactions().Commit(units.Closing, s.stateTx, func() error { return nil })
+}
+
+func (s *session) surrenderVars(result *wireOutcome) error {
+	if s.Line.Usage.Effects&code.ChangesVars == 0 {
+		return nil
+	}
+	changed, _, err := s.changedVars(s.Line.Root.Home.Vars)
+	if result.VarsChanged = err == nil && !sameVars(changed, s.changed); result.VarsChanged {
+		result.Vars, s.changed = changed, changed
+	}
+	return err
+}
+
+// surrenderProof moves what the batch has linked, visited and met with into its outcome.
+func (s *session) surrenderProof(result *wireOutcome) {
+	if reason := s.Gate.Units.Resources.Incomplete(0); reason != "" {
+		s.Proof.Evidence.NotWhole(reason, false)
+	}
+	result.Evidence = s.evidenceToWire()
+	s.Proof.Evidence.Reset()
+	excerpt, scopes := s.Gate.Book.TakeExcerpt()
+	result.Linked = excerpt
+	for _, scope := range scopes {
+		result.Scopes = append(result.Scopes, wireScope{scope.Step.ID, encodeValues(scope.Params...)})
+	}
+}
+
+// post keeps a failure for the run, which has the rejects.
+func (s *session) post(reject rejects.Reject, isCycle bool) {
+	sent := wireFailure{Error: s.errorToWire(reject.Error), IsCycle: isCycle}
+	if reject.Record != nil {
+		sent.Record = entrycodec.Append(nil, reject.Record)
+	}
+	if bad, ok := errors.AsType[*parsers.BadRecord](reject.Error); ok {
+		sent.Raw = bad.Raw
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sent.Item = s.item
+	s.failures = append(s.failures, sent)
+}

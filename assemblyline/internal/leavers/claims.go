@@ -1,0 +1,148 @@
+package leavers
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/loopline/loopline/assemblyline/internal/delta"
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/store"
+)
+
+// Claims knows who claims each entry: the run itself, or a snapshot's row from an earlier one. It is safe for concurrent use.
+type Claims struct {
+	line      *program.Line
+	book      *Book
+	snapshots *delta.Snapshots
+	// Leaving has the snapshots whose missing rows are being deleted, so that their claims are void.
+	Leaving map[*delta.Snapshot]bool
+
+	stores []Store
+	// stored is sorted by entry.
+	stored []storedClaim
+}
+
+// Store names a snapshot.
+type Store struct {
+	Step *program.Step
+	Name string
+}
+
+type storedClaim struct {
+	store.Claim
+	row int64
+	// store is an index into stores, or unsettled.
+	store int32
+}
+
+// unsettled marks the claim of a row that this run has passed on in vain.
+const unsettled = -1
+
+// LoadClaims reads the claims of all the line's snapshots, those that the run has not read too.
+func LoadClaims(ctx context.Context, u *unit.Unit, line *program.Line, book *Book, snapshots *delta.Snapshots) (*Claims, error) {
+	c := &Claims{line: line, book: book, snapshots: snapshots, Leaving: map[*delta.Snapshot]bool{}}
+	for _, step := range line.Steps {
+		if step.Snapshot == nil || !line.RemovesEntries {
+			continue
+		}
+		err := snapshots.Claims(ctx, u, step, func(name string, row int64, claim store.Claim) {
+			if last := len(c.stores) - 1; last < 0 || c.stores[last] != (Store{step, name}) {
+				c.stores = append(c.stores, Store{step, name})
+			}
+			c.stored = append(c.stored, storedClaim{claim, row, int32(len(c.stores) - 1)})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, snapshot := range snapshots.Loaded() {
+		for _, claim := range snapshot.Unsettled() {
+			c.stored = append(c.stored, storedClaim{Claim: claim, store: unsettled})
+		}
+	}
+	slices.SortFunc(c.stored, func(a, b storedClaim) int {
+		return cmp.Or(cmp.Compare(a.Entry, b.Entry), cmp.Compare(a.store, b.store), cmp.Compare(a.row, b.row))
+	})
+	return c, nil
+}
+
+// Entry is an entry of a target, by all its digests.
+type Entry struct {
+	target  *Target
+	digests []uint64
+}
+
+// Identify returns the entry that a record stands for.
+func (t *Target) Identify(ctx context.Context, record connector.Record) Entry {
+	return Entry{t, t.keysOfEntry(ctx, []uint64{digest(record.ID)}, record.Entry)}
+}
+
+// Claimant is a stored row that claims an entry.
+type Claimant struct {
+	Store
+	Row      int64
+	Standing delta.Standing
+}
+
+// Claim says who claims an entry.
+type Claim struct {
+	// Linked means that the run has linked or written it.
+	Linked bool
+	// Uncertain means that a row claims it whose own fate is open: it has failed, or it has gone and its delete is withheld.
+	Uncertain bool
+	// Rows are the other rows that claim it, and that the run has not linked anew.
+	Rows []Claimant
+}
+
+// IsFree reports whether nobody claims the entry.
+func (c Claim) IsFree() bool { return !c.Linked && !c.Uncertain && len(c.Rows) == 0 }
+
+// Of returns who claims an entry.
+func (c *Claims) Of(e Entry) (claim Claim) {
+	for _, digest := range e.digests {
+		linked, _ := c.book.linked(e.target, digest)
+		claim.Linked = claim.Linked || linked
+		c.collect(&claim, digest, func(target uint64) bool { return c.isTarget(target, e.target) })
+	}
+	// Format 1 knew an entry by its system, and by the step that found it.
+	for _, former := range []uint64{e.target.system, e.target.step ^ digest("")} {
+		c.collect(&claim, former^e.digests[0], func(target uint64) bool { return target == store.FormerTarget })
+	}
+	return claim
+}
+
+func (c *Claims) isTarget(claimed uint64, target *Target) bool {
+	if id, ok := delta.TargetStep(claimed); ok {
+		return c.book.leadsTo(nameOf(c.line.Steps[id], c.line.Steps[id].Target), target)
+	}
+	return c.book.leadsTo(claimed, target)
+}
+
+func (c *Claims) collect(claim *Claim, digest uint64, isTarget func(uint64) bool) {
+	at, _ := slices.BinarySearchFunc(c.stored, digest, func(s storedClaim, digest uint64) int { return cmp.Compare(s.Entry, digest) })
+	for ; at < len(c.stored) && c.stored[at].Entry == digest; at++ {
+		stored := c.stored[at]
+		if !isTarget(stored.Target) {
+			continue
+		}
+		if stored.store == unsettled {
+			claim.Uncertain = true
+			continue
+		}
+		claimant := Claimant{Store: c.stores[stored.store], Row: stored.row, Standing: delta.Unread}
+		snapshot := c.snapshots.Peek(claimant.Step.Label, claimant.Name)
+		if snapshot != nil {
+			claimant.Standing = snapshot.Claimant(stored.row).Standing()
+		}
+		switch missing := claimant.Standing == delta.Missing; {
+		case claimant.Standing == delta.Void, missing && c.Leaving[snapshot]:
+		case claimant.Standing == delta.Failed, missing && claimant.Step.Snapshot.Deletes:
+			claim.Uncertain = true
+		case !slices.Contains(claim.Rows, claimant):
+			claim.Rows = append(claim.Rows, claimant)
+		}
+	}
+}

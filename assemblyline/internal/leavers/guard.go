@@ -1,0 +1,57 @@
+package leavers
+
+import (
+	"fmt"
+
+	"github.com/loopline/loopline/assemblyline/internal/program"
+)
+
+// defaultBounds refuse deletes that are more than both the count and the share of any one of them.
+var defaultBounds = [...]struct{ count, percent int }{{10, 20}, {3, 50}}
+
+// Guard returns the refusal of deletes that are too many to be likely, or nil.
+func Guard(m Motion) error {
+	key, bound := boundOf(m.Step)
+	if m.Deletes == 0 || bound.Percent && bound.Limit == 100 {
+		return nil
+	}
+	what, setting := fmt.Sprintf("%d of %d entries would be deleted", m.Deletes, m.Entries), "maxDeletes: 100%"
+	if m.Empty != "" {
+		what = m.Empty + " was empty, so " + what
+	} else if passed := passedBound(bound, m.Deletes, m.Entries); passed != "" {
+		what, setting = what+", which is "+passed, "maxDeletes"
+	} else {
+		return nil
+	}
+	if len(m.Examples) > 0 {
+		what += " (" + m.Name() + ")"
+	}
+	return fmt.Errorf("%s; none was. Check that the export is whole. If it is, run once with --allow-deletes, or set %s inside this step's %s", what, setting, key)
+}
+
+func boundOf(s *program.Step) (key string, bound program.MaxDeletes) {
+	switch {
+	case s.Prune != nil:
+		return "prune", s.Prune.MaxDeletes
+	case s.Snapshot != nil:
+		return "delta", s.Snapshot.MaxDeletes
+	default:
+		return "resume", *s.Resume
+	}
+}
+
+func passedBound(bound program.MaxDeletes, deletes, entries int) string {
+	over := func(percent float64) bool { return float64(deletes)*100 > percent*float64(entries) }
+	if bound.Text != "" {
+		if bound.Percent && over(bound.Limit) || !bound.Percent && float64(deletes) > bound.Limit {
+			return "more than " + bound.Text
+		}
+		return ""
+	}
+	for _, limit := range defaultBounds {
+		if deletes > limit.count && over(float64(limit.percent)) {
+			return fmt.Sprintf("more than %d and more than %d%%", limit.count, limit.percent)
+		}
+	}
+	return ""
+}

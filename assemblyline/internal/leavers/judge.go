@@ -1,0 +1,119 @@
+// Package leavers decides what may be deleted because a source lacks it. Its answer is no, unless it is proved that the read
+// was whole, that nobody claims the entry, that the run still holds its lock, and that the guard agrees.
+//
+// A [Tracker] gathers one fiber's [Evidence] as its entries pass, and notes their links in the run's [Book]. When the run has
+// seen everything, the [Judge] gives a verdict for each step, and [Claims] one for each entry.
+package leavers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/internal/store"
+)
+
+// Judge gives the verdicts at the end of a run, or of a burst.
+type Judge struct {
+	// Evidence is that of all fibers.
+	Evidence Evidence
+	// AllowDeletes lifts the guard, and lets a leaver make room for a joiner.
+	AllowDeletes bool
+	// EmptiedFeed names one of several feeds that is empty, and was not at the last run whose deletes were allowed.
+	EmptiedFeed string
+	// State holds the run's lock, and is nil for a line without one.
+	State *store.Store
+}
+
+// Motion asks for all the deletes of one step, over all its scopes and stores.
+type Motion struct {
+	Step *program.Step
+	// Deletes are out of so many Entries, which were there before the run.
+	Deletes, Entries int
+	// Empty names a source or a store that had no entry, if there is one.
+	Empty string
+	// Examples names the first few of the entries.
+	Examples []string
+}
+
+// Verdict is the answer to a motion. The zero Verdict is a no without a reason.
+type Verdict struct {
+	Allowed bool
+	// Reason is the guard's sentence, or else completes "deletes were withheld".
+	Reason string
+	// Refused means that the guard said no, which fails the run. Limited means that the caller asked for only some of the
+	// feed. Any other no makes the run partial.
+	Refused, Limited bool
+}
+
+// Hear says whether the evidence lets a step delete at all.
+func (j *Judge) Hear(step *program.Step) Verdict {
+	switch found := j.Evidence.of(step); {
+	case found.Trouble != "":
+		return Verdict{Reason: found.Trouble}
+	case found.RefusedAdd != "" && !j.AllowDeletes:
+		return Verdict{Reason: "because " + found.RefusedAdd + ", and may be there under another key. " +
+			"If a leaver holds a value that this joiner needs, run once with --allow-deletes"}
+	case found.Limited != "":
+		return Verdict{Reason: found.Limited, Limited: true}
+	default:
+		return Verdict{Allowed: true}
+	}
+}
+
+// quiet is how long a file must have stood unchanged before what it lacks is deleted.
+const quiet = 500 * time.Millisecond
+
+// AskWitnesses returns why a source was not whole, and takes that as evidence. They are asked as late as can be, and only if
+// anything is to be deleted.
+func (j *Judge) AskWitnesses(motions []Motion, incomplete func(quiet time.Duration) string) (reason string) {
+	if slices.ContainsFunc(motions, func(m Motion) bool { return m.Deletes > 0 && j.Hear(m.Step).Allowed }) {
+		reason = incomplete(quiet)
+	}
+	if reason != "" {
+		j.Evidence.NotWhole(reason, false)
+	}
+	return reason
+}
+
+// Decide answers a motion.
+func (j *Judge) Decide(m Motion) Verdict {
+	if m.Deletes == 0 {
+		j.Evidence.of(m.Step).RefusedAdd = "" // the read was whole, and nobody has left
+	}
+	verdict := j.Hear(m.Step)
+	if !verdict.Allowed || j.AllowDeletes {
+		return verdict
+	}
+	if j.EmptiedFeed != "" {
+		m.Empty = cmp.Or(m.Empty, "the feed "+j.EmptiedFeed)
+	}
+	if err := Guard(m); err != nil {
+		return Verdict{Reason: err.Error(), Refused: true}
+	}
+	return verdict
+}
+
+// CheckLock must pass before each group of deletes, since a newer run may have added people whom this one never read.
+func (j *Judge) CheckLock(ctx context.Context) error {
+	if j.State == nil {
+		return nil
+	}
+	return j.State.Held(ctx)
+}
+
+// MaxExamples is how many entries a message names.
+const MaxExamples = 5
+
+// Name lists the motion's first entries for a message.
+func (m Motion) Name() string {
+	names := strings.Join(m.Examples[:min(len(m.Examples), MaxExamples)], "; ")
+	if more := m.Deletes - min(len(m.Examples), MaxExamples); more > 0 {
+		return fmt.Sprintf("%s; and %d more", names, more)
+	}
+	return names
+}

@@ -1,0 +1,75 @@
+package program
+
+import (
+	"slices"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/connector"
+)
+
+// analyseDeletes finds the steps that infer deletes, and those whose links keep entries from them.
+func (l *Line) analyseDeletes() {
+	for _, s := range l.Steps {
+		if s.Prune != nil || s.Snapshot != nil && s.Snapshot.Deletes || s.Resume != nil && s.Traits.InfersDeletes {
+			l.Inferrers = append(l.Inferrers, s)
+		}
+		if s.Prune != nil || s.Snapshot != nil || s.Resume != nil && s.Traits.InfersDeletes {
+			s.Linkers, l.TracksLinks = l.linkersOf(s), true
+		}
+	}
+	for _, s := range l.Inferrers {
+		l.RemovesEntries = l.RemovesEntries || len(l.deletersOf(s)) > 0
+	}
+}
+
+func (l *Line) stepsThat(match func(*Step) bool) []*Step {
+	return slices.DeleteFunc(slices.Clone(l.Steps), func(s *Step) bool { return !match(s) })
+}
+
+// deletersOf returns the steps that carry out the deletes which a step infers.
+func (l *Line) deletersOf(inferrer *Step) []*Step {
+	if inferrer.Prune != nil {
+		return []*Step{inferrer}
+	}
+	return l.stepsThat(func(s *Step) bool { return s.Mode.Has(connector.Delete) && inferrer.Feeds(s) })
+}
+
+func (l *Line) linkersOf(inferrer *Step) []*Step {
+	deleters := l.deletersOf(inferrer)
+	linkers := l.stepsThat(func(s *Step) bool {
+		return s.Updates() && slices.ContainsFunc(deleters, func(deleter *Step) bool { return deleter.Target.Same(s.Target) })
+	})
+	if len(linkers) > 0 {
+		return linkers
+	}
+	// The deletes are made by a call or in another scope, so it is not known which link counts.
+	return l.stepsThat(func(s *Step) bool { return s.Updates() && inferrer.Feeds(s) })
+}
+
+// LinksLike reports whether two steps look for the same kind of entry, so that either link tells who is meant.
+func (s *Step) LinksLike(other *Step) bool {
+	if s == other {
+		return true
+	}
+	return s.Params == nil && other.Params == nil && s.Target.Same(other.Target) && len(s.Link.Attributes) == len(other.Link.Attributes) &&
+		!slices.ContainsFunc(s.Link.Attributes, func(name string) bool { return !code.HasName(other.Link.Attributes, name) })
+}
+
+// linkGroups returns the attributes of each group of the links by which steps update the step's target.
+func (l *Line) linkGroups(s *Step) (groups [][]string) {
+	for _, other := range l.Steps {
+		if !other.Updates() || !other.Target.Same(s.Target) {
+			continue
+		}
+		for _, group := range other.Link.Groups {
+			var names []string
+			for _, criterion := range group {
+				names = append(names, criterion.Attribute)
+			}
+			if !slices.ContainsFunc(groups, func(known []string) bool { return slices.Equal(known, names) }) {
+				groups = append(groups, names)
+			}
+		}
+	}
+	return groups
+}

@@ -1,0 +1,96 @@
+// Package source has the passes of the feed and of Connector Loops through their sources, and the entries that they give.
+package source
+
+import (
+	"context"
+	"io"
+
+	"github.com/loopline/loopline/assemblyline/internal/delta"
+	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/rejects"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/store"
+	"github.com/loopline/loopline/parsers"
+)
+
+// Reading is one pass through a source.
+type Reading struct {
+	Step *program.Step
+	// Iterator is nil for a loop with a link, and where a hook overrides the read.
+	Iterator connector.Iterator
+	// Position is where a step with resume stores its marks, and Delta the pass of one with a snapshot.
+	Position store.Key
+	Delta    *delta.Reading
+	// Retry is set if the source is the line's own rejects.
+	Retry *rejects.File
+	// Columns are set before the first arrival is handed over.
+	Columns []string
+
+	// Queue has what has been read ahead. Fill tries to make it that long, and is nil if the source must not be read ahead.
+	Queue []Arrival
+	Fill  func(ctx context.Context, length int)
+	// Inferred has the deletes that a change feed has inferred, which wait until the run has seen everything.
+	Inferred []Arrival
+	// Outer is what a loop's pass came under, once it has ended.
+	Outer *Outer
+
+	taken   int
+	started bool
+}
+
+// Arrival is what one read gave.
+type Arrival struct {
+	connector.Record
+	Err error
+}
+
+// End is the arrival that ends a source which was read whole.
+func End() Arrival { return Arrival{Err: io.EOF} }
+
+// EndsSource reports whether nothing follows: the source has ended, or is broken.
+func (a Arrival) EndsSource() bool { return a.Err != nil && !errs.Is[*parsers.BadRecord](a.Err) }
+
+// IsEnd is true for io.EOF itself. An error that wraps it comes from a source that was cut off.
+func (a Arrival) IsEnd() bool { return a.Err == io.EOF } //nolint:errorlint // see above
+
+// Read makes one call of the iterator.
+func (r *Reading) Read(ctx context.Context) Arrival {
+	record, err := r.Iterator.Next(ctx)
+	if columned, ok := r.Iterator.(parsers.Columned); ok && !r.started {
+		r.Columns = columned.Columns()
+	}
+	r.started = true
+	return Arrival{record, err}
+}
+
+// Pop takes the first arrival out of the queue.
+func (r *Reading) Pop() Arrival {
+	next := r.Queue[0]
+	r.Queue[0] = Arrival{}
+	r.Queue = r.Queue[1:]
+	r.taken++
+	return next
+}
+
+// Taken returns the number of arrivals that have left the queue.
+func (r *Reading) Taken() int { return r.taken }
+
+// PutOff sets the queue's first arrival aside if it is an inferred delete, and reports whether it was one.
+func (r *Reading) PutOff() bool {
+	if len(r.Queue) == 0 || r.Queue[0].Progress == nil || !r.Queue[0].Progress.Inferred {
+		return false
+	}
+	r.Inferred = append(r.Inferred, r.Pop())
+	return true
+}
+
+// Close ends the pass. The reading may be nil.
+func (r *Reading) Close() error {
+	if r == nil || r.Iterator == nil {
+		return nil
+	}
+	iterator := r.Iterator
+	r.Iterator, r.Queue, r.Fill = nil, nil, nil
+	return iterator.Close()
+}
