@@ -57,7 +57,7 @@ type Update struct {
 	Hooks hooks.Set
 }
 
-// Prune deletes, at the end of a complete read, the entries that no cycle linked to.
+// Prune deletes, at the end of a whole read, the entries that no cycle linked to.
 type Prune struct {
 	// Set modifies them instead. It sees current.
 	Set Map

@@ -31,7 +31,7 @@ func readFile(t *testing.T, path string) string {
 }
 
 func pages(t *testing.T, patterns ...string) (paths []string) {
-	for _, pattern := range append(patterns, "../README.md", "../docs/*.md") {
+	for _, pattern := range append(patterns, "../README.md", "../CHANGELOG.md", "../docs/*.md") {
 		found, err := filepath.Glob(pattern)
 		if must(t, err); found == nil {
 			t.Errorf("there is no %s", pattern)
