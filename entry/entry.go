@@ -65,7 +65,7 @@ func (e *Entry) String(name string) string { return e.Get(name).At(0).String() }
 
 // Set replaces an attribute's values, less the nulls in a list. It returns e, so that calls can be chained.
 func (e *Entry) Set(name string, value Value) *Entry {
-	if value.kind == KindList && !value.buffered && slices.ContainsFunc(value.list(), isNullKind) {
+	if value.kind == KindList && !value.is(buffered) && slices.ContainsFunc(value.list(), isNullKind) {
 		value = List(slices.DeleteFunc(slices.Clone(value.list()), isNullKind)...)
 	}
 	i := e.slot(name)

@@ -35,12 +35,10 @@ func (v Value) Append(values ...Value) Value {
 		values = slices.DeleteFunc(slices.Clone(values), isNullKind)
 	}
 	length := v.Len() + len(values)
-	if v.buffered {
-		if b := v.buffer(); length <= len(b.slots) && (len(values) == 0 || b.used.CompareAndSwap(int64(v.num), int64(length))) {
-			copy(b.slots[v.num:], values)
-			v.num = uint64(length)
-			v.flat = v.flat && !slices.ContainsFunc(values, Value.isComposite)
-			return v
+	if v.is(buffered) {
+		if b := v.buffer(); length <= len(b.slots) && (len(values) == 0 || b.used.CompareAndSwap(int64(v.Len()), int64(length))) {
+			copy(b.slots[v.Len():], values)
+			return b.list(length, v.is(flat) && !slices.ContainsFunc(values, Value.isComposite))
 		}
 	}
 	if length <= shortList {
@@ -51,8 +49,15 @@ func (v Value) Append(values ...Value) Value {
 	b := &buffer{slots: array[1:cap(array)]}
 	b.used.Store(int64(len(array) - 1))
 	array[0].ptr = unsafe.Pointer(b)
-	list := List(b.slots[:len(array)-1]...)
-	list.buffered, list.flat = true, !slices.ContainsFunc(array[1:], Value.isComposite)
+	return b.list(len(array)-1, !slices.ContainsFunc(array[1:], Value.isComposite))
+}
+
+func (b *buffer) list(length int, isFlat bool) Value {
+	list := List(b.slots[:length]...)
+	list.num |= buffered
+	if isFlat {
+		list.num |= flat
+	}
 	return list
 }
 
@@ -71,7 +76,7 @@ func (v Value) appendTo(values []Value) []Value {
 // that, rule is a comparable value that stands for the key function: equal rules must give equal keys.
 func (v Value) Lacking(others Value, rule any, key func(Value) string) []Value {
 	// A nested entry can change, and its key with it.
-	if !v.buffered || !v.flat {
+	if !v.is(buffered | flat) {
 		seen := make(map[string]bool, v.Len())
 		for value := range v.Values() {
 			seen[key(value)] = true

@@ -48,13 +48,23 @@ func (k Kind) String() string {
 type Value struct {
 	_ [0]func() // == would compare addresses
 
-	// Three words, because a million entries hold ten million of these.
+	// Three words, because a million entries hold ten million of these. With one more field, the compiler would no longer
+	// keep a Value in registers.
 	ptr  unsafe.Pointer
 	num  uint64
 	kind Kind
-	// buffered marks a list that lies in a [buffer] and has no nulls, and flat one that also has no entries or lists.
-	buffered, flat bool
 }
+
+// A list's num has its length, and above that these bits. buffered marks a list that lies in a [buffer] and has no nulls,
+// and flat one that also has no entries or lists.
+const (
+	buffered uint64 = 1 << 63
+	flat     uint64 = 1 << 62
+)
+
+func (v Value) listLength() int { return int(v.num &^ (buffered | flat)) }
+
+func (v Value) is(bits uint64) bool { return v.kind == KindList && v.num&bits == bits }
 
 func stringValue(kind Kind, s string) Value {
 	return Value{kind: kind, ptr: unsafe.Pointer(unsafe.StringData(s)), num: uint64(len(s))}
@@ -140,7 +150,7 @@ func (v Value) Len() int {
 	case KindNull:
 		return 0
 	case KindList:
-		return int(v.num)
+		return v.listLength()
 	default:
 		return 1
 	}
@@ -180,7 +190,7 @@ func (v Value) Values() iter.Seq[Value] {
 	}
 }
 
-func (v Value) list() []Value { return unsafe.Slice((*Value)(v.ptr), v.num) }
+func (v Value) list() []Value { return unsafe.Slice((*Value)(v.ptr), v.listLength()) }
 
 func (v Value) text() string { return unsafe.String((*byte)(v.ptr), v.num) }
 
@@ -298,8 +308,8 @@ func (v Value) cloneParts() Value {
 	switch {
 	case v.kind == KindNested:
 		return Nested(v.Entry().Clone())
-	case v.kind == KindList && !v.flat && slices.ContainsFunc(v.list(), Value.isComposite):
-		items := make([]Value, v.num)
+	case v.kind == KindList && !v.is(flat) && slices.ContainsFunc(v.list(), Value.isComposite):
+		items := make([]Value, v.listLength())
 		for i, item := range v.list() {
 			items[i] = item.Clone()
 		}
