@@ -17,10 +17,11 @@ import (
 
 // The kinds of set. Users see positions and snapshots. The others are marks that the engine keeps about them.
 const (
-	Position = "position"
-	Snapshot = "snapshot"
-	Recipe   = "recipe"
-	Feeds    = "feeds"
+	Position   = "position"
+	Snapshot   = "snapshot"
+	Recipe     = "recipe"
+	Feeds      = "feeds"
+	FeedClaims = "claims"
 )
 
 // Key names one of a line's sets. Name is a position's source, or a snapshot's store.

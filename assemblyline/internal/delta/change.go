@@ -29,11 +29,6 @@ type Change struct {
 	waits int
 }
 
-type feedRecord struct {
-	position store.Key
-	progress *connector.Progress
-}
-
 // fate is what is known of a change.
 type fate uint8
 
@@ -51,14 +46,6 @@ const (
 	// faulted keeps it from moving on, so that it comes again.
 	faulted
 )
-
-// OfFeed returns the change that a change feed's record stands for, or nil if its position cannot be in doubt.
-func OfFeed(position store.Key, progress *connector.Progress) *Change {
-	if progress == nil || progress.Doubt == nil {
-		return nil
-	}
-	return &Change{feed: &feedRecord{position, progress}}
-}
 
 // Remote returns a stand-in for a change that another process holds, which only gathers its [Outcome].
 func Remote(past Past) *Change { return &Change{fate: fate(past) & pastFates} }

@@ -27,6 +27,7 @@ func (c *Change) Conclude(kept bool, ledger *unit.Ledger) error {
 		if inTarget {
 			ledger.Mark(c.feed.position, c.feed.progress.Doubt...)
 		}
+		c.SaveFeedClaims(kept, ledger)
 		return nil
 	case c.fate&faulted == 0 && c.waits == 0:
 		return c.moveOn(ledger)

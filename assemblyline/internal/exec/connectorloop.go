@@ -198,10 +198,19 @@ func (c *connectorLoop) done(result source.Outcome) error {
 	if it.Retried() > 0 || it.Progress != nil && it.Progress.Settle != nil {
 		c.settleLater(*it)
 	}
-	if c.reading.Delta == nil || it.Change == nil {
-		return nil // a change feed's record stays in doubt until the loop's position passes it
+	change, kept := it.Change, it.Outcome == source.Committed
+	switch {
+	case change == nil:
+		return nil
+	case c.reading.Delta != nil:
+		return errs.Fatal(c.concludeLater(change, kept))
 	}
-	return errs.Fatal(c.concludeLater(it.Change, it.Outcome == source.Committed))
+	// A change feed's record stays in doubt until the loop's position passes it.
+	c.gate.Unit.Then(unit.Effect{Done: func(u *unit.Unit) error {
+		change.SaveFeedClaims(kept, &u.Ledger)
+		return nil
+	}})
+	return nil
 }
 
 func (c *connectorLoop) settleLater(ended source.Item) {

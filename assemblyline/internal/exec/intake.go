@@ -54,7 +54,7 @@ func (in intake) receive(ctx context.Context) (ready bool, err error) {
 	it, s := in.it, in.it.From.Step
 	in.at, in.steps[s.ID].columns = s, it.From.Columns
 	if it.Progress != nil && it.Change == nil && it.Entry != nil {
-		it.Change = delta.OfFeed(it.From.Position, it.Progress)
+		it.Change = delta.OfFeed(it.From.Position, it.Record)
 	}
 	in.take(it)
 	for {

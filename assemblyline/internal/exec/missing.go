@@ -64,7 +64,7 @@ func newMissing(r *round, readings []*source.Reading) *missing {
 
 func (p *pass) findDeletes() {
 	for _, arrival := range p.Inferred {
-		p.deletes = append(p.deletes, &lateItem{from: p, change: delta.OfFeed(p.Position, arrival.Progress), arrival: arrival, going: true})
+		p.deletes = append(p.deletes, &lateItem{from: p, change: delta.OfFeed(p.Position, arrival.Record), arrival: arrival, going: true})
 	}
 	if p.Delta != nil && p.Step.Snapshot.Deletes {
 		for _, change := range p.Delta.Missing() {
@@ -197,6 +197,9 @@ func (m *missing) remove(ctx context.Context, allowed map[*program.Step]bool) er
 		}
 		if p.Delta != nil {
 			m.claims.Leaving[p.Delta.Snapshot] = true
+		}
+		for _, it := range p.deletes[:len(p.Inferred)] {
+			m.claims.Leave(p.Step, it.change)
 		}
 		deletes = append(deletes, p.deletes...)
 	}

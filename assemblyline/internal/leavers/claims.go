@@ -19,6 +19,8 @@ type Claims struct {
 	snapshots *delta.Snapshots
 	// Leaving has the snapshots whose missing rows are being deleted, so that their claims are void.
 	Leaving map[*delta.Snapshot]bool
+	// left has the change feeds' entries that are being deleted.
+	left map[int64]bool
 
 	stores []Store
 	// stored is sorted by entry.
@@ -34,27 +36,49 @@ type Store struct {
 type storedClaim struct {
 	store.Claim
 	row int64
-	// store is an index into stores, or unsettled.
+	// store is an index into stores, or one of the constants below.
 	store int32
 }
 
-// unsettled marks the claim of a row that this run has passed on in vain.
-const unsettled = -1
+const (
+	// unsettled marks the claim of a row that this run has passed on in vain.
+	unsettled = -1
+	// ofFeed marks that of a change feed's entry, whose row is its [feedRow].
+	ofFeed = -2
+)
 
-// LoadClaims reads the claims of all the line's snapshots, those that the run has not read too.
-func LoadClaims(ctx context.Context, u *unit.Unit, line *program.Line, book *Book, snapshots *delta.Snapshots) (*Claims, error) {
-	c := &Claims{line: line, book: book, snapshots: snapshots, Leaving: map[*delta.Snapshot]bool{}}
-	for _, step := range line.Steps {
-		if step.Snapshot == nil || !line.RemovesEntries {
-			continue
-		}
-		err := snapshots.Claims(ctx, u, step, func(name string, row int64, claim store.Claim) {
+func feedRow(step *program.Step, key string) int64 { return int64(mix(digest(step.Label), key)) }
+
+// Leave makes void the claims of a change feed's entry that is being deleted. The change may be nil.
+func (c *Claims) Leave(step *program.Step, change *delta.Change) {
+	if change != nil {
+		put(&c.left, feedRow(step, change.FeedKey()), true)
+	}
+}
+
+func (c *Claims) load(ctx context.Context, u *unit.Unit, step *program.Step) error {
+	switch {
+	case step.Snapshot != nil:
+		return c.snapshots.Claims(ctx, u, step, func(name string, row int64, claim store.Claim) {
 			if last := len(c.stores) - 1; last < 0 || c.stores[last] != (Store{step, name}) {
 				c.stores = append(c.stores, Store{step, name})
 			}
 			c.stored = append(c.stored, storedClaim{claim, row, int32(len(c.stores) - 1)})
 		})
-		if err != nil {
+	case step.Resume != nil && step.Traits.InfersDeletes:
+		return delta.FeedClaims(ctx, u, step.Label, func(key string, claim store.Claim) {
+			c.stored = append(c.stored, storedClaim{claim, feedRow(step, key), ofFeed})
+		})
+	default:
+		return nil
+	}
+}
+
+// LoadClaims reads the claims of all the line's snapshots and change feeds, those that the run has not read too.
+func LoadClaims(ctx context.Context, u *unit.Unit, line *program.Line, book *Book, snapshots *delta.Snapshots) (*Claims, error) {
+	c := &Claims{line: line, book: book, snapshots: snapshots, Leaving: map[*delta.Snapshot]bool{}}
+	for i := 0; line.RemovesEntries && i < len(line.Steps); i++ {
+		if err := c.load(ctx, u, line.Steps[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -89,7 +113,7 @@ type Claimant struct {
 
 // Claim says who claims an entry.
 type Claim struct {
-	// Linked means that the run has linked or written it.
+	// Linked means that the run has linked or written it, or that an entry of a change feed has, which cannot be offered again.
 	Linked bool
 	// Uncertain means that a row claims it whose own fate is open: it has failed, or it has gone and its delete is withheld.
 	Uncertain bool
@@ -130,6 +154,10 @@ func (c *Claims) collect(claim *Claim, digest uint64, isTarget func(uint64) bool
 		}
 		if stored.store == unsettled {
 			claim.Uncertain = true
+			continue
+		}
+		if stored.store == ofFeed {
+			claim.Linked = claim.Linked || !c.left[stored.row]
 			continue
 		}
 		claimant := Claimant{Store: c.stores[stored.store], Row: stored.row, Standing: delta.Unread}

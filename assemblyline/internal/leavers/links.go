@@ -85,9 +85,17 @@ func (t *Tracker) keep(by Author, target *Target, digests []uint64, claimed, isN
 	for _, row := range by.rows {
 		own := slices.Contains(row.Source.Linkers, target.Step)
 		for _, digest := range digests {
-			row.Claim(store.Claim{Target: target.claim, Entry: digest}, own)
+			row.Claim(row.claimOn(target, digest), own)
 		}
 	}
+}
+
+// claimOn names the target by its step, which a snapshot's recipe follows when the line changes. A change feed has no recipe.
+func (r Row) claimOn(target *Target, entry uint64) store.Claim {
+	if r.Source.Snapshot == nil {
+		return store.Claim{Target: target.name, Entry: entry}
+	}
+	return store.Claim{Target: target.claim, Entry: entry}
 }
 
 // Linked notes what a step that adds or modifies has looked for and found. It returns the link's keys.
@@ -162,7 +170,7 @@ func (t *Tracker) Written(by Author, target *Target, change connector.Change, id
 	}
 	if certain && change.Operation == entry.Modify {
 		for _, row := range by.rows {
-			row.Unclaim(store.Claim{Target: target.claim, Entry: digest(change.Target.ID)})
+			row.Unclaim(row.claimOn(target, digest(change.Target.ID)))
 		}
 	}
 	t.keep(by, target, []uint64{digest(id)}, target.LastingIDs, change.Operation == entry.Add)
