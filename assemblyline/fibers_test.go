@@ -134,3 +134,21 @@ flow:
 		same(t, f.column("select n from t"), "1 1 1")
 	})
 }
+
+func TestTwoThreadsNeverAddOneKeyTwice(t *testing.T) {
+	var rows strings.Builder
+	for i := range 120 {
+		fmt.Fprintf(&rows, "%d,%d\n", i/6, i)
+	}
+	for _, link := range []string{"work.id", "work.hidden"} {
+		onBothDatabases(t, func(t *testing.T, f *folder) {
+			f.exec("create table t (id int, n int)")
+			f.write("in.csv", "id,n\n"+rows.String())
+			f.run(database+fromFile+`flow:
+  - flowControl: {threads: 4}
+  - script: work.hidden = work.id
+  - {update: db, link: {id: `+link+`}, map: {n: work.n}}`).is(report.Succeeded, "")
+			same(t, f.column("select count(*) from t"), "20")
+		})
+	}
+}
