@@ -2,8 +2,10 @@ package assemblyline_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-ldap/ldap/v3"
 
@@ -78,23 +80,76 @@ func TestARowOfAStoreThatWasNotReadKeepsItsClaim(t *testing.T) {
 	same(t, f.column(allIDs), "1 3")
 }
 
+// changer returns a function that deletes one uid, unless that is empty, and then adds pairs of uid and sn.
+func changer(t *testing.T, d testservers.Directory) func(gone string, come ...string) {
+	admin := d.Admin(t)
+	return func(gone string, come ...string) {
+		t.Helper()
+		if gone != "" {
+			testservers.Check(t, admin.Del(ldap.NewDelRequest("uid="+gone+","+d.Base, nil)))
+		}
+		for pair := range slices.Chunk(come, 2) {
+			add := ldap.NewAddRequest("uid="+pair[0]+","+d.Base, nil)
+			add.Attributes = []ldap.Attribute{{Type: "objectClass", Vals: []string{"inetOrgPerson"}}, {Type: "cn", Vals: pair[:1]}, {Type: "sn", Vals: pair[1:]}}
+			testservers.Check(t, admin.Add(add))
+		}
+	}
+}
+
+func TestEachBurstOfAFollowedFeedIsJudgedAlone(t *testing.T) {
+	for _, threads := range []int{1, 2} {
+		d, f := testservers.OpenLDAP(t), newPostgresFolder(t)
+		change := changer(t, d)
+		f.exec("create table t (id text primary key)")
+		line := ldapLine(d, d.Address(), fmt.Sprintf(`errors: {max: 1, rejects: rejects.jsonl}
+feed: {name: In, iterate: {use: dir, changes: syncrepl, follow: true}, resume: true}
+flow:
+  - flowControl: {threads: %d}
+  - script: if (work.uid == "bad") throw 1
+  - {delta: {type: sql, url: "${DB}", table: t}, link: {id: work.sn}, map: {}}`, threads))
+		follow := func(meanwhile func(reaches func(ids string))) {
+			stop, done := make(chan struct{}), make(chan ran)
+			go func() { done <- f.runWith(t.Context(), line, assemblyline.Options{Stop: stop}) }()
+			meanwhile(func(ids string) {
+				for start := time.Now(); f.column(allIDs) != ids && time.Since(start) < time.Minute; {
+					time.Sleep(10 * time.Millisecond)
+				}
+				same(t, f.column(allIDs), ids)
+			})
+			close(stop)
+			(<-done).is(report.Interrupted, "")
+		}
+		change("", "a", "1", "b", "2", "c", "3")
+		follow(func(reaches func(string)) { reaches("1 2 3") })
+		change("a", "bad", "9", "d", "4")
+		follow(func(reaches func(string)) {
+			reaches("1 2 3 4")
+			change("b", "e", "5")
+			reaches("1 3 4 5")
+		})
+		follow(func(reaches func(string)) { reaches("3 4 5") })
+	}
+}
+
+func TestARunThatHasLostItsLockDeletesNobody(t *testing.T) {
+	f := newPostgresFolder(t)
+	f.exec("create table t (id int primary key, name text); insert into t values (9, 'Newcomer')")
+	f.write("in.csv", people(1))
+	f.run(database+fromFile+`state: ${DB}
+flow:
+  - {update: db, link: {id: work.id}, prune: true}
+  - map: {}
+    call:
+      type: sql
+      url: ${DB}
+      query: select pg_terminate_backend(pid, 5000) from pg_locks where locktype = 'advisory' and database = (select oid from pg_database where datname = current_database())`).
+		is(report.Failed, "").says("lock")
+	same(t, f.column(allIDs), "1 9")
+}
+
 func TestTheEntriesOfAChangeFeedKeepTheirClaims(t *testing.T) {
 	d, f := testservers.OpenLDAP(t), newFolder(t)
-	admin := d.Admin(t)
-	dn := func(uid string) string { return "uid=" + uid + "," + d.Base }
-	change := func(gone string, come ...string) {
-		t.Helper()
-		var err error
-		if gone != "" {
-			err = admin.Del(ldap.NewDelRequest(dn(gone), nil))
-		}
-		for i := 0; err == nil && i < len(come); i += 2 {
-			add := ldap.NewAddRequest(dn(come[i]), nil)
-			add.Attributes = []ldap.Attribute{{Type: "objectClass", Vals: []string{"inetOrgPerson"}}, {Type: "cn", Vals: come[i : i+1]}, {Type: "sn", Vals: come[i+1 : i+2]}}
-			err = admin.Add(add)
-		}
-		testservers.Check(t, err)
-	}
+	change := changer(t, d)
 	f.exec("create table t (id text primary key)")
 	line := ldapLine(d, d.Address(), `errors: {max: 1, rejects: rejects.jsonl}
 feed: {name: In, iterate: {use: dir, changes: syncrepl}, resume: true}
