@@ -35,6 +35,7 @@ func (u *Unit) Commit() error {
 	u.Group.Reset()
 	if u.lost {
 		u.effects = nil
+		clear(u.parts)
 		return nil
 	}
 	if u.DryRun {
