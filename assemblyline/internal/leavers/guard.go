@@ -41,7 +41,8 @@ func boundOf(s *program.Step) (key string, bound program.MaxDeletes) {
 }
 
 func passedBound(bound program.MaxDeletes, deletes, entries int) string {
-	over := func(percent float64) bool { return float64(deletes)*100 > percent*float64(entries) }
+	// Dividing rounds as parsing the bound did, so that 57 of 10,000 are not over 0.57%.
+	over := func(percent float64) bool { return float64(deletes)*100/float64(entries) > percent }
 	if bound.Text != "" {
 		if bound.Percent && over(bound.Limit) || !bound.Percent && float64(deletes) > bound.Limit {
 			return "more than " + bound.Text

@@ -173,7 +173,11 @@ func (t *Tracker) Written(by Author, target *Target, change connector.Change, id
 			row.Unclaim(row.claimOn(target, digest(change.Target.ID)))
 		}
 	}
-	t.keep(by, target, []uint64{digest(id)}, target.LastingIDs, change.Operation == entry.Add)
+	isNew := change.Operation == entry.Add
+	if !isNew {
+		_, isNew = t.book.linked(target, digest(change.Target.ID)) // an entry that the run added stays new under another name
+	}
+	t.keep(by, target, []uint64{digest(id)}, target.LastingIDs, isNew)
 	if target.Step.Prune != nil && target.LastingIDs {
 		t.isFirst(by, target, digest(id))
 	}
