@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/loopline/loopline/assemblyline/internal/program"
@@ -21,7 +22,8 @@ type files struct {
 	mu sync.Mutex
 	// readers and replacers give the first such step for each file, in a run that is limited.
 	readers, replacers map[string]*program.Step
-	movedTo            map[string]bool
+	// arrivals counts the waiting moves that bring a file to each path, less those that take one away.
+	arrivals map[string]int
 }
 
 // note refuses a file that is both read and replaced, which would be cut down to the first few entries.
@@ -46,25 +48,45 @@ func (f *files) note(c *Conn, place program.Target) error {
 	return nil
 }
 
-// noteMove reports whether an earlier move brings a file to where this one starts.
-func (f *files) noteMove(from, to string) (brought bool) {
+// nameOf gives all the spellings of a path one name. A move takes a symbolic link itself, so only those of the folder are followed.
+func nameOf(path string) string {
+	return filepath.Join(move.RealPath(filepath.Dir(filepath.Clean(path))), filepath.Base(path))
+}
+
+// await adds n moves to those that wait for a commit, or with a negative n takes them away.
+func (f *files) await(from, to string, n int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.movedTo == nil {
-		f.movedTo = map[string]bool{}
+	if f.arrivals == nil {
+		f.arrivals = map[string]int{}
 	}
-	brought = f.movedTo[from]
-	f.movedTo[to] = true
-	return brought
+	f.arrivals[from] -= n
+	f.arrivals[to] += n
+	for _, path := range []string{from, to} {
+		if f.arrivals[path] == 0 {
+			delete(f.arrivals, path)
+		}
+	}
+}
+
+// willLack reports whether there will be no file at a path once the waiting moves are made.
+func (f *files) willLack(path string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := f.arrivals[path]
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		n++
+	}
+	return n <= 0
 }
 
 // Move moves a file once the cycle has committed.
 func (g *Gate) Move(s *program.Step, from, to string) error {
 	env := g.EnvOf(s, &unit.Host{Resources: &g.Units.Resources})
 	source, destination := env.Path(from), env.Path(to)
-	// A missing file fails the cycle while that can be undone, unless an earlier move or the end of the run may yet bring it.
-	mayCome := g.files.noteMove(source, destination) || g.Units.Resources.Pending() || g.Env.DryRun
-	if _, err := os.Lstat(source); errors.Is(err, fs.ErrNotExist) && !mayCome {
+	start, end := nameOf(source), nameOf(destination)
+	// A missing file fails the cycle while that can be undone, unless the end of the run may yet bring it.
+	if mayCome := g.Units.Resources.Pending() || g.Env.DryRun; !mayCome && g.files.willLack(start) {
 		return fmt.Errorf("from: there is no file %s", source)
 	}
 	watched, err := witness.Of(env)
@@ -76,8 +98,11 @@ func (g *Gate) Move(s *program.Step, from, to string) error {
 		edit := connector.Edit{Name: "path", Old: entry.Text(from), New: entry.Text(to)}
 		g.show(s, report.Change{Operation: report.Move, Key: from, Edits: []connector.Edit{edit}}, nil, unit.Nothing)
 	}
-	g.Unit.Then(unit.Effect{Done: func(u *unit.Unit) error {
+	g.files.await(start, end, 1)
+	forget := func() { g.files.await(start, end, -1) }
+	g.Unit.Then(unit.Effect{Undo: func(*unit.Unit) error { forget(); return nil }, Done: func(u *unit.Unit) error {
 		u.Ledger.Then(func() error {
+			defer forget()
 			watched.Changing(source)
 			watched.Changing(destination)
 			if err := move.Replace(source, destination); err != nil {
