@@ -100,7 +100,7 @@ func TestRowsKeepTheirOrderAndValuesThroughTheSpool(t *testing.T) {
 		part := r.beginCycle()
 		change.Entry.Set("uid", entry.Text(uid)) // a cycle may go on to change the entry that it wrote
 		ok(t, r.apply(r.c[0], change))
-		if strings.Contains("bg", uid) {
+		if uid == "b" || uid == "g" {
 			ok(t, r.Fail(ctx, part))
 		} else {
 			ok(t, r.Keep(part))

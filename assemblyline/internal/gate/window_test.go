@@ -13,6 +13,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/memconn"
+	"github.com/loopline/loopline/entry"
 )
 
 func TestWhatSendsTheBufferedWrites(t *testing.T) {
@@ -145,6 +146,27 @@ func TestWhatOutdatesALookupMadeAhead(t *testing.T) {
 			same(t, "a link that was not guessed", list(r.find(r.c[0], where("uid", "unforeseen"))), "unforeseen=1")
 		})
 	}
+}
+
+func TestAStepFindsItsOwnWritesThoughItLookedAhead(t *testing.T) {
+	r := start(t, withPeople(t), realRun, on(program.Delta, distantPeople()))
+	r.Forecast = &uids
+	r.OpenWindow(true)
+	c := r.c[0]
+	ok(t, r.set(c, r.find(c, where("uid", "a"))[0], "mail", "1"), r.add(c, "b", "1"))
+	same(t, "added", list(r.find(c, where("uid", "b"))), "b=1")
+	same(t, "modified", list(r.find(c, where("uid", "a"))), "a=1")
+}
+
+func TestAMergedEntryIsNotReadAgain(t *testing.T) {
+	r := start(t, withPeople(t), realRun, on(program.Delta, distantPeople()))
+	r.Forecast = &uids
+	r.OpenWindow(true)
+	c, link, members := r.c[0], where("uid", "a"), entry.Texts("0", "1")
+	edit := connector.Edit{Name: "mail", Old: entry.Text("0"), New: members, Added: []entry.Value{entry.Text("1")}}
+	ok(t, r.apply(c, connector.Change{Operation: entry.Modify, Target: r.find(c, link)[0], Link: link, Edits: []connector.Edit{edit}}))
+	same(t, "has both values", r.find(c, link)[0].Entry.Get("mail").Equal(members), true)
+	same(t, "held while the write is buffered", r.held(c), "a=0")
 }
 
 func TestLookingAheadShrinksWhileItsGuessesMiss(t *testing.T) {

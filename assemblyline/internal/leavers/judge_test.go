@@ -25,6 +25,7 @@ func TestVerdicts(t *testing.T) {
 		"a refused add":            {Finding{RefusedAdd: "al"}, "", 1, Verdict{Reason: "run once with --allow-deletes"}, true},
 		"a refused add, no leaver": {Finding{RefusedAdd: "al"}, "", 0, Verdict{Allowed: true}, true},
 		"trouble":                  {Finding{Trouble: "cut", Limited: "limit", RefusedAdd: "al"}, "", 21, Verdict{Reason: "cut"}, false},
+		"trouble alone":            {Finding{Trouble: "cut"}, "", 1, Verdict{Reason: "cut"}, false},
 		"a limit":                  {Finding{Limited: "limit"}, "", 21, Verdict{Limited: true, Reason: "limit"}, false},
 	} {
 		m := Motion{Step: bounded(""), Deletes: c.deletes, Entries: 100}

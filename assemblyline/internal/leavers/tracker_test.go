@@ -3,6 +3,7 @@ package leavers
 import (
 	"testing"
 
+	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
@@ -74,6 +75,22 @@ func TestTroubleAroundALoop(t *testing.T) {
 		p := NewTracker(line, &Book{})
 		iterate(p, line.Root, func() { c.cycle(p) })
 		check(t, name, p.outcome(sync), c.want)
+	}
+}
+
+func TestALoopThatMaySetVariablesCanLeadToAnyLink(t *testing.T) {
+	for effects, want := range map[code.Effects]string{0: "harmless", code.Opaque: "withheld"} {
+		inner, sync := step(program.Lookup, "inner", "x"), pruning("sync")
+		loop := step(program.Loop, "loop", "x", inner)
+		p := NewTracker(compile(t, loop, sync), &Book{})
+		loop.Inner.Effects = effects
+		p.Enter(p.line.Root)
+		p.Enter(loop)
+		p.Failed(inner, errBoom)
+		p.Leave(true)
+		p.find(sync, "al")
+		p.Leave(false)
+		check(t, "a failed iteration before the cycle's link", p.outcome(sync), want)
 	}
 }
 

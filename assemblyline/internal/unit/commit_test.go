@@ -49,6 +49,14 @@ func TestTheOrderOfACommit(t *testing.T) {
 	}
 }
 
+func TestTheStatesTransactionCommitsLastAndOnce(t *testing.T) {
+	r := newRig(t, "")
+	state := r.target("state").joined[0]
+	r.target("a")
+	must(t, r.Transactions().Commit(ctx, state.Transaction, r.noting("store")))
+	equal(t, "events", r.take(), "commit a, store, commit state")
+}
+
 func TestOnlyTheStatesOwnTransactionCommitsWithIt(t *testing.T) {
 	r := withState(t)
 	host := &unit.Host{Resources: &r.Resources, Transactions: r.Transactions()}
