@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,8 +104,13 @@ func (l *sessionLock) ask(ctx context.Context, query string, args ...any) (answe
 	return answer, l.pool.Explain(ctx, err)
 }
 
-func (l *sessionLock) exec(ctx context.Context, statement string, args ...any) error {
-	_, err := l.ask(ctx, "WITH done AS ("+statement+") SELECT true", args...)
+// exec runs statements as one. Each sees the tables as they were before any.
+func (l *sessionLock) exec(ctx context.Context, args []any, statements ...string) error {
+	parts := make([]string, len(statements))
+	for i, statement := range statements {
+		parts[i] = fmt.Sprintf("part%d AS (%s)", i, statement)
+	}
+	_, err := l.ask(ctx, "WITH "+strings.Join(parts, ", ")+" SELECT true", args...)
 	return err
 }
 

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/loopline/loopline/internal/sqltx"
@@ -28,6 +30,29 @@ func (s *Store) Sets(ctx context.Context) ([]Set, error) {
 		sets = append(sets, set)
 		return err
 	}, &set.Step, &set.Kind, &name, &written, &set.Count)
+	if err != nil {
+		return nil, err
+	}
+	return s.withDoubted(ctx, sets)
+}
+
+// withDoubted adds the sets that only the log of doubts has, as after a first run that was killed. The next run takes them
+// in, so they too must be there to be reset.
+func (s *Store) withDoubted(ctx context.Context, sets []Set) ([]Set, error) {
+	batches, _, err := s.doubtBatches(ctx)
+	listed := map[Key]bool{}
+	for _, set := range sets {
+		listed[set.Key] = true
+	}
+	for _, batch := range slices.Backward(batches) {
+		for _, doubt := range batch.Doubts {
+			if !listed[doubt.Of] {
+				listed[doubt.Of] = true
+				sets = append(sets, Set{Key: doubt.Of, Written: batch.Written})
+			}
+		}
+	}
+	slices.SortStableFunc(sets, func(a, b Set) int { return strings.Compare(a.Step, b.Step) })
 	return sets, err
 }
 
@@ -44,12 +69,16 @@ func (s *Store) Names(ctx context.Context, kind, step string) (names []string, e
 // Drop deletes one set.
 func (s *Store) Drop(ctx context.Context, set Key) error { return s.drop(ctx, "id = $1", s.set(set)) }
 
-// Forget deletes all that a step has stored. It needs the lock.
+// Forget deletes all that a step has stored, and commits that. It needs the lock.
 func (s *Store) Forget(ctx context.Context, step string) error {
-	if err := s.forgetDoubts(ctx, step); err != nil {
+	if err := s.drop(ctx, "line = $1 AND step = $2", s.line, step); err != nil {
 		return err
 	}
-	return s.drop(ctx, "line = $1 AND step = $2", s.line, step)
+	// The doubts go last, since a snapshot that outlived them would be wrong.
+	if err := s.tx.Commit(ctx); err != nil {
+		return err
+	}
+	return s.forgetDoubts(ctx, step)
 }
 
 func (s *Store) drop(ctx context.Context, condition string, args ...any) error {

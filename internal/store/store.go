@@ -38,6 +38,8 @@ type Store struct {
 	// private means that tx and its pool belong to no run.
 	private bool
 	lock    Lock
+	// doubtFile is set for a store in an SQLite file.
+	doubtFile *doubtFile
 }
 
 // Open joins the run's transaction for db, and creates or upgrades the store unless the run is dry.
@@ -46,7 +48,7 @@ func Open(ctx context.Context, env connector.Env, db sqltx.Database, line string
 	if err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}
-	s := &Store{tx: tx, postgres: tx.Pool().Postgres(), line: line, dryRun: env.DryRun}
+	s := &Store{tx: tx, postgres: tx.Pool().Postgres(), line: line, dryRun: env.DryRun, doubtFile: newDoubtFile(tx.Pool().Path, line)}
 	if err = s.readVersion(ctx); err == nil && !env.DryRun {
 		err = s.upgrade(ctx)
 	}
@@ -63,7 +65,7 @@ func Inspect(ctx context.Context, db sqltx.Database, dir, line string) (*Store, 
 	if err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}
-	s := &Store{tx: pool.Private(), postgres: pool.Postgres(), line: line, private: true}
+	s := &Store{tx: pool.Private(), postgres: pool.Postgres(), line: line, private: true, doubtFile: newDoubtFile(pool.Path, line)}
 	if err := s.readVersion(ctx); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("state: %w", err)

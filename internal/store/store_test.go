@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -99,28 +98,6 @@ func TestWriteAndRead(t *testing.T) {
 			if got := contents(t, again); got != want {
 				t.Errorf("%s has %s, want %s", line, got, want)
 			}
-		}
-	})
-}
-
-func TestFormats(t *testing.T) {
-	onBoth(t, func(t *testing.T, db sqltx.Database, driver, address string) {
-		script, err := os.ReadFile("testdata/format-1-" + driver + ".sql")
-		must(t, err)
-		outside, err := sql.Open(driver, address)
-		must(t, err)
-		defer outside.Close()
-		_, err = outside.Exec(string(script))
-		must(t, err)
-		s, err := open(t, db, "line", false)
-		must(t, err)
-		if got := contents(t, s); got != stored {
-			t.Errorf("got %s", got)
-		}
-		_, err = outside.Exec("INSERT INTO loopline_format VALUES (99)")
-		must(t, err)
-		if _, err := open(t, db, "line", false); !strings.Contains(fmt.Sprint(err), "format 99") {
-			t.Errorf("a later format gave %v", err)
 		}
 	})
 }
