@@ -15,10 +15,27 @@ import (
 )
 
 type scenario struct {
+	// method is "resume", "delta" or "prune" on a file, or "changes" for a directory's change feed.
 	method, target string
-	// variant is "plain", "threads", or "state-in-target".
-	variant string
+	variant        variant
 }
+
+type variant string
+
+const (
+	// plain keeps the state in an SQLite file of its own.
+	plain   variant = "plain"
+	threads variant = "threads"
+	// stateInTarget also inserts each change into a journal there, which must get it exactly once.
+	stateInTarget variant = "state-in-target"
+	// replacing keeps the state in the target too, but it must wait for a file that is being replaced.
+	replacing variant = "replacing"
+	// besideSQLite and besidePostgres keep the state in another database, to which the line writes as well.
+	besideSQLite   variant = "beside-sqlite"
+	besidePostgres variant = "beside-postgres"
+	// sessionLog has the server announce its deletes, which are otherwise inferred.
+	sessionLog variant = "session-log"
+)
 
 func scenarios() (all []scenario) {
 	for _, method := range []string{"resume", "delta", "prune"} {
@@ -26,50 +43,74 @@ func scenarios() (all []scenario) {
 			if method == "prune" && target == "file" {
 				continue
 			}
-			all = append(all, scenario{method, target, "plain"}, scenario{method, target, "threads"})
+			all = append(all, scenario{method, target, plain}, scenario{method, target, threads})
 			if method != "prune" && (target == "sqlite" || target == "postgres") {
-				all = append(all, scenario{method, target, "state-in-target"})
+				all = append(all, scenario{method, target, stateInTarget})
 			}
 		}
 	}
-	return all
+	return append(all,
+		scenario{"delta", "sqlite", replacing}, scenario{"delta", "postgres", replacing},
+		scenario{"delta", "ldap", besideSQLite}, scenario{"delta", "postgres", besideSQLite},
+		scenario{"delta", "ldap", besidePostgres}, scenario{"delta", "file", besidePostgres},
+		scenario{"changes", "sqlite", plain}, scenario{"changes", "postgres", threads},
+		scenario{"changes", "ldap", besidePostgres}, scenario{"changes", "ldap", sessionLog})
 }
 
-func (s scenario) line(to target) string {
+// targets returns the targets in the order of their steps, and the URL of the state if that is in one of them.
+func (s scenario) targets(t *testing.T, dir string) (all []target, state string) {
+	to := newTarget(t, s.target, dir)
+	switch s.variant {
+	case stateInTarget, replacing:
+		return []target{to}, to.url
+	case besideSQLite, besidePostgres:
+		beside := newTarget(t, strings.TrimPrefix(string(s.variant), "beside-"), dir)
+		return []target{beside, to}, beside.url
+	default:
+		return []target{to}, ""
+	}
+}
+
+func (s scenario) line(from *source, targets []target, state string) string {
 	var line strings.Builder
 	add := func(format string, args ...any) { fmt.Fprintf(&line, format+"\n", args...) }
 	add("commit: {every: 25}")
-	if s.variant == "state-in-target" {
-		add("state: %q", to.url)
+	if state != "" {
+		add("state: %q", state)
 	}
 
-	add("feed:\n  name: Source\n  iterate: {type: file, filePath: source.csv}")
-	verb, key := "update", "id"
+	add("feed:\n  name: Source\n  iterate: %s", from.connector)
+	verb := "update"
 	switch s.method {
 	case "resume":
 		add("  resume: true")
 	case "delta":
 		add("  delta: {key: id, maxDeletes: 100%%}")
 		verb = "delta"
+	case "changes":
+		add("  resume: {maxDeletes: 100%%}\n  map: {id: conn.uid, value: conn.description}")
+		verb = "delta"
 	}
 
 	add("flow:")
-	if s.variant == "threads" {
+	if s.variant == threads {
 		add("  - flowControl: {threads: 4, batch: 5}")
 	}
-	if s.target == "ldap" {
-		key = "uid"
-	}
-	if s.target == "file" {
-		add("  - add: %s\n    map: %s", to.connector, to.mapping)
-	} else {
-		add("  - %s: %s\n    link: {%s: work.id}\n    map: %s", verb, to.connector, key, to.mapping)
+	for _, to := range targets {
+		if to.key == "" {
+			add("  - add: %s\n    map: %s", to.connector, to.mapping)
+		} else {
+			add("  - %s: %s\n    link: {%s: work.id}\n    map: %s", verb, to.connector, to.key, to.mapping)
+		}
 	}
 	if s.method == "prune" {
 		add("    prune: {maxDeletes: 100%%}")
 	}
-	if s.variant == "state-in-target" {
-		add("  - add: {type: sql, url: %q, table: journal}\n    map: %s", to.url, journalMapping)
+	switch s.variant {
+	case stateInTarget:
+		add("  - add: {type: sql, url: %q, table: journal}\n    map: %s", state, journalMapping)
+	case replacing:
+		add("  - add: {type: file, filePath: news.csv, append: false}")
 	}
 	return line.String() + announce
 }
@@ -80,16 +121,21 @@ type tally struct{ kills, partWritten int }
 // play kills runs until it has made enough kills, one at least with the target part written.
 func (s scenario) play(t *testing.T, random *rand.Rand, kills int) (made tally) {
 	dir := t.TempDir()
-	from := &source{path: filepath.Join(dir, "source.csv"), onlyGrows: s.method == "resume", random: random}
-	// See "A limit of delta" in docs/crashes.md.
-	from.neverBack = s.method == "delta" && s.target == "file"
-	to := newTarget(t, s.target, dir)
+	from := &source{onlyGrows: s.method == "resume", random: random}
+	if s.method == "changes" {
+		from.medium = inDirectory(t, s.variant == sessionLog)
+	} else {
+		from.medium = inFile(t, filepath.Join(dir, "source.csv"))
+	}
+	targets, state := s.targets(t, dir)
+	to := targets[len(targets)-1]
 	line := filepath.Join(dir, "line.yaml")
-	must(t, os.WriteFile(line, []byte(s.line(to)), 0o600))
+	must(t, os.WriteFile(line, []byte(s.line(from, targets, state)), 0o600))
 	verify := func() {
-		from.settled = from.now
-		same(t, "the target", to.read(true), from.now)
-		if s.variant == "state-in-target" {
+		for i, to := range targets {
+			same(t, fmt.Sprint("target ", i+1), to.read(true), from.now)
+		}
+		if s.variant == stateInTarget {
 			same(t, "the journal", replayJournal(t, to.db), from.now)
 		}
 	}
@@ -101,7 +147,7 @@ func (s scenario) play(t *testing.T, random *rand.Rand, kills int) (made tally) 
 			t.Fatalf("the kills do not land in the middle of runs: %+v in %d rounds", made, round)
 		}
 		before := to.read(false)
-		from.change(t)
+		from.change()
 		cut, lasted := runLine(t, line, time.Duration(random.Float64()*float64(span)))
 		if !cut {
 			verify()
@@ -117,7 +163,7 @@ func (s scenario) play(t *testing.T, random *rand.Rand, kills int) (made tally) 
 			span += span / 4
 		}
 	}
-	from.change(t)
+	from.change()
 	runLine(t, line, never)
 	verify()
 	return made
@@ -147,7 +193,7 @@ func TestKilledRunsLoseNothing(t *testing.T) {
 	all := scenarios()
 	var total tally
 	for i, s := range all {
-		t.Run(s.method+"/"+s.target+"/"+s.variant, func(t *testing.T) {
+		t.Run(s.method+"/"+s.target+"/"+string(s.variant), func(t *testing.T) {
 			share := (kills + i) / len(all)
 			made := s.play(t, rand.New(rand.NewPCG(uint64(seed), uint64(i))), share)
 			total = tally{total.kills + made.kills, total.partWritten + made.partWritten}

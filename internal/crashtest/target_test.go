@@ -20,6 +20,8 @@ import (
 type target struct {
 	// connector and mapping are YAML for the step that writes.
 	connector, mapping string
+	// key is the attribute to link by, or empty for a target that is only added to.
+	key string
 	// read returns what the target holds. After a whole run that must also be well formed.
 	read func(whole bool) content
 	// url and db are set for a database.
@@ -55,6 +57,7 @@ func newTable(t *testing.T, driver, name, url, counter string) target {
 	return target{
 		connector: fmt.Sprintf("{type: sql, url: %q, table: people}", url),
 		mapping:   "{value: work.value}",
+		key:       "id",
 		url:       url,
 		db:        db,
 		read: func(bool) content {
@@ -94,6 +97,7 @@ func newBranch(t *testing.T) target {
 	admin := d.Admin(t)
 	return target{
 		connector: fmt.Sprintf("{type: ldap, url: %q, bindDN: %q, password: %q, base: %q}", d.URL, d.BindDN, d.Password, d.Base),
+		key:       "uid",
 		// The value is in the name too, so that a modify is two requests with room for a kill between them.
 		mapping: fmt.Sprintf("{$dn: 'dn`cn=${work.value},%s`', objectClass: [inetOrgPerson], cn: work.value, sn: work.value}", d.Base),
 		read: func(bool) content {
