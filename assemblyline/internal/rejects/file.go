@@ -33,25 +33,25 @@ type File struct {
 	file *os.File
 	// temporary means that the file is written beside its place, since the run may be reading the old one.
 	temporary bool
-	unsynced  bool
-	retry     *retry
+	// indirect means that Path is a link, a device or a pipe, such as /dev/stderr. It is appended to, and never replaced.
+	indirect bool
+	unsynced bool
+	retry    *retry
 }
 
 // New returns the file, which is made when the first entry fails.
 func New(config Config) *File {
-	if old, err := os.Lstat(config.Path); err == nil && !old.Mode().IsRegular() {
-		config.Append = true // a link, a device or a pipe cannot be replaced
-	}
-	return &File{Config: config}
+	old, err := os.Lstat(config.Path)
+	return &File{Config: config, indirect: err == nil && !old.Mode().IsRegular()}
 }
 
 // Add writes a reject.
 func (f *File) Add(reject Reject) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.Path == "" || f.DryRun {
 		return nil
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	err := f.open()
 	if err == nil {
 		encoder := json.NewEncoder(f.file)
@@ -72,13 +72,32 @@ func (f *File) open() (err error) {
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o777); err != nil {
 		return err
 	}
-	if f.Append {
+	if f.Append || f.indirect {
 		f.file, err = os.OpenFile(f.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err == nil && endsMidLine(f.Path) {
+			_, err = f.file.WriteString("\n")
+		}
 		return err
 	}
 	f.temporary = true
 	f.file, err = os.OpenFile(filepath.Join(filepath.Dir(f.Path), "."+filepath.Base(f.Path)+".part"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	return err
+}
+
+// endsMidLine reports whether a file's last line has no end, as a full disk or an editor may leave it.
+func endsMidLine(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err == nil && last[0] != '\n'
 }
 
 // Sync takes the rejects to the disk, before a position passes their entries.
@@ -101,13 +120,20 @@ func (f *File) sync() error {
 
 // StartRetry is told that the run is about to read a file, and reports whether that is the one which it will replace.
 func (f *File) StartRetry(path string) (bool, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.Path == "" || f.Append || path != f.RealPath {
 		return false, nil
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	if f.retry != nil {
 		return true, nil
+	}
+	if f.indirect {
+		// The file behind a link can be replaced, unless the run has begun to append to it.
+		if target, _ := os.Lstat(path); target == nil || !target.Mode().IsRegular() || f.file != nil {
+			return false, nil
+		}
+		f.Path, f.indirect = path, false
 	}
 	var err error
 	if f.retry, err = loadRetry(path); errors.Is(err, os.ErrNotExist) {
@@ -162,7 +188,7 @@ func (f *File) Close(endedWell bool) error {
 			return errors.Join(err, f.keepOld())
 		}
 	case f.file == nil:
-		if _, err := os.Lstat(f.Path); err == nil && endedWell && !f.Append {
+		if _, err := os.Lstat(f.Path); err == nil && endedWell && !f.Append && !f.indirect {
 			return os.Truncate(f.Path, 0)
 		}
 		return nil
