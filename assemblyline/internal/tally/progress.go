@@ -60,6 +60,9 @@ func (p *Progress) Stop() {
 
 // SetFraction says how much of the feed has been read.
 func (p *Progress) SetFraction(fraction float64) {
+	if p == nil {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.fraction = max(fraction, -1)

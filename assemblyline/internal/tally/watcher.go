@@ -68,7 +68,11 @@ func (w *Watcher) Failure(failure *report.StepError, fed *entry.Entry) {
 	if w.watch.Failure == nil {
 		return
 	}
-	shown := report.Failure{Error: &report.StepError{Step: failure.Step, Places: failure.Places, Err: w.secrets.Error(failure.Err)}}
+	shown := report.Failure{Error: &report.StepError{Step: failure.Step, Err: w.secrets.Error(failure.Err)}}
+	for _, place := range failure.Places {
+		place.Source = w.secrets.Text(place.Source)
+		shown.Error.Places = append(shown.Error.Places, place)
+	}
 	if fed != nil {
 		shown.Entry = entry.New()
 		for name, value := range fed.All() {
