@@ -84,3 +84,11 @@ func (h flushFirst) Handle(ctx context.Context, record slog.Record) error {
 	_ = h.out.Flush() // the error stays for the next commit
 	return h.Handler.Handle(ctx, record)
 }
+
+func (h flushFirst) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return h.out.Before(h.Handler.WithAttrs(attrs))
+}
+
+func (h flushFirst) WithGroup(name string) slog.Handler {
+	return h.out.Before(h.Handler.WithGroup(name))
+}
