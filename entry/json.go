@@ -57,7 +57,9 @@ func appendQuoted(out []byte, s string) []byte {
 		special = "\"\\\n\r\t"
 		escaped = `"\nrt`
 	)
-	s = strings.ToValidUTF8(s, string(utf8.RuneError))
+	if !utf8.ValidString(s) {
+		s = strings.ToValidUTF8(s, string(utf8.RuneError))
+	}
 	out = append(out, '"')
 	for i := range len(s) {
 		c := s[i]

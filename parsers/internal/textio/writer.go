@@ -117,7 +117,7 @@ func (w *Writer) CheckText(text string) error {
 
 // CheckLine is CheckText for text that must stay on one line.
 func (w *Writer) CheckLine(text string) error {
-	if strings.ContainsAny(text, "\r\n") {
+	if strings.Contains(text, "\n") || strings.Contains(text, "\r") { // several times as fast as ContainsAny
 		return errors.New("it has a line break, which this format cannot hold")
 	}
 	return w.CheckText(text)
