@@ -76,6 +76,7 @@ func TestCallsAndMovesAreChanges(t *testing.T) {
 		same(t, fmt.Sprint(ran.Changes(), ran.Step("Write").Called, ran.Step("Move").Moved, seen), "2 1 1 [call move]")
 	}
 	same(t, f.read("b.txt")+f.column("select count(*) from t"), "a1")
+	same(t, f.run(`flow: [{move: {from: "'b.txt'", to: "'line.yaml/b.txt'"}}]`).is(report.Failed, "").Changes(), 0)
 }
 
 func TestTheCheckRefusesWhatWouldLoseEntries(t *testing.T) {

@@ -171,6 +171,7 @@ func (l lifecycle) release(err error) error {
 
 // result describes the run as it stands, had it ended with err.
 func (l lifecycle) result(err error) *report.Result {
+	l.gate.UncountFailedMoves()
 	result := l.tally.Result(l.line, &l.secrets, err)
 	result.DryRun, result.Duration, result.Withheld = l.DryRun, time.Since(l.began), l.sweeper.withheld
 	if result.Status == report.Succeeded && l.sweeper.partial {

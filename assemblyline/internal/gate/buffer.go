@@ -84,7 +84,7 @@ func (g *Gate) Path(ctx context.Context, c *Conn) string {
 
 // mayBuffer reports whether a write can wait. Those that wait are all undoable, or else all of one step and one to a cycle, so
 // that a refusal can only stop writes that a later cycle made.
-func (g *Gate) mayBuffer(ctx context.Context, w write) bool {
+func (g *Gate) mayBuffer(ctx context.Context, w *write) bool {
 	window, c := &g.window, w.c
 	if !window.live || !c.canBuffer || w.change.Reply || g.cycle.inFlight || g.obstacle(ctx, c) != "" {
 		return false
@@ -95,11 +95,11 @@ func (g *Gate) mayBuffer(ctx context.Context, w write) bool {
 	return !c.Step.InLoop && !g.cycle.sent && (len(window.buffer) == 0 || window.buffer[0].c == c)
 }
 
-func (g *Gate) buffer(ctx context.Context, w write) error {
+func (g *Gate) buffer(ctx context.Context, w *write) error {
 	g.outdate(ctx, w, true)
 	g.made(ctx, w)
 	g.cycle.inFlight = !w.c.Undoable()
-	g.window.buffer = append(g.window.buffer, bufferedWrite{w, g.window.cycle})
+	g.window.buffer = append(g.window.buffer, bufferedWrite{*w, g.window.cycle})
 	if len(g.window.buffer) >= maxBuffered {
 		return g.flush(ctx)
 	}
@@ -183,7 +183,7 @@ func (g *Gate) flushRun(ctx context.Context, run []bufferedWrite, part unit.Part
 	outcomes, err := c.sendAll(ctx, changes)
 	for i, done := range outcomes {
 		if err == nil || !c.Undoable() {
-			g.noteID(run[i].write, done)
+			g.noteID(&run[i].write, &done)
 		}
 		if !c.Undoable() && (done.made || done.err != nil) {
 			g.window.memo(run[i].cycle).sent = &sentWrite{run[i].write, done}

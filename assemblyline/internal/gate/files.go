@@ -24,6 +24,8 @@ type files struct {
 	readers, replacers map[string]*program.Step
 	// arrivals counts the waiting moves that bring a file to each path, less those that take one away.
 	arrivals map[string]int
+	// failedMoves has the step of each move that was counted, and then failed after its commit.
+	failedMoves []*program.Step
 }
 
 // note refuses a file that is both read and replaced, which would be cut down to the first few entries.
@@ -106,6 +108,7 @@ func (g *Gate) Move(s *program.Step, from, to string) error {
 			watched.Changing(source)
 			watched.Changing(destination)
 			if err := move.Replace(source, destination); err != nil {
+				g.files.noteFailed(s)
 				return fmt.Errorf("%s: %w", s.Label, err)
 			}
 			return nil
@@ -113,4 +116,20 @@ func (g *Gate) Move(s *program.Step, from, to string) error {
 		return nil
 	}})
 	return nil
+}
+
+func (f *files) noteFailed(move *program.Step) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.failedMoves = append(f.failedMoves, move)
+}
+
+// UncountFailedMoves is for the gate that has the whole run's counts, since a move may be made long after its own fiber has ended.
+func (g *Gate) UncountFailedMoves() {
+	g.files.mu.Lock()
+	defer g.files.mu.Unlock()
+	for _, s := range g.files.failedMoves {
+		g.tally.Steps[s.ID].Moved--
+	}
+	g.files.failedMoves = nil
 }

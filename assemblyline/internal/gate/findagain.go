@@ -13,7 +13,7 @@ import (
 // A step's filter may hide an entry that the step itself adds. Each run would then add it anew, so the add fails. Only the
 // system can evaluate its filters, so it is asked.
 
-func (c *Conn) mayHide(change connector.Change) bool {
+func (c *Conn) mayHide(change *connector.Change) bool {
 	return c.Traits.Filter != "" && change.Operation == entry.Add && len(change.Link) > 0
 }
 
@@ -22,7 +22,7 @@ func (c *Conn) findAllAgain(ctx context.Context, changes []connector.Change, out
 	var adds []connector.Change
 	var at []int
 	for i, change := range changes {
-		if outcomes[i].made && c.mayHide(change) {
+		if outcomes[i].made && c.mayHide(&change) {
 			adds, at = append(adds, change), append(at, i)
 		}
 	}

@@ -132,7 +132,7 @@ func (g *Gate) lookAhead(ctx context.Context, c *Conn, link connector.Link, key 
 }
 
 // outdate drops the answers that a write may make wrong. If a buffered one is refused, the replay drops them all.
-func (g *Gate) outdate(ctx context.Context, w write, buffered bool) {
+func (g *Gate) outdate(ctx context.Context, w *write, buffered bool) {
 	c := w.c
 	g.cycle.sent = g.cycle.sent || !c.Undoable()
 	if c.Traits.Local {

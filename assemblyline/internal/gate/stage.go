@@ -60,7 +60,7 @@ func (g *Gate) mustStage(c *Conn) bool {
 	}
 }
 
-func (g *Gate) stageRow(ctx context.Context, w write) (result connector.Record, err error) {
+func (g *Gate) stageRow(ctx context.Context, w *write) (result connector.Record, err error) {
 	c, e := w.c, w.change.Entry
 	run := rowRun{step: int32(c.Step.ID), n: 1, survives: unit.AllButFailure, replaces: c.Traits.Replaces}
 	if c.Step.InErrorHook {

@@ -105,20 +105,21 @@ func (w *window) recallAnswer(c *Conn, link connector.Link) ([]connector.Record,
 	return found, true
 }
 
-func (w *window) recallWrite(c *Conn) (outcome, bool) {
+// recallWrite reports whether the cycle's write was sent before the replay, and if so sets what became of it.
+func (w *window) recallWrite(c *Conn, done *outcome) bool {
 	if !w.replaying {
-		return outcome{}, false
+		return false
 	}
 	memo := w.memo(w.cycle)
 	sent := memo.sent
 	if sent == nil || sent.c.Step != c.Step {
-		return outcome{}, false
+		return false
 	}
-	memo.sent = nil
+	memo.sent, *done = nil, sent.outcome
 	if sent.err != nil {
 		memo.answers = nil // the cycle takes another way from here
 	}
-	return sent.outcome, true
+	return true
 }
 
 // mayBatch reports whether this fiber may depart from one request at a time.
@@ -167,7 +168,7 @@ func (g *Gate) EndReplay() {
 	w := &g.window
 	for _, memo := range w.memos[min(w.cycle+1, len(w.memos)):] {
 		if memo != nil && memo.sent != nil && memo.sent.made {
-			g.made(g.Units.Closing, memo.sent.write)
+			g.made(g.Units.Closing, &memo.sent.write)
 		}
 	}
 	w.replaying, w.memos = false, nil

@@ -42,13 +42,13 @@ func (g *Gate) Hold(ctx context.Context, c *Conn, e *entry.Entry) error {
 
 // Apply makes one change. The result has the entry's ID only if the change was sent at once.
 func (g *Gate) Apply(ctx context.Context, c *Conn, change connector.Change) (connector.Record, error) {
-	w, err := g.prepare(ctx, c, change)
-	if err != nil {
+	w := &write{c: c, change: change}
+	if err := g.prepare(ctx, w); err != nil {
 		return connector.Record{}, err
 	}
-	done, recalled := g.window.recallWrite(c)
+	var done outcome
 	switch {
-	case recalled:
+	case g.window.recallWrite(c, &done):
 		g.cycle.noRedo = true
 	case g.mustStage(c):
 		return g.stageRow(ctx, w)
@@ -58,12 +58,12 @@ func (g *Gate) Apply(ctx context.Context, c *Conn, change connector.Change) (con
 		return connector.Record{}, g.buffer(ctx, w)
 	default:
 		g.outdate(ctx, w, false)
-		done = g.send(ctx, w)
+		g.send(ctx, w, &done)
 	}
 	if done.err != nil && change.Operation == entry.Delete && errs.Is[*connector.Gone](done.err) {
 		done = outcome{made: true} // as when it went along with another entry
 	}
-	g.conclude(ctx, w, done)
+	g.conclude(ctx, w, &done)
 	return done.result, done.err
 }
 
@@ -74,8 +74,8 @@ func (g *Gate) ApplyAll(ctx context.Context, c *Conn, changes []connector.Change
 	}
 	writes := make([]write, len(changes))
 	for i, change := range changes {
-		var err error
-		if writes[i], err = g.prepare(ctx, c, change); err != nil {
+		writes[i] = write{c: c, change: change}
+		if err := g.prepare(ctx, &writes[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -89,7 +89,7 @@ func (g *Gate) ApplyAll(ctx context.Context, c *Conn, changes []connector.Change
 	for i, done := range outcomes {
 		results[i] = done.result
 		if err == nil || !c.Undoable() {
-			g.conclude(ctx, writes[i], done)
+			g.conclude(ctx, &writes[i], &done)
 		}
 	}
 	return results, err
@@ -110,22 +110,23 @@ func eachInTurn(changes []connector.Change, apply func(connector.Change) (connec
 }
 
 // prepare does what must come before a target may hold a change.
-func (g *Gate) prepare(ctx context.Context, c *Conn, change connector.Change) (w write, err error) {
-	w = write{c: c, change: change, by: g.proof.Author()}
+func (g *Gate) prepare(ctx context.Context, w *write) (err error) {
+	c := w.c
+	w.by = g.proof.Author()
 	if err := g.takeTurn(ctx); err != nil {
-		return w, err
+		return err
 	}
 	if err := g.beforeChange(ctx, c, w.by); err != nil {
-		return w, err
+		return err
 	}
-	if !g.Line.TracksLinks || change.Operation == entry.Delete || c.Step.Link == nil && !g.sparesAdds(c.Settings) {
-		return w, nil
+	if !g.Line.TracksLinks || w.change.Operation == entry.Delete || c.Step.Link == nil && !g.sparesAdds(c.Settings) {
+		return nil
 	}
 	if w.target, err = g.Target(ctx, c); err != nil || w.target.LastingIDs {
-		return w, err
+		return err
 	}
-	return w, g.WithRules(ctx, c, func(ctx context.Context) error {
-		g.proof.Writing(ctx, w.target, change)
+	return g.WithRules(ctx, c, func(ctx context.Context) error {
+		g.proof.Writing(ctx, w.target, w.change)
 		return nil
 	})
 }
@@ -163,10 +164,10 @@ func (g *Gate) flushDoubts(c *Conn) error {
 	return errs.Fatal(g.Units.Doubts.Flush(g.Units.Closing))
 }
 
-func (g *Gate) send(ctx context.Context, w write) (done outcome) {
+func (g *Gate) send(ctx context.Context, w *write, done *outcome) {
 	err := g.use(ctx, w.c, unit.Writes, func(ctx context.Context) error {
 		done.result, done.err = w.c.conn.(connector.Applier).Apply(ctx, w.change)
-		if done.made = done.err == nil; done.made && w.c.mayHide(w.change) {
+		if done.made = done.err == nil; done.made && w.c.mayHide(&w.change) {
 			done.err = w.c.findAgain(ctx, []connector.Change{w.change})[0]
 			done.made = done.err == nil || !w.c.Undoable()
 		}
@@ -174,7 +175,6 @@ func (g *Gate) send(ctx context.Context, w write) (done outcome) {
 	})
 	w.c.batching.reconsider()
 	done.err = err
-	return done
 }
 
 // sendAll sends changes together, and returns what became of each. One with neither made nor err was never sent.
@@ -211,7 +211,7 @@ func (c *Conn) sendAll(ctx context.Context, changes []connector.Change) ([]outco
 	return outcomes, errs.First(err, c.findAllAgain(ctx, changes, outcomes))
 }
 
-func (g *Gate) simulate(w write) outcome {
+func (g *Gate) simulate(w *write) outcome {
 	c := w.c
 	if !c.Settings.Modes().Has(connector.Lookup) || !g.Line.LooksUp {
 		return outcome{result: connector.Record{Entry: w.change.Entry}, made: true}
@@ -224,7 +224,7 @@ func (g *Gate) simulate(w write) outcome {
 }
 
 // conclude notes what follows from a write that was sent or simulated.
-func (g *Gate) conclude(ctx context.Context, w write, done outcome) {
+func (g *Gate) conclude(ctx context.Context, w *write, done *outcome) {
 	g.noteID(w, done)
 	if done.made {
 		g.made(ctx, w)
@@ -234,7 +234,7 @@ func (g *Gate) conclude(ctx context.Context, w write, done outcome) {
 }
 
 // noteID keeps inferred deletes away from an entry that the run has written, under any name that it may have.
-func (g *Gate) noteID(w write, done outcome) {
+func (g *Gate) noteID(w *write, done *outcome) {
 	if w.target == nil {
 		return
 	}
@@ -246,7 +246,7 @@ func (g *Gate) noteID(w write, done outcome) {
 }
 
 // made counts and reports a write, in such a way that undoing it takes both back.
-func (g *Gate) made(ctx context.Context, w write) {
+func (g *Gate) made(ctx context.Context, w *write) {
 	c := w.c
 	g.wrote(c, w.by)
 	if w.target != nil && w.change.Operation == entry.Add {
