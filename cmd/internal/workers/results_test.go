@@ -170,7 +170,7 @@ flow:
 	s.untilTrue("SELECT deadlocks > 0 FROM pg_stat_database WHERE datname = current_database()")
 }
 
-// storedBatch swaps a queued batch for one that the first release wrote, and then for one that a later release might.
+// storedBatch swaps a queued batch for one of each format so far, and for one that a later release might write.
 func storedBatch(s *site) {
 	s.write("in.csv", "id\n99\n")
 	s.line(`
@@ -195,6 +195,20 @@ flow:
 		s.Errorf("the stored batch printed %q", got)
 	}
 	swapped([]byte{3}).ends(1, "different Loopline releases")
+
+	// Format 2 tells of the change that an entry stands for.
+	s.line(`
+hooks: {prolog: "vars.names = new Map([['1', 'now']])"}
+feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: id}}
+flow:
+  - flowControl: {processes: 1}
+  - script: console.log(work.getOperation(), work.id, vars.names.get(work.id))
+`)
+	stored, err = os.ReadFile("testdata/batch-format-2.bin")
+	testservers.Check(s, err)
+	if got := swapped(stored).ends(0).stdout.String(); got != "modify 1 stored\n" {
+		s.Errorf("the stored batch of format 2 printed %q", got)
+	}
 }
 
 func refusals(s *site) {
