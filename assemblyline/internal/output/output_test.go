@@ -20,6 +20,8 @@ func TestOutputWaitsOnlyBriefly(t *testing.T) {
 		holds := func(want int) {
 			t.Helper()
 			synctest.Wait()
+			w.mu.Lock()
+			defer w.mu.Unlock()
 			if to.Len() != want {
 				t.Errorf("%d bytes were passed on, want %d", to.Len(), want)
 			}
