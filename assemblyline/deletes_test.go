@@ -2,12 +2,8 @@ package assemblyline_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/go-ldap/ldap/v3"
 
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
@@ -15,121 +11,6 @@ import (
 )
 
 const allIDs = "select id from t order by id"
-
-func TestAnEntryStaysWhileAnotherRowClaimsIt(t *testing.T) {
-	onBothDatabases(t, func(t *testing.T, f *folder) {
-		f.exec("create table t (id text primary key, job text)")
-		line := database + `errors: {max: 1}
-feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract}}
-flow:
-  - script: if (work.contract == "%s") throw 1; console.log(work.getOperation(), work.contract)
-  - {delta: db, link: {id: work.id}, map: {job: work.job}}`
-		const head, rows = "contract,id,job\nc0,bo,x\n", "select id || job from t order by id"
-		f.write("in.csv", head+"c1,ada,1\nc2,ada,2\n")
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "add c0|add c1|add c2")
-
-		f.write("in.csv", head+"c1,ada,1\n")
-		f.runWith(t.Context(), fmt.Sprintf(line, ""), assemblyline.Options{DryRun: true}).is(report.Succeeded, "delete c2|modify c1")
-		f.run(fmt.Sprintf(line, "c1")).is(report.Partial, "delete c2")
-		same(t, f.column(rows), "ada2 box")
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "delete c2|modify c1")
-		same(t, f.column(rows), "ada1 box")
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "")
-
-		f.write("in.csv", head)
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "delete c1")
-		same(t, f.column(rows), "box")
-	})
-}
-
-const filesInALoop = database + `feed: {iterate: {type: directory, path: in}}
-flow:
-  - name: Rows
-    loop: {type: file}
-    params: {filePath: work.path}
-    delta: {key: id, store: work.name}
-    do:
-      - script: if (work.getOperation() != "add") console.log(work.getOperation(), work.id, work.name)
-      - {delta: db, link: {id: work.id}, map: {}}
-hooks: {epilog: console.log("end")}`
-
-func TestSomeoneWhoMovesToALaterFileStays(t *testing.T) {
-	f := newFolder(t)
-	f.exec("create table t (id text, badge integer primary key autoincrement)")
-	f.write("in/a.csv", "id\n1\n2\n3\n")
-	f.write("in/b.csv", "id\n4\n")
-	f.run(filesInALoop).is(report.Succeeded, "end")
-	f.write("in/a.csv", "id\n1\n")
-	f.write("in/b.csv", "id\n4\n2\n")
-	f.run(filesInALoop).is(report.Succeeded, "delete 2 a.csv|delete 3 a.csv|end")
-	same(t, f.column("select id || badge from t order by id"), "11 22 44")
-}
-
-func TestARowOfAStoreThatWasNotReadKeepsItsClaim(t *testing.T) {
-	f := newFolder(t)
-	f.exec("create table t (id text primary key)")
-	f.write("in/a.csv", "id\n1\n2\n")
-	f.write("in/b.csv", "id\n2\n3\n")
-	f.run(filesInALoop).is(report.Succeeded, "end")
-	f.write("in/a.csv", "id\n1\n")
-	onlyA := strings.Replace(filesInALoop, "path: in}", "path: in, pattern: a.csv}", 1)
-	f.run(onlyA).is(report.Succeeded, "delete 2 a.csv|end").says("b.csv", "did not read")
-	same(t, f.column(allIDs), "1 2 3")
-	f.write("in/b.csv", "id\n3\n")
-	f.run(filesInALoop).is(report.Succeeded, "delete 2 b.csv|end")
-	same(t, f.column(allIDs), "1 3")
-}
-
-// changer returns a function that deletes one uid, unless that is empty, and then adds pairs of uid and sn.
-func changer(t *testing.T, d testservers.Directory) func(gone string, come ...string) {
-	admin := d.Admin(t)
-	return func(gone string, come ...string) {
-		t.Helper()
-		if gone != "" {
-			testservers.Check(t, admin.Del(ldap.NewDelRequest("uid="+gone+","+d.Base, nil)))
-		}
-		for pair := range slices.Chunk(come, 2) {
-			add := ldap.NewAddRequest("uid="+pair[0]+","+d.Base, nil)
-			add.Attributes = []ldap.Attribute{{Type: "objectClass", Vals: []string{"inetOrgPerson"}}, {Type: "cn", Vals: pair[:1]}, {Type: "sn", Vals: pair[1:]}}
-			testservers.Check(t, admin.Add(add))
-		}
-	}
-}
-
-func TestEachBurstOfAFollowedFeedIsJudgedAlone(t *testing.T) {
-	for _, threads := range []int{1, 2} {
-		d, f := testservers.OpenLDAP(t), newPostgresFolder(t)
-		change := changer(t, d)
-		f.exec("create table t (id text primary key)")
-		line := ldapLine(d, d.Address(), fmt.Sprintf(`errors: {max: 1, rejects: rejects.jsonl}
-feed: {name: In, iterate: {use: dir, changes: syncrepl, follow: true}, resume: true}
-flow:
-  - flowControl: {threads: %d}
-  - script: if (work.uid == "bad") throw 1
-  - {delta: {type: sql, url: "${DB}", table: t}, link: {id: work.sn}, map: {}}`, threads))
-		follow := func(meanwhile func(reaches func(ids string))) {
-			stop, done := make(chan struct{}), make(chan ran)
-			go func() { done <- f.runWith(t.Context(), line, assemblyline.Options{Stop: stop}) }()
-			meanwhile(func(ids string) {
-				for start := time.Now(); f.column(allIDs) != ids && time.Since(start) < time.Minute; {
-					time.Sleep(10 * time.Millisecond)
-				}
-				same(t, f.column(allIDs), ids)
-			})
-			close(stop)
-			(<-done).is(report.Interrupted, "")
-		}
-		change("", "a", "1", "b", "2", "c", "3")
-		follow(func(reaches func(string)) { reaches("1 2 3") })
-		change("a", "bad", "9", "d", "4")
-		follow(func(reaches func(string)) {
-			reaches("1 2 3 4")
-			change("b", "e", "5")
-			reaches("1 3 4 5")
-		})
-		follow(func(reaches func(string)) { reaches("3 4 5") })
-	}
-}
 
 func TestARunThatHasLostItsLockDeletesNobody(t *testing.T) {
 	f := newPostgresFolder(t)
@@ -145,42 +26,6 @@ flow:
       query: select pg_terminate_backend(pid, 5000) from pg_locks where locktype = 'advisory' and database = (select oid from pg_database where datname = current_database())`).
 		is(report.Failed, "").says("lock")
 	same(t, f.column(allIDs), "1 9")
-}
-
-func TestTheEntriesOfAChangeFeedKeepTheirClaims(t *testing.T) {
-	d, f := testservers.OpenLDAP(t), newFolder(t)
-	change := changer(t, d)
-	f.exec("create table t (id text primary key)")
-	line := ldapLine(d, d.Address(), `errors: {max: 1, rejects: rejects.jsonl}
-feed: {name: In, iterate: {use: dir, changes: syncrepl}, resume: true}
-flow:
-  - script: if (work.uid == "bad") throw 1
-  - {delta: {type: sql, url: "${DB}", table: t}, link: {id: work.sn}, map: {}}`)
-	change("", "old", "7", "other", "8")
-	f.run(line).is(report.Succeeded, "")
-	change("old", "new", "7", "bad", "9")
-	f.run(line).is(report.Partial, "").says("withheld")
-	f.run(line).is(report.Succeeded, "").says("stays")
-	same(t, f.column(allIDs), "7 8")
-	change("new", "later", "6")
-	f.run(line).is(report.Succeeded, "")
-	same(t, f.column(allIDs), "6 8")
-}
-
-func TestATargetWithoutAKeyIsMatchedByItsLinks(t *testing.T) {
-	for _, line := range []string{
-		fromFile + "flow: [{update: db, link: {id: work.id}, prune: true}]",
-		deltaFeed + "flow: [{delta: db, link: {id: work.id}}]",
-	} {
-		onBothDatabases(t, func(t *testing.T, f *folder) {
-			f.exec("create table t (id int, name text)")
-			f.write("in.csv", people(3))
-			f.run(database+line).is(report.Succeeded, "")
-			f.write("in.csv", "id,name\n1,Changed\n3,P3\n4,P4\n")
-			f.run(database+line).is(report.Succeeded, "")
-			same(t, f.column("select name from t order by id"), "Changed P3 P4")
-		})
-	}
 }
 
 func TestTroubleThatReachesALinkThroughAVariableWithholds(t *testing.T) {
@@ -312,4 +157,73 @@ func TestAHookOfStepsKeepsItsOwnCurrent(t *testing.T) {
       beforeDelete:
         - {lookup: db, link: {id: 1}, map: {other: current.name}}
         - {add: {type: file, filePath: "-", parser: lines}, map: {line: 'work.other + " " + current.name'}}`).is(report.Succeeded, "Stays Leaver")
+}
+
+func TestTheGuardCountsOnlyWhatWouldGo(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id int primary key)")
+	line := database + "feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract}}\nflow: [{delta: db, link: {id: work.id}, map: {}}]"
+	for _, day := range []struct {
+		rows string
+		want report.Status
+	}{{"a,1\nb,2\nc,3\nd,4\ne,5\n", report.Succeeded}, {"v,1\nw,2\nx,3\ny,4\n", report.Succeeded}, {"k,6\n", report.Failed}} {
+		f.write("in.csv", "contract,id\n"+day.rows)
+		f.run(line).is(day.want, "")
+	}
+	same(t, f.column(allIDs), "1 2 3 4 6")
+}
+
+func TestAnEmptiedFileOfALoopIsRefused(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id text primary key)")
+	line := database + `feed: {iterate: {type: directory, path: in}}
+flow: [{loop: {type: file}, params: {filePath: work.path}, do: [{update: db, link: {id: work.id}, map: {}, prune: true}]}]`
+	f.write("in/east.csv", "id\n1\n2\n3\n")
+	f.write("in/north.csv", "id\n")
+	f.write("in/west.csv", "id\n9\n")
+	f.run(line).is(report.Succeeded, "")
+	f.write("in/east.csv", "id\n1\n2\n")
+	f.run(line).is(report.Succeeded, "")
+	f.write("in/west.csv", "id\n")
+	f.run(line).is(report.Failed, "").says("in/west.csv was empty")
+	same(t, f.column(allIDs), "1 2 9")
+}
+
+func TestFilesWaitForTheDeletesOfTheirLoops(t *testing.T) {
+	const loop = `{name: Rows, loop: {type: file}, params: {filePath: work.path}, delta: {key: id, store: "'all'"}, do: [{delta: db, link: {id: work.id}, map: {}}]}`
+	for _, line := range []string{
+		"feed: {iterate: {type: directory, path: in, moveTo: done}}\nhooks: {epilog: '0'}\nflow: [" + loop + "]",
+		"feed: {iterate: {type: directory, path: in}}\nflow: [" + loop + `, {name: Move, move: {from: work.path, to: '"done/" + work.name'}}]`,
+	} {
+		f := newFolder(t)
+		f.exec("create table t (id int primary key)")
+		f.write("in/a.csv", people(6))
+		f.run(database+line).is(report.Succeeded, "")
+		f.write("in/b.csv", people(1))
+		same(t, f.runWith(t.Context(), database+line, assemblyline.Options{Limit: 1}).is(report.Succeeded, "").Changes(), 0)
+		same(t, f.run(database+line).is(report.Failed, "").Changes(), 0)
+		f.runWith(t.Context(), database+line, assemblyline.Options{AllowDeletes: true}).is(report.Succeeded, "")
+		same(t, f.column(allIDs)+f.read("in/b.csv"), "1missing")
+	}
+}
+
+func TestALoopsDeletesMayNotDependOnAGlobalThatCyclesSet(t *testing.T) {
+	const line = database + three + `scripts: [site.js]
+hooks: {prolog: globalThis.fixed = 1}
+flow:
+  - script: %s
+  - {name: Rows, loop: {type: file, filePath: in.csv}, delta: {key: id}, do: [{script: globalThis.count++}, {delta: db, link: {id: %s + work.id}}]}`
+	for _, c := range []struct {
+		script, read string
+		refused      bool
+	}{
+		{"globalThis.site = work.n", "site", true}, {"other = work.n", "globalThis.other", true}, {"enter(work.n)", "place()", true},
+		{"vars.site = work.n", "vars.site", false}, {"globalThis.count = 0", "count", false}, {"work.x = 1", "fixed", false},
+	} {
+		f := newFolder(t)
+		f.write("site.js", "const here = {}; function enter(n) { here.n = n }; function place() { return here.n }")
+		if _, err := f.load(fmt.Sprintf(line, c.script, c.read)); strings.Contains(fmt.Sprint(err), "reads the global") != c.refused || err != nil && !c.refused {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
 }

@@ -101,3 +101,12 @@ func TestTheCheckRefusesWhatWouldLoseEntries(t *testing.T) {
 		}
 	}
 }
+
+func TestARetryDoesNotMultiplyItsRejects(t *testing.T) {
+	f := newFolder(t)
+	f.write("rejects.jsonl", `{"step":"x","error":"e","source":"in.csv:2","entry":{"n":1}}`+"\n")
+	f.run(`errors: {rejects: rejects.jsonl}
+feed: {iterate: {type: file, filePath: rejects.jsonl, parser: {type: jsonl, record: entry}}}
+flow: [{forEach: [a, b], continueOnError: true, do: [{script: throw 1}]}]`).is(report.Partial, "")
+	same(t, strings.Count(f.read("rejects.jsonl"), `"entry":{"n":1}`), 1)
+}

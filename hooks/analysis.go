@@ -26,6 +26,8 @@ type Analysis struct {
 	// VarsRead and VarsSet name the variables that it reads and that it may change, in place too. Those that it reaches
 	// by a computed name are left out, and one that it always sets first does not count as read.
 	VarsRead, VarsSet []string
+	// GlobalsRead and GlobalsSet are the same for the language's own global variables.
+	GlobalsRead, GlobalsSet []string
 	// Meaning is the same for two expressions that differ only in comments and layout, and differs if they may give other
 	// values. State holds a digest of it, so it stays the same from one release to the next. It covers what the expression
 	// uses of the script files, but not the values of variables. It is empty for a Go function, and for a hook.

@@ -16,14 +16,14 @@ import (
 
 // code is a compiled function that any of its engine's runtimes can call.
 type code struct {
-	engine            *Engine
-	id                int
-	source            Source
-	program           *goja.Program
-	facts             *analysis.Facts
-	readOnly          bool
-	varsRead, varsSet []string
-	meaning           string
+	engine   *Engine
+	id       int
+	source   Source
+	program  *goja.Program
+	facts    *analysis.Facts
+	readOnly bool
+	uses     analysis.Uses
+	meaning  string
 	// hidden lists the names it uses that a script file declares, and that no loop's item can take over.
 	hidden []string
 	// byMember has the variables of which it only takes members.
@@ -33,7 +33,7 @@ type code struct {
 func (e *Engine) newCode(source Source, function *ast.FunctionLiteral, program *goja.Program) *code {
 	c := &code{engine: e, id: int(e.compiled.Add(1)) - 1, source: source, program: program}
 	c.facts = analysis.Function(function, &e.globals)
-	c.varsRead, c.varsSet = analysis.Variables(function, &e.files)
+	c.uses = analysis.Variables(function, &e.files)
 	c.byMember = analysis.UsedByMember(function)
 	c.readOnly = c.facts.Given(0).ReadOnly
 	e.hazards.Or(uint32(c.facts.Causes))
@@ -48,7 +48,7 @@ func (e *Engine) newCode(source Source, function *ast.FunctionLiteral, program *
 func (c *code) Analysis() hooks.Analysis {
 	a := c.facts.Given(c.engine.currentHazards())
 	a.Source, a.Meaning = c.source.Text, c.meaning
-	a.VarsRead, a.VarsSet = slices.Clone(c.varsRead), slices.Clone(c.varsSet)
+	c.uses.Into(&a)
 	return a
 }
 

@@ -90,7 +90,7 @@ func New(config Config) (*Engine, error) {
 		return nil, errors.Join(errs...)
 	}
 	e.loaded.Pure, e.loaded.ReadOnly, e.loaded.UsesVars = e.scripts == nil, e.scripts == nil, e.scripts != nil
-	e.loaded.VarsRead, e.loaded.VarsSet = e.files.Variables()
+	e.files.Variables().Into(&e.loaded)
 	return e, nil
 }
 

@@ -26,11 +26,12 @@ const (
 
 // Usage is what some code reads and does. The zero Usage is that of no code.
 type Usage struct {
-	Effects           Effects
-	reads             []hooks.Read
-	whole             []hooks.Root
-	texts             []string
-	varsRead, varsSet []string
+	Effects                 Effects
+	reads                   []hooks.Read
+	whole                   []hooks.Root
+	texts                   []string
+	varsRead, varsSet       []string
+	globalsRead, globalsSet []string
 }
 
 // OfExpr returns the usage of an expression, which may be nil.
@@ -53,7 +54,10 @@ func of(analyzer hooks.Analyzer, exists bool) Usage {
 		return Usage{Effects: ChangesEntries | ChangesVars | Impure | Opaque}
 	}
 	analysis := analyzer.Analysis()
-	usage := Usage{reads: analysis.Reads, whole: analysis.Whole, varsRead: analysis.VarsRead, varsSet: analysis.VarsSet}
+	usage := Usage{
+		reads: analysis.Reads, whole: analysis.Whole, varsRead: analysis.VarsRead, varsSet: analysis.VarsSet,
+		globalsRead: analysis.GlobalsRead, globalsSet: analysis.GlobalsSet,
+	}
 	if analysis.ReadOnly {
 		return usage
 	}
@@ -78,6 +82,8 @@ func (u *Usage) Add(other Usage) {
 	u.texts = append(slices.Clip(u.texts), other.texts...)
 	u.varsRead = append(slices.Clip(u.varsRead), other.varsRead...)
 	u.varsSet = append(slices.Clip(u.varsSet), other.varsSet...)
+	u.globalsRead = append(slices.Clip(u.globalsRead), other.globalsRead...)
+	u.globalsSet = append(slices.Clip(u.globalsSet), other.globalsSet...)
 }
 
 // VarsRead returns the variables that the code is known to read, each once.
@@ -85,6 +91,14 @@ func (u Usage) VarsRead() []string { return slices.Compact(slices.Sorted(slices.
 
 // VarsSet returns the variables that the code is known to change.
 func (u Usage) VarsSet() []string { return u.varsSet }
+
+// GlobalsRead is VarsRead for the globals of the scripts.
+func (u Usage) GlobalsRead() []string {
+	return slices.Compact(slices.Sorted(slices.Values(u.globalsRead)))
+}
+
+// GlobalsSet is VarsSet for the globals of the scripts.
+func (u Usage) GlobalsSet() []string { return u.globalsSet }
 
 // Reads returns the uses of attributes by name.
 func (u Usage) Reads() []hooks.Read { return u.reads }

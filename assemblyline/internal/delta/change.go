@@ -20,13 +20,16 @@ type Change struct {
 	// data has the entry's values; for a delete, its last ones.
 	data []byte
 	// feed is set instead for the record of a change feed.
-	feed *feedRecord
+	feed      *feedRecord
+	wasParked bool
 
 	mu     sync.Mutex
 	claims []store.Claim
 	fate   fate
 	// waits counts the deletes that must be dealt with before the change may move on.
 	waits int
+	// parked has the claims on the entries that a delete must come back for.
+	parked []store.Claim
 }
 
 // fate is what is known of a change.
@@ -75,6 +78,33 @@ func (c *Change) HasClaim() bool { return c.has(wasLinked) != 0 }
 
 // WasCommitted reports whether an earlier run has committed the key.
 func (c *Change) WasCommitted() bool { return c.has(wasCommitted) != 0 }
+
+// WasParked reports whether an earlier run passed on this delete, and had to leave its entry to others.
+func (c *Change) WasParked() bool { return c.wasParked }
+
+// Park keeps the row of a delete in the snapshot, with these claims in place of its own.
+func (c *Change) Park(claims []store.Claim) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.parked = append(c.parked, claims...)
+}
+
+// Row returns where the change's row is stored, unless it is of a change feed. The change may be nil.
+func (c *Change) Row() (snapshot store.Key, id int64, ok bool) {
+	if c == nil || c.of == nil {
+		return snapshot, 0, false
+	}
+	c.of.mu.Lock()
+	defer c.of.mu.Unlock()
+	return c.of.Key, c.of.slots[c.of.slotOf(c.key)].id, true
+}
+
+// Claims reports whether the change has claimed one of the entries so far, in any target.
+func (c *Change) Claims(entries []uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(c.claims, func(claim store.Claim) bool { return slices.Contains(entries, claim.Entry) })
+}
 
 // Claim notes an entry that the row has linked to or written. With own set, that is the one which its delete would remove.
 func (c *Change) Claim(claim store.Claim, own bool) {
@@ -138,7 +168,7 @@ func (c *Change) Mark() Mark {
 // Rewind forgets what the change's cycle has done since a point, because that is about to be run again. The change may be nil.
 func (c *Change) Rewind(to Mark) {
 	if c != nil {
-		c.claims, c.waits = c.claims[:min(to.claims, len(c.claims))], to.waits
+		c.claims, c.waits, c.parked = c.claims[:min(to.claims, len(c.claims))], to.waits, nil
 		c.fate = to.fate | c.fate&(pastFates|logged|lasting)
 	}
 }

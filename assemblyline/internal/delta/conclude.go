@@ -80,10 +80,15 @@ func (c *Change) moveOn(ledger *unit.Ledger) error {
 	i := s.slotOf(c.key)
 	s.flags[i] &^= pending
 	if c.Operation == entry.Delete {
-		if s.slots[i].id == 0 {
+		switch {
+		case s.slots[i].id == 0:
 			return nil
+		case c.parked == nil:
+			return ledger.Save(s.Key, s.remove(i))
 		}
-		return ledger.Save(s.Key, s.remove(i))
+		row := s.put(c.key, store.Digest{parkedKey}, nil)
+		row.Claims = s.recipe.stored(distinct(c.parked))
+		return ledger.Save(s.Key, row)
 	}
 	// A row that linked to nothing this time keeps the entry that it last linked to.
 	if len(c.claims) > 0 {

@@ -89,7 +89,7 @@ func (r *Reading) noteAdded(e *entry.Entry, slot int32) {
 }
 
 func (s *Snapshot) change(operation entry.Operation, key store.Digest, i int32) *Change {
-	c := &Change{Operation: operation, of: s, key: key}
+	c := &Change{Operation: operation, of: s, key: key, wasParked: s.slots[i].content == store.Digest{parkedKey}}
 	if s.flags[i]&linked != 0 {
 		c.fate |= wasLinked
 	}

@@ -78,10 +78,10 @@ func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep
 			continue
 		}
 		step := recipeStep{Role: roleShape, label: s.Label}
-		parts := []string{describeLink(s.Link), describeMap(s.Map), describeMap(s.Reply)}
+		parts := []string{s.Link.Meaning(), describeMap(s.Map), describeMap(s.Reply)}
 		switch {
 		case s.Writes() && s.Link != nil:
-			step.Role, step.Target, parts = roleSync, placeOf(s), append(parts, s.Target.Selection)
+			step.Role, step.Target = roleSync, placeOf(s)
 			if s.Params != nil {
 				step.Params = digestOf(describeMap(s.Params))
 			}
@@ -110,36 +110,9 @@ func describeMap(m *mapping.Map) string {
 	for i, item := range m.Items {
 		except := strings.ToLower(strings.Join(slices.Sorted(slices.Values(item.Except)), ","))
 		items[i] = fmt.Sprintf("%q", []string{
-			strings.ToLower(item.To), meaning(item.From), except, string(entrycodec.AppendValue(nil, item.Default)), item.Conversion, string(item.Policy),
+			strings.ToLower(item.To), item.From.Meaning(), except, string(entrycodec.AppendValue(nil, item.Default)), item.Conversion, string(item.Policy),
 		})
 	}
 	slices.Sort(items)
 	return strings.Join(items, "")
-}
-
-func describeLink(link *mapping.Link) string {
-	if link == nil {
-		return ""
-	}
-	groups := make([]string, len(link.Groups))
-	for i, group := range link.Groups {
-		criteria := make([]string, len(group))
-		for j, criterion := range group {
-			criteria[j] = fmt.Sprintf("%q", []string{strings.ToLower(criterion.Attribute), string(criterion.Operator), meaning(criterion.From)})
-		}
-		slices.Sort(criteria)
-		groups[i] = strings.Join(criteria, "")
-	}
-	slices.Sort(groups)
-	return strings.Join(groups, " or ")
-}
-
-func meaning(source *mapping.Source) string {
-	if source == nil {
-		return ""
-	}
-	if analyzer, ok := source.Expr.(hooks.Analyzer); ok {
-		return analyzer.Analysis().Meaning
-	}
-	return ""
 }

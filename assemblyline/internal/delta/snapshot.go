@@ -53,6 +53,9 @@ const (
 // A row in doubt has one of these bytes and then zeros in place of its content's digest.
 const doubtedKey, doubtedNewKey = 1, 2
 
+// parkedKey stands there for a row that has gone, and whose entry must stay for as long as others claim it.
+const parkedKey = 3
+
 // isNew reports whether the key has never been committed.
 func (s slot) isNew() bool { return s.id == 0 || s.content == store.Digest{doubtedNewKey} }
 

@@ -28,8 +28,6 @@ type connectorLoop struct {
 	marks []connector.Mark
 	// backlog has the changes of the records done, until the cycle ends.
 	backlog *delta.Backlog
-	// putOffBefore is the cycle's count when the iteration began.
-	putOffBefore int
 }
 
 func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
@@ -50,7 +48,11 @@ func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 	if s.Snapshot != nil || s.Resume != nil {
 		before = scalars(l.scope.Vars)
 	}
+	read := l.counts(s).Read
 	complete, err = l.repeat(ctx, c)
+	if complete && l.line.RemovesEntries {
+		l.parts.LoopEnded(l.line, s, func() program.Target { return l.gates.Place(c.conn) }, l.counts(s).Read > read)
+	}
 	c.values.lift(l.scope.Work, s.Loop.Keep)
 	if before != nil {
 		l.ended.noteSet(s, before, l.scope.Vars)
@@ -136,7 +138,7 @@ func (c *connectorLoop) atEnd(ctx context.Context) bool {
 
 func (c *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, error) {
 	r, it := c.reading, &c.item
-	c.frame, c.putOffBefore, *it = frame, c.cycle.putOff, source.Item{From: r, Outcome: source.Committed}
+	c.frame, *it = frame, source.Item{From: r, Outcome: source.Committed}
 	c.fill(ctx, 1)
 	if r.PutOff() {
 		return passed, nil
@@ -188,7 +190,6 @@ func (c *connectorLoop) done(result source.Outcome) error {
 	if result != source.Committed {
 		it.Outcome = result
 	}
-	it.AwaitsDeletes = c.cycle.putOff > c.putOffBefore
 	if it.Progress != nil && it.Passes() {
 		c.marks = append(c.marks, it.Progress.Marks...)
 		if len(c.marks) == 2 && c.marks[0].Key == c.marks[1].Key {
@@ -242,6 +243,6 @@ func (c *connectorLoop) savePosition() {
 	if c.frame == c.scope.Loop && c.item.Progress != nil {
 		c.marks = append(c.marks, c.item.Progress.Marks...)
 	}
-	c.reading.Mark(c.gate.Unit, c.marks, c.cycle.putOff > 0, false)
+	c.reading.Mark(c.gate.Unit, c.marks)
 	c.marks = nil
 }

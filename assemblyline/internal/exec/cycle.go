@@ -34,8 +34,6 @@ type cycle struct {
 	faults     *source.Faults
 	// resuming has the loops in hand whose positions a commit step saves.
 	resuming []*connectorLoop
-	// putOff counts the passes of loops that have ended with deletes to make.
-	putOff int
 }
 
 // flow is the part of the Flow that a fiber runs for an item.
@@ -247,7 +245,6 @@ func (c *cycle) allFaults() *source.Faults {
 // end notes what follows from the item's outcome.
 func (c *cycle) end() error {
 	f, it, u := c.fiber, c.item, c.fiber.gate.Unit
-	it.AwaitsDeletes = it.AwaitsDeletes || c.putOff > 0
 	if it.Outcome == source.Handed {
 		it.Lane.Troubles, it.Lane.Faults, it.Lane.Effects = f.proof.Suspend(), c.faults, u.TakeEffects()
 	} else {

@@ -18,6 +18,11 @@ func (o operation) delete(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if len(found) == 0 {
+			if err := o.unlink(ctx); err != nil {
+				return err
+			}
+		}
 		match, err := o.theOne(ctx, link, found)
 		if err != nil {
 			return err
@@ -51,7 +56,7 @@ func (o operation) spareIfClaimed(ctx context.Context, going *leavers.Going, lin
 	o.counts(o.step).Unchanged++
 	spared.Name = fmt.Sprintf("%s: %s", o.step.Label, link)
 	o.scope.Logger.Info(spared.Name + " " + spared.Why)
-	if spared.Claimants != nil {
+	if spared.Waits {
 		o.gate.Unit.Then(unit.Effect{Done: func(*unit.Unit) error {
 			going.Hearing.Add(spared)
 			return nil
@@ -67,5 +72,20 @@ func (o operation) remove(ctx context.Context, link connector.Link, target conne
 	if _, err := o.gate.Apply(ctx, o.conn, connector.Change{Operation: entry.Delete, Target: target, Link: link}); err != nil {
 		return err
 	}
+	if err := o.unlink(ctx); err != nil {
+		return err
+	}
 	return o.hook(ctx, o.step, hooks.AfterDelete)
+}
+
+// unlink ends the claim of a row that stays in its source, and has asked for its entry's delete. The target may give that ID to another.
+func (o operation) unlink(ctx context.Context) error {
+	if len(o.proof.Rows()) == 0 || o.proof.Going() != nil {
+		return nil
+	}
+	target, err := o.gate.Target(ctx, o.conn)
+	if err == nil {
+		o.proof.Unlinked(target)
+	}
+	return err
 }

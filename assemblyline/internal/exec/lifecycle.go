@@ -119,7 +119,9 @@ func (l lifecycle) closingHook(point hooks.Point, err error) error {
 	if failure, ok := errors.AsType[*report.StepError](err); ok {
 		l.scope.ErrorStep = failure.Step
 	}
-	l.ended.take() // what a failed run had come to proves nothing
+	// What a failed run had come to proves nothing.
+	l.ended.take()
+	l.units.DeletesDropped()
 	return errs.UnlessEndOfRun(l.protect(func() error {
 		if err := l.lineHook(l.units.Closing, point); err != nil {
 			return err
@@ -161,6 +163,7 @@ func (l lifecycle) release(err error) error {
 		err = l.protect(l.gate.Commit)
 	}
 	u.DropWaiting()
+	l.gate.UncountUnmadeMoves()
 	u.Doubts.Stop()
 	l.sweeper.state = nil
 	if l.Kept == nil || l.line.NeedsLock || u.Lost() {
@@ -171,7 +174,6 @@ func (l lifecycle) release(err error) error {
 
 // result describes the run as it stands, had it ended with err.
 func (l lifecycle) result(err error) *report.Result {
-	l.gate.UncountFailedMoves()
 	result := l.tally.Result(l.line, &l.secrets, err)
 	result.DryRun, result.Duration, result.Withheld = l.DryRun, time.Since(l.began), l.sweeper.withheld
 	if result.Status == report.Succeeded && l.sweeper.partial {

@@ -22,12 +22,8 @@ func (o operation) search(ctx context.Context) (connector.Link, []connector.Reco
 		return nil, nil, err
 	}
 	link, empty, err := s.Link.Eval(ctx, o.scope, inspector{o.fiber})
-	if err == nil && empty != "" && o.cycle.lacksReply && s.Updates() {
-		o.warnOnce(s.Label+"\x00", func() string {
-			return fmt.Sprintf("%s: a dry run cannot know what the target gives a new entry, so where %s is empty, it shows an add", s.Label, empty)
-		})
-	} else if err == nil && empty != "" && s.Writes() {
-		err = fmt.Errorf("the link's value for %s is empty, and a step that writes must know whom it means", empty)
+	if err == nil && empty != "" {
+		err = o.refuseEmptyLink(empty)
 	}
 	if err != nil || len(link) == 0 {
 		return link, nil, err
@@ -42,6 +38,24 @@ func (o operation) search(ctx context.Context) (connector.Link, []connector.Reco
 	inspector{o.fiber}.noteColumns(o.conn)
 	o.counts(s).Found += len(found)
 	return link, found, nil
+}
+
+// refuseEmptyLink returns nil if the step can go on, although its link has no value for that attribute.
+func (o operation) refuseEmptyLink(attribute string) error {
+	switch s := o.step; {
+	case !s.Writes():
+		return nil
+	case o.cycle.lacksReply && s.Updates():
+		o.warnOnce(s.Label+"\x00", func() string {
+			return fmt.Sprintf("%s: a dry run cannot know what the target gives a new entry, so where %s is empty, it shows an add", s.Label, attribute)
+		})
+		return nil
+	case o.proof.Going() != nil:
+		return fmt.Errorf("the link's value for %s is empty in the values that were stored for this leaver. "+
+			"If the source's map had another name for it then, let the link take either for one run, as in work.newName ?? work.oldName", attribute)
+	default:
+		return fmt.Errorf("the link's value for %s is empty, and a step that writes must know whom it means", attribute)
+	}
 }
 
 // several fires onMultiple, and returns the match that it picks, or -1.

@@ -73,73 +73,42 @@ func (p *pass) findDeletes() {
 	}
 }
 
-// stepMotion is the deletes of one step, over all its passes.
-type stepMotion struct {
-	*missing
-	step *program.Step
-}
-
-// motions returns one for each step with a pass and, at the end of the feed, for each of the others too.
-func (m *missing) motions(atEnd bool) (motions []motion) {
-	for _, s := range m.line.Inferrers {
-		if s.Prune == nil && (atEnd && s.Snapshot != nil || slices.ContainsFunc(m.passes, func(p *pass) bool { return p.Step == s })) {
-			motions = append(motions, stepMotion{m, s})
-		}
-	}
-	return motions
-}
-
-func (m stepMotion) deletes() (deletes []*lateItem) {
+// leaveParked drops the deletes that an earlier run has passed on already, if others still claim what they found.
+func (m *missing) leaveParked(ctx context.Context) error {
+	var parked []*lateItem
 	for _, p := range m.passes {
-		if p.Step == m.step {
-			deletes = append(deletes, p.deletes...)
+		for _, it := range p.deletes[len(p.Inferred):] {
+			if it.change.WasParked() {
+				parked = append(parked, it)
+			}
 		}
 	}
-	return deletes
-}
-
-func (m stepMotion) summary(ctx context.Context) (leavers.Motion, error) {
-	deletes := m.deletes()
-	summary := leavers.Motion{Step: m.step, Deletes: len(deletes)}
+	shares, err := m.shares(ctx, parked)
+	for i, share := range shares {
+		parked[i].going = share.Shared == 0
+	}
 	for _, p := range m.passes {
-		if p.Step != m.step {
-			continue
-		}
-		entries, empty := p.size(m.counts(m.step).Read)
-		summary.Entries += entries
-		if summary.Empty == "" && len(p.deletes) > 0 {
-			summary.Empty = empty
-		}
+		p.deletes = slices.DeleteFunc(p.deletes, func(it *lateItem) bool { return !it.going })
 	}
-	err := m.each(ctx, deletes[:min(len(deletes), leavers.MaxExamples)], func(it *lateItem) error {
-		summary.Examples = append(summary.Examples, it.arrival.Place.String())
-		return nil
-	})
-	return summary, err
+	return err
 }
 
-// size returns how many entries the pass's source had before the run, and its name if it has none now.
-func (p *pass) size(read int) (entries int, empty string) {
-	switch {
-	case p.Delta == nil:
-		entries = p.Inferred[0].Progress.Among
-		if entries == len(p.deletes) && read == 0 {
-			empty = "the source"
-		}
-		return entries, empty
-	case p.Delta.Count == 0 && p.Delta.Key.Name != "":
-		empty = "the store " + p.Delta.Key.Name
-	case p.Delta.Count == 0:
-		empty = "the source"
+func (m *missing) shares(ctx context.Context, deletes []*lateItem) ([]leavers.Share, error) {
+	if len(deletes) == 0 {
+		return nil, nil
 	}
-	return max(p.Delta.Before(), len(p.deletes)), empty
+	if err := m.loadClaims(ctx); err != nil {
+		return nil, err
+	}
+	return m.claims.Shares(changesOf(deletes)), nil
 }
 
-func (m stepMotion) names(ctx context.Context, visit func(string)) error {
-	return m.each(ctx, m.deletes(), func(it *lateItem) error {
-		visit(it.arrival.Place.String())
-		return nil
-	})
+func changesOf(items []*lateItem) []*delta.Change {
+	changes := make([]*delta.Change, len(items))
+	for i, it := range items {
+		changes[i] = it.change
+	}
+	return changes
 }
 
 // each visits items with their records, which it reads a few at a time.
@@ -170,15 +139,11 @@ func (m *missing) recall(ctx context.Context, from *pass, items []*lateItem) err
 	if from.Delta == nil {
 		return nil
 	}
-	changes := make([]*delta.Change, len(items))
-	for i, it := range items {
-		changes[i] = it.change
-	}
 	state, err := m.gate.Unit.Store(ctx)
 	if err != nil {
 		return err
 	}
-	records, err := from.Delta.Recall(m.units.Statements, state, changes)
+	records, err := from.Delta.Recall(m.units.Statements, state, changesOf(items))
 	for i, record := range records {
 		items[i].arrival.Record = record
 	}
@@ -189,19 +154,12 @@ func (m *missing) recall(ctx context.Context, from *pass, items []*lateItem) err
 func (m *missing) remove(ctx context.Context, allowed map[*program.Step]bool) error {
 	var deletes []*lateItem
 	for _, p := range m.passes {
-		if !allowed[p.Step] || len(p.deletes) == 0 {
-			continue
+		if allowed[p.Step] {
+			deletes = append(deletes, p.deletes...)
 		}
-		if err := m.loadClaims(ctx); err != nil {
-			return err
-		}
-		if p.Delta != nil {
-			m.claims.Leaving[p.Delta.Snapshot] = true
-		}
-		for _, it := range p.deletes[:len(p.Inferred)] {
-			m.claims.Leave(p.Step, it.change)
-		}
-		deletes = append(deletes, p.deletes...)
+	}
+	if err := m.voidClaims(ctx, deletes); err != nil {
+		return err
 	}
 	for len(deletes) > 0 {
 		if err := inWorkingOrder(deletes, func(deletes []*lateItem, tentative bool) ([]*lateItem, error) { return m.pass(ctx, deletes, tentative) }); err != nil {
@@ -214,6 +172,24 @@ func (m *missing) remove(ctx context.Context, allowed map[*program.Step]bool) er
 		deletes = slices.DeleteFunc(deletes, func(it *lateItem) bool { return !freed[it.change] })
 	}
 	return m.release(allowed)
+}
+
+// voidClaims keeps the rows that are going from sparing each other's entries.
+func (m *missing) voidClaims(ctx context.Context, deletes []*lateItem) error {
+	if len(deletes) == 0 {
+		return nil
+	}
+	if err := m.loadClaims(ctx); err != nil {
+		return err
+	}
+	for _, it := range deletes {
+		if from := it.from; from.Delta != nil {
+			m.claims.Leaving[from.Delta.Snapshot] = true
+		} else {
+			m.claims.Leave(from.Step, it.change)
+		}
+	}
+	return nil
 }
 
 // pass runs the items' cycles, and returns the deletes that must wait for others.

@@ -93,7 +93,7 @@ func putOffDeletes(c *connectorLoop) {
 		}
 	}
 	if hasDeletes {
-		c.cycle.putOff++
+		c.units.AwaitDeletes()
 		for _, row := range c.proof.Rows() {
 			row.Wait()
 			outer.Waiting = append(outer.Waiting, row.Change)

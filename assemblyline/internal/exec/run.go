@@ -71,6 +71,7 @@ type run struct {
 	snapshots *delta.Snapshots
 	positions *source.Positions
 	ended     endedReadings
+	parts     leavers.Parts
 	failures  failures
 
 	secrets  redact.Secrets

@@ -19,8 +19,6 @@ type sweeper struct {
 	*driver
 	// state holds the run's lock.
 	state *store.Store
-	// hadEntries has the feeds that were read to their end.
-	hadEntries map[*program.Step]bool
 
 	// withheld says why steps' deletes were not made, and partial that some of that was not the caller's wish.
 	withheld []string
@@ -46,10 +44,7 @@ type round struct {
 }
 
 func (s *sweeper) feedEnded(r *source.Reading, hadEntries bool) {
-	if s.hadEntries == nil {
-		s.hadEntries = map[*program.Step]bool{}
-	}
-	s.hadEntries[r.Step] = hadEntries
+	s.parts.FeedEnded(s.line, r.Step, hadEntries)
 	if r.Delta != nil || r.Inferred != nil {
 		s.ended.add(r)
 	}
@@ -91,6 +86,10 @@ func (s *sweeper) run(ctx context.Context, atEnd bool) error {
 		}
 		atEnd = false
 	}
+	if s.Limit > 0 {
+		return s.commit(ctx)
+	}
+	// The source moves on even if trouble has withheld the deletes, or each run would meet that trouble again.
 	if err := s.gate.Unit.DeletesDone(); err != nil {
 		return errs.Fatal(err)
 	}
@@ -103,6 +102,9 @@ func (r *round) run(ctx context.Context, readings []*source.Reading, atEnd bool)
 		return err
 	}
 	missing, pruner := newMissing(r, readings), &pruner{round: r}
+	if err := missing.leaveParked(ctx); err != nil {
+		return err
+	}
 	motions := missing.motions(atEnd)
 	if atEnd {
 		pruning, err := pruner.motions(ctx)
@@ -128,15 +130,15 @@ func (r *round) run(ctx context.Context, readings []*source.Reading, atEnd bool)
 	return r.catchUp(ctx)
 }
 
-// convene gathers the evidence. It returns what to remember of the feeds if the deletes are allowed.
+// convene gathers the evidence. It returns what to remember of the source's parts if the deletes are allowed.
 func (r *round) convene(ctx context.Context, atEnd bool) (feedMarks []connector.Mark, err error) {
 	r.at, r.trail = r.line.Root, r.trail[:0]
 	r.judge = &leavers.Judge{Evidence: slices.Clone(r.proof.Evidence), AllowDeletes: r.AllowDeletes, State: r.state}
-	if !atEnd || r.state == nil || len(r.line.Feed) < 2 {
+	if !atEnd || r.state == nil || !leavers.HasParts(r.line) {
 		return nil, nil
 	}
 	stored, err := r.gate.Unit.Marks(ctx, leavers.FeedsKey)
-	r.judge.EmptiedFeed, feedMarks = leavers.CompareFeeds(r.line, stored, r.hadEntries)
+	r.judge.Emptied, feedMarks = r.parts.Compare(stored)
 	return feedMarks, errs.Fatal(err)
 }
 

@@ -24,8 +24,8 @@ type files struct {
 	readers, replacers map[string]*program.Step
 	// arrivals counts the waiting moves that bring a file to each path, less those that take one away.
 	arrivals map[string]int
-	// failedMoves has the step of each move that was counted, and then failed after its commit.
-	failedMoves []*program.Step
+	// unmade counts each step's moves that have been counted, and neither made nor undone.
+	unmade map[*program.Step]int
 }
 
 // note refuses a file that is both read and replaced, which would be cut down to the first few entries.
@@ -101,35 +101,49 @@ func (g *Gate) Move(s *program.Step, from, to string) error {
 		g.show(s, report.Change{Operation: report.Move, Key: from, Edits: []connector.Edit{edit}}, nil, unit.Nothing)
 	}
 	g.files.await(start, end, 1)
-	forget := func() { g.files.await(start, end, -1) }
-	g.Unit.Then(unit.Effect{Undo: func(*unit.Unit) error { forget(); return nil }, Done: func(u *unit.Unit) error {
-		u.Ledger.Then(func() error {
-			defer forget()
-			watched.Changing(source)
-			watched.Changing(destination)
-			if err := move.Replace(source, destination); err != nil {
-				g.files.noteFailed(s)
-				return fmt.Errorf("%s: %w", s.Label, err)
-			}
-			return nil
-		})
+	g.files.noteUnmade(s, 1)
+	perform := func() error {
+		defer g.files.await(start, end, -1)
+		watched.Changing(source)
+		watched.Changing(destination)
+		if err := move.Replace(source, destination); err != nil {
+			return fmt.Errorf("%s: %w", s.Label, err)
+		}
+		g.files.noteUnmade(s, -1)
 		return nil
-	}})
+	}
+	g.Unit.Then(unit.Effect{
+		Done: func(u *unit.Unit) error {
+			u.AfterDeletes(func(ledger *unit.Ledger) { ledger.Then(perform) })
+			return nil
+		},
+		Undo: func(*unit.Unit) error {
+			g.files.await(start, end, -1)
+			g.files.noteUnmade(s, -1)
+			return nil
+		},
+	})
 	return nil
 }
 
-func (f *files) noteFailed(move *program.Step) {
+func (f *files) noteUnmade(move *program.Step, n int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.failedMoves = append(f.failedMoves, move)
+	if f.unmade == nil {
+		f.unmade = map[*program.Step]int{}
+	}
+	f.unmade[move] += n
 }
 
-// UncountFailedMoves is for the gate that has the whole run's counts, since a move may be made long after its own fiber has ended.
-func (g *Gate) UncountFailedMoves() {
+// UncountUnmadeMoves takes back the moves that failed or were dropped. It is for the gate that has the whole run's counts, since a
+// move may be due long after its own fiber has ended.
+func (g *Gate) UncountUnmadeMoves() {
 	g.files.mu.Lock()
 	defer g.files.mu.Unlock()
-	for _, s := range g.files.failedMoves {
-		g.tally.Steps[s.ID].Moved--
+	for s, n := range g.files.unmade {
+		if !g.Env.DryRun {
+			g.tally.Steps[s.ID].Moved -= n
+		}
 	}
-	g.files.failedMoves = nil
+	g.files.unmade = nil
 }

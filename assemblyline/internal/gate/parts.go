@@ -7,7 +7,6 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
-	"github.com/loopline/loopline/assemblyline/report"
 )
 
 // part is what the gate holds for one part of the unit.
@@ -154,8 +153,6 @@ func (g *Gate) Commit() error {
 		for _, changes := range part.counts {
 			if changes.tx != nil {
 				commits[changes.tx] = changes.tx.Commits
-			} else if changes.operation == report.Move && g.Units.Resources.Pending() {
-				g.tally.Steps[changes.step].Unpublished.Moved += changes.n
 			}
 		}
 	}
@@ -165,7 +162,7 @@ func (g *Gate) Commit() error {
 	}
 	err = errs.First(err, g.Unit.Commit())
 	g.uncount(g.parts, func(changes count) bool {
-		return g.Unit.Lost() && (changes.tx == nil || changes.tx.Commits == commits[changes.tx])
+		return g.Unit.Lost() && changes.tx != nil && changes.tx.Commits == commits[changes.tx]
 	})
 	return err
 }

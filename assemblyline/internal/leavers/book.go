@@ -1,6 +1,7 @@
 package leavers
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -13,8 +14,8 @@ import (
 // The zero Book is empty, and safe for concurrent use.
 type Book struct {
 	mu sync.Mutex
-	// links has a system's digest mixed with an ID's or a key's. The value says that the run added the entry.
-	links map[uint64]bool
+	// links has a system's digest mixed with an ID's or a key's.
+	links map[uint64]tie
 	// firsts has the source entry that first linked to each entry, for each pruning step.
 	firsts map[uint64]uint64
 	serial uint64
@@ -27,6 +28,18 @@ type Book struct {
 	scopes   []Scope
 	listed   map[string]bool
 }
+
+// tie says how the run has come to an entry. Its numbers are part of the wire's format.
+type tie uint8
+
+const (
+	// tieLinked is any link or write, and tieClaimed one on behalf of a source's entry.
+	tieLinked tie = 1 << iota
+	tieClaimed
+	// tieInherited means that the entry will go when the source's entry does.
+	tieInherited
+	tieAdded
+)
 
 // Scope is the part of a target that a pruning step reaches with one set of params.
 type Scope struct {
@@ -55,27 +68,33 @@ func (b *Book) leadsTo(name uint64, t *Target) bool {
 	return name == t.name || known && system == t.system
 }
 
-func (b *Book) link(t *Target, digests []uint64, added bool) {
+// targetNamed returns enough of a target to look up its entries' claims.
+func (b *Book) targetNamed(name uint64) *Target {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return &Target{name: name, system: cmp.Or(b.systems[name], name)}
+}
+
+func (b *Book) link(t *Target, digests []uint64, how tie) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.onWorker {
 		put(&b.steps, t.step, t.system)
 	}
 	for _, digest := range digests {
-		put(&b.links, t.system^digest, added || b.links[t.system^digest])
+		put(&b.links, t.system^digest, tieLinked|how|b.links[t.system^digest])
 	}
 }
 
-// linked reports whether the run or one of its workers has linked or written an entry, and whether it added it.
-func (b *Book) linked(t *Target, digest uint64) (linked, added bool) {
+// linked returns how the run and its workers have come to an entry, or 0.
+func (b *Book) linked(t *Target, digest uint64) tie {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	added, linked = b.links[t.system^digest]
+	how := b.links[t.system^digest]
 	for _, system := range b.remote[t.step] {
-		more, there := b.links[system^digest]
-		linked, added = linked || there, added || more
+		how |= b.links[system^digest]
 	}
-	return linked, added
+	return how
 }
 
 func (b *Book) nextSerial() uint64 {
@@ -139,7 +158,7 @@ func (b *Book) StartBurst() {
 
 // Excerpt is what a worker has linked in one batch. Its names are part of the wire's format.
 type Excerpt struct {
-	Links map[uint64]bool
+	Links map[uint64]tie
 	// Systems says by which name the worker knows the system of each step, as it may reach it by another address than the run.
 	Systems map[uint64]uint64
 }
@@ -160,8 +179,8 @@ func (b *Book) TakeExcerpt() (Excerpt, []Scope) {
 func (b *Book) Adopt(excerpt Excerpt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for link, added := range excerpt.Links {
-		put(&b.links, link, added || b.links[link])
+	for link, how := range excerpt.Links {
+		put(&b.links, link, how|b.links[link])
 	}
 	for step, system := range excerpt.Systems {
 		if !slices.Contains(b.remote[step], system) {

@@ -43,14 +43,14 @@ func (c *Census) Count(ctx context.Context, target *Target, tree connector.Tree,
 	if tree != nil && record.ID == tree.Base() {
 		return Uncounted
 	}
-	linked, added := c.Claims.book.linked(target, digest(record.ID))
-	if !linked && c.Claims.Of(target.Identify(ctx, record)).IsFree() {
+	how := c.Claims.book.linked(target, digest(record.ID))
+	if how == 0 && c.Claims.Of(target.Identify(ctx, record)).IsFree() {
 		return LeftOver
 	}
 	if tree != nil {
 		c.keepWithParents(target, tree, tree.Parent(record.ID))
 	}
-	if added {
+	if how&tieAdded != 0 {
 		return Uncounted
 	}
 	return Claimed

@@ -99,6 +99,15 @@ type Entry struct {
 	digests []uint64
 }
 
+// Claims returns the claims that a snapshot's row would have on the entry.
+func (e Entry) Claims() []store.Claim {
+	claims := make([]store.Claim, len(e.digests))
+	for i, digest := range e.digests {
+		claims[i] = store.Claim{Target: e.target.claim, Entry: digest}
+	}
+	return claims
+}
+
 // Identify returns the entry that a record stands for.
 func (t *Target) Identify(ctx context.Context, record connector.Record) Entry {
 	return Entry{t, t.keysOfEntry(ctx, []uint64{digest(record.ID)}, record.Entry)}
@@ -115,6 +124,8 @@ type Claimant struct {
 type Claim struct {
 	// Linked means that the run has linked or written it, or that an entry of a change feed has, which cannot be offered again.
 	Linked bool
+	// Inherited means that one of those who claim it will take it along when it leaves the source.
+	Inherited bool
 	// Uncertain means that a row claims it whose own fate is open: it has failed, or it has gone and its delete is withheld.
 	Uncertain bool
 	// Rows are the other rows that claim it, and that the run has not linked anew.
@@ -127,9 +138,9 @@ func (c Claim) IsFree() bool { return !c.Linked && !c.Uncertain && len(c.Rows) =
 // Of returns who claims an entry.
 func (c *Claims) Of(e Entry) (claim Claim) {
 	for _, digest := range e.digests {
-		linked, _ := c.book.linked(e.target, digest)
-		claim.Linked = claim.Linked || linked
-		c.collect(&claim, digest, func(target uint64) bool { return c.isTarget(target, e.target) })
+		how := c.book.linked(e.target, digest)
+		claim.Linked, claim.Inherited = claim.Linked || how&tieClaimed != 0, claim.Inherited || how&tieInherited != 0
+		c.collect(&claim, digest, func(target uint64) bool { return c.book.leadsTo(c.nameOf(target), e.target) })
 	}
 	// Format 1 knew an entry by its system, and by the step that found it.
 	for _, former := range []uint64{e.target.system, e.target.step ^ digest("")} {
@@ -138,11 +149,20 @@ func (c *Claims) Of(e Entry) (claim Claim) {
 	return claim
 }
 
-func (c *Claims) isTarget(claimed uint64, target *Target) bool {
+// nameOf returns the name of the target that a stored claim is on.
+func (c *Claims) nameOf(claimed uint64) uint64 {
 	if id, ok := delta.TargetStep(claimed); ok {
-		return c.book.leadsTo(nameOf(c.line.Steps[id], c.line.Steps[id].Target), target)
+		return nameOf(c.line.Steps[id], c.line.Steps[id].Target)
 	}
-	return c.book.leadsTo(claimed, target)
+	return claimed
+}
+
+// isHeir reports whether a source's row made a claim by one of its heirs. Of a target that params chose, the step is not known.
+func (c *Claims) isHeir(source *program.Step, claimed uint64) bool {
+	if id, ok := delta.TargetStep(claimed); ok {
+		return slices.Contains(source.Heirs, c.line.Steps[id])
+	}
+	return len(source.Heirs) > 0
 }
 
 func (c *Claims) collect(claim *Claim, digest uint64, isTarget func(uint64) bool) {
@@ -169,8 +189,12 @@ func (c *Claims) collect(claim *Claim, digest uint64, isTarget func(uint64) bool
 		case claimant.Standing == delta.Void, missing && c.Leaving[snapshot]:
 		case claimant.Standing == delta.Failed, missing && claimant.Step.Snapshot.Deletes:
 			claim.Uncertain = true
-		case !slices.Contains(claim.Rows, claimant):
-			claim.Rows = append(claim.Rows, claimant)
+		default:
+			// Any other row is offered again, and then shows by its links whether it inherits.
+			claim.Inherited = claim.Inherited || claimant.Standing == delta.Unread && c.isHeir(claimant.Step, stored.Target)
+			if !slices.Contains(claim.Rows, claimant) {
+				claim.Rows = append(claim.Rows, claimant)
+			}
 		}
 	}
 }

@@ -36,7 +36,8 @@ func (t *Tracker) Going() *Going {
 type Spared struct {
 	// Name is the step and the entry, and Why completes a sentence about it.
 	Name, Why string
-	// Claimants are stored rows that the run has yet to hear. If there are any, Change waits for that.
+	// Waits means that Change waits for the hearing, and Claimants are the stored rows to offer again before that.
+	Waits     bool
 	Claimants []Claimant
 	Change    *delta.Change
 	Entry     Entry
@@ -57,7 +58,10 @@ func (g *Going) Spare(ctx context.Context, target *Target, record connector.Reco
 		spared.Why = "stays until the next run, because this one has written or linked to it"
 		g.Change.Fault()
 	case !claim.Linked:
-		spared.Claimants = claim.Rows
+		spared.Waits, spared.Claimants = true, claim.Rows
+		g.Change.Wait()
+	case !claim.Inherited:
+		spared.Waits = true
 		g.Change.Wait()
 	}
 	return spared

@@ -23,8 +23,8 @@ type Judge struct {
 	Evidence Evidence
 	// AllowDeletes lifts the guard, and lets a leaver make room for a joiner.
 	AllowDeletes bool
-	// EmptiedFeed names one of several feeds that is empty, and was not at the last run whose deletes were allowed.
-	EmptiedFeed string
+	// Emptied names one of the source's [Parts] that is empty, and was not at the last run whose deletes were allowed.
+	Emptied string
 	// State holds the run's lock, and is nil for a line without one.
 	State *store.Store
 }
@@ -89,9 +89,7 @@ func (j *Judge) Decide(m Motion) Verdict {
 	if !verdict.Allowed || j.AllowDeletes {
 		return verdict
 	}
-	if j.EmptiedFeed != "" {
-		m.Empty = cmp.Or(m.Empty, "the feed "+j.EmptiedFeed)
-	}
+	m.Empty = cmp.Or(m.Empty, j.Emptied)
 	if err := Guard(m); err != nil {
 		return Verdict{Reason: err.Error(), Refused: true}
 	}

@@ -20,8 +20,8 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"a few":                    {Finding{}, "", 1, Verdict{Allowed: true}, true},
 		"too many":                 {Finding{}, "", 21, Verdict{Refused: true, Reason: "21 of 100"}, true},
-		"an emptied feed":          {Finding{}, "hr", 1, Verdict{Refused: true, Reason: "the feed hr was empty"}, true},
-		"an emptied feed, no loss": {Finding{}, "hr", 0, Verdict{Allowed: true}, true},
+		"an emptied feed":          {Finding{}, "the feed hr", 1, Verdict{Refused: true, Reason: "the feed hr was empty"}, true},
+		"an emptied feed, no loss": {Finding{}, "the feed hr", 0, Verdict{Allowed: true}, true},
 		"a refused add":            {Finding{RefusedAdd: "al"}, "", 1, Verdict{Reason: "run once with --allow-deletes"}, true},
 		"a refused add, no leaver": {Finding{RefusedAdd: "al"}, "", 0, Verdict{Allowed: true}, true},
 		"trouble":                  {Finding{Trouble: "cut", Limited: "limit", RefusedAdd: "al"}, "", 21, Verdict{Reason: "cut"}, false},
@@ -29,12 +29,12 @@ func TestVerdicts(t *testing.T) {
 		"a limit":                  {Finding{Limited: "limit"}, "", 21, Verdict{Limited: true, Reason: "limit"}, false},
 	} {
 		m := Motion{Step: bounded(""), Deletes: c.deletes, Entries: 100}
-		got := (&Judge{Evidence: Evidence{c.found}, EmptiedFeed: c.emptied}).Decide(m)
+		got := (&Judge{Evidence: Evidence{c.found}, Emptied: c.emptied}).Decide(m)
 		if strings.Contains(got.Reason, c.want.Reason) {
 			got.Reason = c.want.Reason
 		}
 		check(t, name, got, c.want)
-		forced := (&Judge{Evidence: Evidence{c.found}, EmptiedFeed: c.emptied, AllowDeletes: true}).Decide(m)
+		forced := (&Judge{Evidence: Evidence{c.found}, Emptied: c.emptied, AllowDeletes: true}).Decide(m)
 		check(t, name+", allowed with --allow-deletes", forced.Allowed, c.overridable)
 	}
 }
@@ -62,30 +62,30 @@ func TestEvidenceKeepsTheFirstReasonOfEachKind(t *testing.T) {
 	check(t, "after a reset", e[1], Finding{Step: 5})
 }
 
-func TestCompareFeeds(t *testing.T) {
+func TestAPartThatHasBecomeEmpty(t *testing.T) {
 	plain, other := &program.Step{Label: "hr"}, &program.Step{Label: "other"}
 	for name, c := range map[string]struct {
 		feeds          []*program.Step
 		had, read, has bool
 		emptied, marks string
 	}{
-		"emptied":         {[]*program.Step{plain, other}, true, true, false, "hr", "[{hr []}]"},
-		"filled":          {[]*program.Step{plain, other}, false, true, true, "", "[{hr [1]}]"},
+		"emptied":         {[]*program.Step{plain, other}, true, true, false, "the feed hr", "[{the feed hr []}]"},
+		"filled":          {[]*program.Step{plain, other}, false, true, true, "", "[{the feed hr [1]}]"},
 		"still full":      {[]*program.Step{plain, other}, true, true, true, "", "[]"},
 		"still empty":     {[]*program.Step{plain, other}, false, true, false, "", "[]"},
-		"not read whole":  {[]*program.Step{plain, other}, true, false, false, "", "[]"},
-		"the only feed":   {[]*program.Step{plain}, true, true, false, "", "[]"},
-		"one with resume": {[]*program.Step{{Label: "hr", Resume: &program.MaxDeletes{}}, other}, true, true, false, "", "[]"},
-		"one with moveTo": {[]*program.Step{{Label: "hr", Traits: connector.Traits{Consumes: true}}, other}, true, true, false, "", "[]"},
+		"no longer read":  {[]*program.Step{plain, other}, true, false, false, "", "[{the feed hr []}]"},
+		"the only feed":   {[]*program.Step{plain}, true, true, false, "", "[{the feed hr []}]"},
+		"one with resume": {[]*program.Step{{Label: "hr", Resume: &program.MaxDeletes{}}, other}, true, true, false, "", "[{the feed hr []}]"},
+		"one with moveTo": {[]*program.Step{{Label: "hr", Traits: connector.Traits{Consumes: true}}, other}, true, true, false, "", "[{the feed hr []}]"},
 	} {
-		stored, hadEntries := map[string][]byte{}, map[*program.Step]bool{}
+		stored, parts := map[string][]byte{}, &Parts{}
 		if c.had {
-			stored["hr"] = []byte{1}
+			stored["the feed hr"] = []byte{1}
 		}
 		if c.read {
-			hadEntries[c.feeds[0]] = c.has
+			parts.FeedEnded(&program.Line{Feed: c.feeds}, c.feeds[0], c.has)
 		}
-		emptied, marks := CompareFeeds(&program.Line{Feed: c.feeds}, stored, hadEntries)
+		emptied, marks := parts.Compare(stored)
 		check(t, name, emptied+fmt.Sprint(marks), c.emptied+c.marks)
 	}
 }

@@ -76,17 +76,44 @@ func (t *Tracker) Author() Author {
 // Rows returns the changes that the author stands for.
 func (a Author) Rows() []Row { return a.rows }
 
-// keep keeps entries from the deletes of this run and, as the claims of the author's rows, from those of later ones.
-func (t *Tracker) keep(by Author, target *Target, digests []uint64, claimed, isNew bool) {
-	t.book.link(target, digests, isNew)
-	if !claimed {
+// claimant returns the row that the author's links count for: the innermost, since the rows around it have entries of their own.
+func (a Author) claimant() (row Row, ok bool) {
+	if len(a.rows) == 0 {
+		return row, false
+	}
+	return a.rows[len(a.rows)-1], true
+}
+
+// keep keeps entries from the deletes of this run and, if lasting is set, as the author's claims from those of later ones.
+func (t *Tracker) keep(by Author, target *Target, digests []uint64, lasting bool, how tie) {
+	s := target.Step
+	row, hasRow := by.claimant()
+	if !s.ReadsBack {
+		how |= tieClaimed
+	}
+	if s.Prune != nil || hasRow && slices.Contains(row.Source.Heirs, s) {
+		how |= tieInherited
+	}
+	t.book.link(target, digests, how)
+	if !lasting || !hasRow || s.ReadsBack {
 		return
 	}
-	for _, row := range by.rows {
-		own := slices.Contains(row.Source.Linkers, target.Step)
-		for _, digest := range digests {
-			row.Claim(row.claimOn(target, digest), own)
-		}
+	for _, digest := range digests {
+		row.Claim(row.claimOn(target, digest), slices.Contains(row.Source.Linkers, s))
+	}
+}
+
+// outerClaims reports whether a row around the innermost has claimed one of the entries, as a person's row has claimed the entry that
+// its roles add to. That entry goes with the outer row.
+func (a Author) outerClaims(digests []uint64) bool {
+	return len(a.rows) > 1 && slices.ContainsFunc(a.rows[:len(a.rows)-1], func(outer Row) bool { return outer.Claims(digests) })
+}
+
+// Unlinked notes that the entry in hand has had its target entry deleted, so that its row claims none there.
+func (t *Tracker) Unlinked(target *Target) {
+	const noEntry = 0
+	if row, ok := t.Author().claimant(); ok {
+		row.Claim(row.claimOn(target, noEntry), true)
 	}
 }
 
@@ -102,13 +129,16 @@ func (r Row) claimOn(target *Target, entry uint64) store.Claim {
 func (t *Tracker) Linked(ctx context.Context, target *Target, sought connector.Link, records []connector.Record) (keys []uint64) {
 	by := t.Author()
 	keys = target.keysOfLink(ctx, nil, sought)
-	t.keep(by, target, keys, true, false)
+	digests := slices.Clip(keys)
 	for _, record := range records {
-		t.keep(by, target, []uint64{digest(record.ID)}, target.LastingIDs, false)
-		if !target.LastingIDs {
-			t.keep(by, target, target.keysOfEntry(ctx, nil, record.Entry), true, false)
+		if target.LastingIDs {
+			digests = append(digests, digest(record.ID))
+		} else {
+			t.keep(by, target, []uint64{digest(record.ID)}, false, 0)
+			digests = target.keysOfEntry(ctx, digests, record.Entry)
 		}
 	}
+	t.keep(by, target, digests, !by.outerClaims(digests), 0)
 	if len(records) == 0 {
 		t.setLink(target.Step, absent)
 	} else {
@@ -148,7 +178,8 @@ func (t *Tracker) isFirst(by Author, target *Target, digest uint64) bool {
 // Writing is called before an add or a modify. Where IDs do not last, the entry must be known by the keys that it will have.
 func (t *Tracker) Writing(ctx context.Context, target *Target, change connector.Change) {
 	if !target.LastingIDs && change.Operation != entry.Delete {
-		t.keep(t.Author(), target, target.keysAfter(ctx, change), true, false)
+		by, keys := t.Author(), target.keysAfter(ctx, change)
+		t.keep(by, target, keys, !by.outerClaims(keys), 0)
 	}
 }
 
@@ -168,16 +199,14 @@ func (t *Tracker) Written(by Author, target *Target, change connector.Change, id
 	if id == "" || id == change.Target.ID || change.Operation == entry.Delete {
 		return
 	}
-	if certain && change.Operation == entry.Modify {
-		for _, row := range by.rows {
-			row.Unclaim(row.claimOn(target, digest(change.Target.ID)))
-		}
+	if row, ok := by.claimant(); ok && certain && change.Operation == entry.Modify {
+		row.Unclaim(row.claimOn(target, digest(change.Target.ID)))
 	}
-	isNew := change.Operation == entry.Add
-	if !isNew {
-		_, isNew = t.book.linked(target, digest(change.Target.ID)) // an entry that the run added stays new under another name
+	how := tieAdded
+	if change.Operation == entry.Modify {
+		how &= t.book.linked(target, digest(change.Target.ID)) // an entry that the run added stays new under another name
 	}
-	t.keep(by, target, []uint64{digest(id)}, target.LastingIDs, isNew)
+	t.keep(by, target, []uint64{digest(id)}, target.LastingIDs, how)
 	if target.Step.Prune != nil && target.LastingIDs {
 		t.isFirst(by, target, digest(id))
 	}

@@ -85,7 +85,7 @@ func (t *Tracker) weigh(trouble Trouble, v *visit, undone bool) (passOn bool) {
 }
 
 func setsVariables(loop *program.Step) bool {
-	return len(loop.Inner.VarsSet()) > 0 || loop.Inner.Effects&code.Opaque != 0
+	return len(loop.Inner.VarsSet())+len(loop.Inner.GlobalsSet()) > 0 || loop.Inner.Effects&code.Opaque != 0
 }
 
 // weighOwn deals with the trouble of an entry that the inferrer's linkers are there for. It is harmless if the entry has linked

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/connector"
@@ -79,4 +80,22 @@ func Include(e *entry.Entry, link connector.Link) {
 			}
 		}
 	}
+}
+
+// Meaning is the same for links that differ only in layout. The state holds a digest of it. The link may be nil.
+func (l *Link) Meaning() string {
+	if l == nil {
+		return ""
+	}
+	groups := make([]string, len(l.Groups))
+	for i, group := range l.Groups {
+		criteria := make([]string, len(group))
+		for j, criterion := range group {
+			criteria[j] = fmt.Sprintf("%q", []string{strings.ToLower(criterion.Attribute), string(criterion.Operator), criterion.From.Meaning()})
+		}
+		slices.Sort(criteria)
+		groups[i] = strings.Join(criteria, "")
+	}
+	slices.Sort(groups)
+	return strings.Join(groups, " or ")
 }

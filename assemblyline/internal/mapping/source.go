@@ -72,3 +72,14 @@ func Truthy(value entry.Value) bool {
 		return !value.IsEmpty()
 	}
 }
+
+// Meaning is the expression's [hooks.Analysis.Meaning]. The source may be nil.
+func (s *Source) Meaning() string {
+	if s == nil {
+		return ""
+	}
+	if analyzer, ok := s.Expr.(hooks.Analyzer); ok {
+		return analyzer.Analysis().Meaning
+	}
+	return ""
+}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/hooks"
 )
 
 // ErrCommitInParallel is found by the check for a step, and by the run for a script.
@@ -91,5 +93,26 @@ func (c *compiler) checkPrune(s *Step) {
 	}
 	if s.InHook() {
 		c.Add(At(s.Path, "prune"), "prune cannot stand in a hook, which does not see every entry")
+	}
+}
+
+// checkGlobals finds a script's global that will have changed by the time of a loop's deletes, and might lead them to other entries.
+func (c *compiler) checkGlobals(loop *Step) {
+	repeats := len(c.line.Feed) > 0 || loop.Source().IsLoop()
+	for _, name := range loop.Inner.GlobalsRead() {
+		at := slices.IndexFunc(c.line.Steps, func(s *Step) bool {
+			usage := s.usage()
+			if s.Verb == Root {
+				usage = code.Usage{}
+				if hook := s.Hooks[hooks.StartCycle]; hook != nil {
+					usage = hook.Usage
+				}
+			}
+			return slices.Contains(usage.GlobalsSet(), name) && !s.OutsideCycles() && s.Home == loop.Home && (repeats || s.ID > loop.ID)
+		})
+		if at >= 0 && !slices.Contains(loop.Inner.GlobalsSet(), name) {
+			c.Add(loop.Path, "%s reads the global %s, but makes its deletes at the end of the run, when that may have another value: "+
+				"use vars.%[2]s, which its deletes see as it was", loop.Label, name)
+		}
 	}
 }

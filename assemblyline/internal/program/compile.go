@@ -43,8 +43,14 @@ func (l *Line) Compile(faults *Faults) {
 		c.checkStep(step)
 	}
 	c.checkLine()
-	if len(faults.List) == 0 {
-		l.analyse()
+	if len(faults.List) > 0 {
+		return
+	}
+	l.analyse()
+	for _, s := range l.Inferrers {
+		if s.IsLoop() {
+			c.checkGlobals(s)
+		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 // analyseDeletes finds the steps that infer deletes, and those whose links keep entries from them.
 func (l *Line) analyseDeletes() {
 	for _, s := range l.Steps {
-		if s.Prune != nil || s.Snapshot != nil && s.Snapshot.Deletes || s.Resume != nil && s.Traits.InfersDeletes {
+		if s.infersDeletes() {
 			l.Inferrers = append(l.Inferrers, s)
 		}
 		if s.Prune != nil || s.Snapshot != nil || s.Resume != nil && s.Traits.InfersDeletes {
@@ -19,7 +19,32 @@ func (l *Line) analyseDeletes() {
 	}
 	for _, s := range l.Inferrers {
 		l.RemovesEntries = l.RemovesEntries || len(l.deletersOf(s)) > 0
+		if s.Prune == nil {
+			l.findHeirs(s)
+		}
 	}
+	for _, s := range l.stepsThat((*Step).Updates) {
+		s.ReadsBack = s.Params == nil && s.Enclosing(func(loop *Step) bool {
+			return loop.Verb == Loop && loop.Link == nil && loop.Params == nil && !loop.passesOnNews() && loop.Target.Same(s.Target)
+		}) != nil
+	}
+}
+
+func (l *Line) findHeirs(source *Step) {
+	deleters := l.deletersOf(source)
+	source.DeletesOnlyOwn = len(deleters) > 0 && len(l.stepsThat(func(s *Step) bool { return s.Verb == Call && s.Changes() && source.Feeds(s) })) == 0
+	for _, deleter := range deleters {
+		heirs := l.stepsThat(func(s *Step) bool {
+			return s.Mode&(connector.Add|connector.Update) != 0 && source.Feeds(s) && s.Target.Same(deleter.Target) &&
+				(s.Link == nil || s.Link.Meaning() == deleter.Link.Meaning())
+		})
+		source.Heirs = append(source.Heirs, heirs...)
+		source.DeletesOnlyOwn = source.DeletesOnlyOwn && len(heirs) > 0
+	}
+}
+
+func (s *Step) infersDeletes() bool {
+	return s.Prune != nil || s.Snapshot != nil && s.Snapshot.Deletes || s.Resume != nil && s.Traits.InfersDeletes
 }
 
 func (l *Line) stepsThat(match func(*Step) bool) []*Step {

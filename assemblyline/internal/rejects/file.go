@@ -49,7 +49,7 @@ func New(config Config) *File {
 func (f *File) Add(reject Reject) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.Path == "" || f.DryRun {
+	if f.Path == "" || f.DryRun || f.retry.hasRenewed(reject.Retried) {
 		return nil
 	}
 	err := f.open()

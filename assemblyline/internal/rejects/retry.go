@@ -15,6 +15,8 @@ type retry struct {
 	lines [][]byte
 	// original keeps all the lines, since an entry may fail more than once.
 	original [][]byte
+	// renewed has the numbers of the lines that a new reject stands for.
+	renewed map[int]bool
 	// through means that a reading has come to the file's end.
 	through bool
 }
@@ -24,7 +26,7 @@ func loadRetry(path string) (*retry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &retry{lines: bytes.Split(text, []byte("\n")), original: bytes.Split(text, []byte("\n"))}
+	r := &retry{lines: bytes.Split(text, []byte("\n")), original: bytes.Split(text, []byte("\n")), renewed: map[int]bool{}}
 	if _, ok := r.at(1); !ok && len(bytes.TrimSpace(r.lines[0])) > 0 {
 		return nil, fmt.Errorf("%s holds something else than rejects, and the run would write over it: give rejects another name", path)
 	}
@@ -46,6 +48,9 @@ func (r *retry) settle(number int) {
 	}
 }
 
+// hasRenewed keeps one reject from becoming several, if more than one of its iterations fails. Each would be tried whole.
+func (r *retry) hasRenewed(number int) bool { return r != nil && r.renewed[number] }
+
 // renew returns what stands for a reject that has failed again: all that the old one held, with the new cause.
 func (r *retry) renew(number int, again line) line {
 	r.settle(number)
@@ -53,6 +58,7 @@ func (r *retry) renew(number int, again line) line {
 	if !ok {
 		return again
 	}
+	r.renewed[number] = true
 	old.Step, old.Error, old.Raw = again.Step, again.Error, cmp.Or(old.Raw, again.Raw)
 	if old.Record == nil && !bytes.Equal(again.Record, old.Entry) {
 		old.Record = again.Record

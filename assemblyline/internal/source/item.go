@@ -39,8 +39,6 @@ type Item struct {
 	Outcome Outcome
 	// Unread means that a hook left before the item's turn had come.
 	Unread bool
-	// AwaitsDeletes means that a loop within it has deletes still to make.
-	AwaitsDeletes bool
 
 	Change   *delta.Change
 	Sighting delta.Sighting
@@ -131,7 +129,7 @@ func (it *Item) Conclude(u *unit.Unit, blocked bool) error {
 		}
 	}
 	if it.Progress != nil && it.Passes() && (!blocked || it.Progress.Again) {
-		it.From.Mark(u, it.Progress.Marks, it.AwaitsDeletes, it.Progress.Again)
+		it.From.Mark(u, it.Progress.Marks)
 	}
 	it.Settle(u)
 	return nil
@@ -147,20 +145,10 @@ func (it *Item) Settle(u *unit.Unit) {
 		return
 	}
 	settle := it.Progress.Settle
-	add := func(ledger *unit.Ledger) { ledger.Then(func() error { return settle(committed) }) }
-	if it.AwaitsDeletes && committed {
-		u.AfterDeletes(add)
-	} else {
-		add(&u.Ledger)
-	}
+	u.AfterDeletes(func(ledger *unit.Ledger) { ledger.Then(func() error { return settle(committed) }) })
 }
 
-// Mark moves the position. While a loop's deletes are still to be made, the entry that they came under must be able to come
-// again, so its marks wait. So do all later ones, unless each stands alone.
-func (r *Reading) Mark(u *unit.Unit, marks []connector.Mark, awaitsDeletes, standAlone bool) {
-	if awaitsDeletes || !standAlone && u.WaitsForDeletes(r.Position) {
-		u.AfterDeletes(func(ledger *unit.Ledger) { ledger.Mark(r.Position, marks...) })
-	} else {
-		u.Ledger.Mark(r.Position, marks...)
-	}
+// Mark moves the position.
+func (r *Reading) Mark(u *unit.Unit, marks []connector.Mark) {
+	u.AfterDeletes(func(ledger *unit.Ledger) { ledger.Mark(r.Position, marks...) })
 }

@@ -84,9 +84,10 @@ func TestWhatFollowsFromAnOutcome(t *testing.T) {
 
 func TestAPositionDoesNotPassAnEntryWhoseDeletesAreDue(t *testing.T) {
 	u, r := newUnit(t), &Reading{Position: store.Key{Kind: store.Position, Step: "Read"}}
-	r.Mark(u, at("1"), false, false)
-	r.Mark(u, at("2"), true, false)
-	r.Mark(u, at("3"), false, false)
+	r.Mark(u, at("1"))
+	u.AwaitDeletes()
+	r.Mark(u, at("2"))
+	r.Mark(u, at("3"))
 	before := storedAt(t, u, r.Position)
 	must(t, u.DeletesDone())
 	if after := storedAt(t, u, r.Position); before != "1" || after != "3" {

@@ -103,10 +103,10 @@ func (u *Unit) Publish() error {
 
 // DropWaiting drops the state that was never committed, at the end of a run.
 func (u *Unit) DropWaiting() {
+	u.DeletesDropped()
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.untilPublished.Clear()
-	u.untilDeleted.Clear()
 	u.Ledger.Clear()
 }
 

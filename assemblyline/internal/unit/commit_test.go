@@ -111,17 +111,23 @@ func TestADryRunStoresAndMovesNothingButReadsOn(t *testing.T) {
 func TestMarksWaitForTheInferredDeletes(t *testing.T) {
 	r := withState(t)
 	r.Ledger.Mark(position, mark("a", "1"), mark("b", "1"))
+	r.AwaitDeletes()
 	r.AfterDeletes(func(l *unit.Ledger) { l.Mark(position, mark("a", "2"), connector.Mark{Key: "b"}) })
 	must(t, r.Commit())
 	marks, err := r.Marks(ctx, position)
 	must(t, err)
 	equal(t, "the run's own view", show(marks), "a=2")
 	equal(t, "the state", r.committed(), "a=1 b=1")
-	equal(t, "waits", r.WaitsForDeletes(position), true)
 
 	must(t, errors.Join(r.DeletesDone(), r.Commit()))
 	equal(t, "the state", r.committed(), "a=2")
-	equal(t, "waits", r.WaitsForDeletes(position), false)
+
+	r.AwaitDeletes()
+	r.AfterDeletes(func(l *unit.Ledger) { l.Mark(position, mark("a", "dropped")) })
+	r.DeletesDropped()
+	r.AfterDeletes(func(l *unit.Ledger) { l.Mark(position, mark("c", "3")) })
+	must(t, errors.Join(r.DeletesDone(), r.Commit()))
+	equal(t, "the state", r.committed(), "a=2 c=3")
 }
 
 func TestALedgerStoresTheLastOfEachRow(t *testing.T) {

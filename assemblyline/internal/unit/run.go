@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/loopline/loopline/internal/store"
 )
@@ -21,31 +22,42 @@ type Run struct {
 	// SyncRejects takes the rejects to the disk, and FlushOutput passes on the standard output.
 	SyncRejects, FlushOutput func() error
 
-	mu sync.Mutex
+	deletesDue atomic.Bool
+	mu         sync.Mutex
 	// untilPublished holds the state of committed cycles until a replaced file has appeared, and untilDeleted that of the
 	// cycles whose loops have deletes still to make.
 	untilPublished, untilDeleted Ledger
 }
 
-// AfterDeletes lets add write to the ledger that waits for the inferred deletes.
-func (r *Run) AfterDeletes(add func(*Ledger)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	add(&r.untilDeleted)
-}
+// AwaitDeletes notes that a loop has deletes still to make. The entry that they came under must be able to come again until
+// then, and so must all later ones, or it would come after them and take back what they did.
+func (r *Run) AwaitDeletes() { r.deletesDue.Store(true) }
 
-// WaitsForDeletes reports whether marks of a position are in the ledger that waits for the inferred deletes.
-func (r *Run) WaitsForDeletes(position store.Key) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.untilDeleted.marks[position] != nil
+// AfterDeletes lets add move a position or a file: with the unit's next commit or, while deletes are due, after those.
+func (u *Unit) AfterDeletes(add func(*Ledger)) {
+	if !u.deletesDue.Load() {
+		add(&u.Ledger)
+		return
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	add(&u.untilDeleted)
 }
 
 // DeletesDone takes what waited for the inferred deletes into the unit's ledger.
 func (u *Unit) DeletesDone() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	u.deletesDue.Store(false)
 	return u.untilDeleted.MoveTo(&u.Ledger)
+}
+
+// DeletesDropped drops what waited for the inferred deletes, as the run will not make them.
+func (r *Run) DeletesDropped() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.deletesDue.Store(false)
+	r.untilDeleted.Clear()
 }
 
 // Marks returns a set's marks as of the last commit.

@@ -87,12 +87,31 @@ func (t *tracker) name(name string) []origin {
 	switch {
 	case b == nil && name == "vars":
 		return []origin{{}}
+	case b == nil && name == "globalThis":
+		return []origin{{variable: globalPrefix}}
 	case b == nil:
-		return nil
+		t.noteRead(globalPrefix + name)
+		return nil // it may be work or an item, and a change to those is no change to a global
 	case b.code != nil:
 		t.maybe(func() { t.apply(b.summarize(), nil) })
 	}
+	if b.isGlobal() {
+		t.noteRead(globalPrefix + name)
+		return union(b.origins, []origin{{variable: globalPrefix + name}})
+	}
 	return b.origins
+}
+
+// variableIn returns the name under which a member of vars or of globalThis is tracked, or "" for any other member.
+func variableIn(object []origin, key string) string {
+	switch {
+	case key != "" && isVars(object):
+		return key
+	case key != "" && slices.Contains(object, origin{variable: globalPrefix}):
+		return globalPrefix + key
+	default:
+		return ""
+	}
 }
 
 // holder walks the object and the key of a member. The key is empty if it is computed.
@@ -106,11 +125,13 @@ func (t *tracker) holder(node ast.Expression) (object []origin, key string) {
 }
 
 func (t *tracker) member(object []origin, key string) []origin {
-	if !isVars(object) || key == "" {
+	variable := variableIn(object, key)
+	if variable == "" {
 		return parts(object)
 	}
-	t.noteRead(key)
-	return union(parts(object), []origin{{variable: key}})
+	t.noteRead(variable)
+	others := slices.DeleteFunc(parts(object), func(o origin) bool { return o.variable == globalPrefix })
+	return union(others, []origin{{variable: variable}})
 }
 
 func (t *tracker) noteRead(variable string) {
@@ -129,12 +150,16 @@ func (t *tracker) change(origins []origin) {
 }
 
 func (t *tracker) setMember(object []origin, key string) {
-	if !isVars(object) || key == "" {
+	if variable := variableIn(object, key); variable != "" {
+		t.set(variable)
+	} else {
 		t.change(object)
-		return
 	}
-	t.changed[origin{variable: key}] = true
-	t.here.assigned[key] = true
+}
+
+func (t *tracker) set(variable string) {
+	t.changed[origin{variable: variable}] = true
+	t.here.assigned[variable] = true
 }
 
 func isLogical(operator token.Token) bool {
@@ -171,8 +196,13 @@ func (t *tracker) assignment(n *ast.AssignExpression) (origins []origin) {
 func (t *tracker) assign(target ast.Expression, origins []origin) {
 	switch n := syntax.Unwrap(target).(type) {
 	case *ast.Identifier:
-		if b := t.scope.find(n.Name.String()); b != nil {
+		name := n.Name.String()
+		b := t.scope.find(name)
+		if b != nil {
 			b.origins = union(b.origins, origins)
+		}
+		if isEntry := name == "work" || name == "conn" || name == "current"; b == nil && !isEntry || b != nil && b.isGlobal() {
+			t.set(globalPrefix + name)
 		}
 	case *ast.DotExpression, *ast.BracketExpression:
 		t.setMember(t.holder(n))

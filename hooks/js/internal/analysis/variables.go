@@ -3,20 +3,35 @@ package analysis
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dop251/goja/ast"
 
+	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/syntax"
 )
 
-// Variables returns the sorted names of the variables that a function's body reads before it has set them, and of those
-// that it may change. It follows calls into the script files.
-func Variables(function *ast.FunctionLiteral, files *Files) (read, set []string) {
+// Uses has the sorted names of the variables and globals that code reads before it has set them, and of those that it may change.
+type Uses struct {
+	VarsRead, VarsSet, GlobalsRead, GlobalsSet []string
+}
+
+// Into adds the uses to an analysis.
+func (u Uses) Into(a *hooks.Analysis) {
+	a.VarsRead, a.VarsSet = slices.Clone(u.VarsRead), slices.Clone(u.VarsSet)
+	a.GlobalsRead, a.GlobalsSet = slices.Clone(u.GlobalsRead), slices.Clone(u.GlobalsSet)
+}
+
+// globalPrefix starts the names under which globals are tracked as if they were variables. Alone, it stands for globalThis.
+const globalPrefix = "\x00"
+
+// Variables returns the uses of a function's body. It follows calls into the script files.
+func Variables(function *ast.FunctionLiteral, files *Files) Uses {
 	return summarize(function, files.names()).names()
 }
 
 // Variables is as the function of that name, for running the files themselves.
-func (f *Files) Variables() (read, set []string) {
+func (f *Files) Variables() Uses {
 	t := newTracker(f.names())
 	for _, s := range f.statements {
 		t.statement(s.node)
@@ -66,6 +81,9 @@ type binding struct {
 	summary *summary
 }
 
+// isGlobal reports whether a script file declares the name.
+func (b *binding) isGlobal() bool { return b.in != nil && b.in.outer == nil }
+
 func (b *binding) summarize() *summary {
 	if b.summary == nil {
 		b.summary = &summary{} // which is all that a recursive call adds
@@ -84,14 +102,27 @@ type summary struct {
 	returns  []origin
 }
 
-func (s *summary) names() (read, set []string) {
+func (s *summary) names() (uses Uses) {
+	set := map[string]bool{}
 	for o := range s.changed {
-		if o.variable != "" {
-			set = append(set, o.variable)
+		set[o.variable] = true
+	}
+	uses.VarsRead, uses.GlobalsRead = splitGlobals(s.read)
+	uses.VarsSet, uses.GlobalsSet = splitGlobals(set)
+	return uses
+}
+
+func splitGlobals(names map[string]bool) (variables, globals []string) {
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		switch global, isGlobal := strings.CutPrefix(name, globalPrefix); {
+		case global == "":
+		case isGlobal:
+			globals = append(globals, global)
+		default:
+			variables = append(variables, name)
 		}
 	}
-	slices.Sort(set)
-	return slices.Sorted(maps.Keys(s.read)), set
+	return variables, globals
 }
 
 // path is what is certain at one point in the code.

@@ -1,0 +1,75 @@
+package leavers
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/store"
+)
+
+// FeedsKey is where the state has a mark for each part of the source that had entries at the last run whose deletes were allowed.
+var FeedsKey = store.Key{Kind: store.Feeds}
+
+// Parts notes which parts of a source had entries, where one may be empty while the whole is not: each of several feeds, and each
+// file that a loop reads for a prune. The zero Parts has none, and is safe for concurrent use.
+type Parts struct {
+	mu         sync.Mutex
+	hadEntries map[string]bool
+}
+
+// HasParts reports whether the line's source may have several parts.
+func HasParts(line *program.Line) bool {
+	return len(line.Feed) > 1 || slices.ContainsFunc(line.Steps, func(s *program.Step) bool { return readsFilesToPrune(line, s) })
+}
+
+func readsFilesToPrune(line *program.Line, s *program.Step) bool {
+	return s.Verb == program.Loop && s.Link == nil && s.Traits.Local &&
+		slices.ContainsFunc(line.Inferrers, func(inferrer *program.Step) bool { return inferrer.Prune != nil && leadsTo(s, inferrer) })
+}
+
+// FeedEnded notes a feed that was read to its end. One that passes on only the news is often empty, and does not count.
+func (p *Parts) FeedEnded(line *program.Line, feed *program.Step, hadEntries bool) {
+	if len(line.Feed) > 1 && feed.Resume == nil && !feed.Traits.Consumes {
+		p.note("the feed "+feed.Label, hadEntries)
+	}
+}
+
+// LoopEnded notes a loop that came to its end. place is only called if the loop counts.
+func (p *Parts) LoopEnded(line *program.Line, loop *program.Step, place func() program.Target, hadEntries bool) {
+	if !readsFilesToPrune(line, loop) {
+		return
+	}
+	if path := place().Path; path != "" {
+		p.note("the file "+path, hadEntries)
+	}
+}
+
+func (p *Parts) note(name string, hadEntries bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	put(&p.hadEntries, name, hadEntries || p.hadEntries[name])
+}
+
+// Compare names a part that is empty and was not, and returns the marks to store if the deletes are allowed all the same.
+func (p *Parts) Compare(stored map[string][]byte) (emptied string, marks []connector.Mark) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		had, read := p.hadEntries[name]
+		if !had {
+			marks = append(marks, connector.Mark{Key: name})
+		}
+		if !had && read {
+			emptied = name
+		}
+	}
+	for name, had := range p.hadEntries {
+		if had && stored[name] == nil {
+			marks = append(marks, connector.Mark{Key: name, Value: []byte{1}})
+		}
+	}
+	return emptied, marks
+}
