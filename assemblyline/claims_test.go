@@ -232,3 +232,18 @@ func TestAClaimEndsWithItsEntry(t *testing.T) {
 	}
 	same(t, f.column(allIDs), "al")
 }
+
+func TestAKeyThatChangesCaseAndBackIsMatchedAsTheTargetDoes(t *testing.T) {
+	for _, logins := range [][2]string{{"al", "AL"}, {"AL", "al"}, {"Al", "aL"}} {
+		for _, collation := range []string{"nocase", "binary"} {
+			f := newFolder(t)
+			f.exec("create table t (id text primary key collate " + collation + ")")
+			line := database + deltaFeed + "errors: {max: 1}\nflow: [{delta: db, link: {id: work.id}, map: {id: work.id}}]"
+			for _, rows := range []string{logins[0] + ",1\n", logins[1] + ",1\n,withholds\n", logins[0] + ",1\n"} {
+				f.write("in.csv", "id,n\n"+rows)
+				same(t, f.run(line).err, nil)
+			}
+			same(t, f.column(allIDs), logins[0])
+		}
+	}
+}

@@ -161,16 +161,16 @@ func TestAHookOfStepsKeepsItsOwnCurrent(t *testing.T) {
 
 func TestTheGuardCountsOnlyWhatWouldGo(t *testing.T) {
 	f := newFolder(t)
-	f.exec("create table t (id int primary key)")
+	f.exec("create table t (id text primary key)")
 	line := database + "feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract}}\nflow: [{delta: db, link: {id: work.id}, map: {}}]"
 	for _, day := range []struct {
 		rows string
 		want report.Status
-	}{{"a,1\nb,2\nc,3\nd,4\ne,5\n", report.Succeeded}, {"v,1\nw,2\nx,3\ny,4\n", report.Succeeded}, {"k,6\n", report.Failed}} {
+	}{{"a,A\nb,B\nc,3\nd,4\ne,5\n", report.Succeeded}, {"v,A\nw,B\nx,3\ny,4\n", report.Succeeded}, {"k,6\n", report.Failed}} {
 		f.write("in.csv", "contract,id\n"+day.rows)
 		f.run(line).is(day.want, "")
 	}
-	same(t, f.column(allIDs), "1 2 3 4 6")
+	same(t, f.column(allIDs), "3 4 6 A B")
 }
 
 func TestAnEmptiedFileOfALoopIsRefused(t *testing.T) {

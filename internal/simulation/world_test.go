@@ -163,7 +163,7 @@ func (w *world) backup() (backup, error) {
 	for _, tree := range w.directories {
 		b.directories = append(b.directories, maps.Clone(tree.byID))
 	}
-	names := []string{rejectsFile}
+	names := append(w.doubtFiles(), rejectsFile)
 	for name := range w.databases {
 		names = append(names, name+".db")
 	}
@@ -184,10 +184,21 @@ func (w *world) restore(b backup) error {
 	for _, db := range w.databases {
 		db.disconnect()
 	}
+	for _, name := range w.doubtFiles() {
+		if err := w.put(name, "", false); err != nil {
+			return err
+		}
+	}
 	for name, text := range b.files {
 		if err := w.put(name, text, text != "" || name != rejectsFile); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// doubtFiles lists the logs of doubts, which are part of the state.
+func (w *world) doubtFiles() []string {
+	names, _ := fs.Glob(os.DirFS(w.path(".")), "*.doubts") // the pattern is right
+	return names
 }

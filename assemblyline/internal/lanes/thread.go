@@ -39,6 +39,9 @@ func (t Thread) Run(ctx context.Context, batch []*source.Item, halted func() boo
 			if lost {
 				it.Outcome = source.Abandoned
 			}
+			if lost && it.Change != nil {
+				it.Change.Committed() // one of several targets may have, or one whose answer never came
+			}
 		}
 		durable = end
 		return err

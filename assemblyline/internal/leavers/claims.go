@@ -97,6 +97,8 @@ func LoadClaims(ctx context.Context, u *unit.Unit, line *program.Line, book *Boo
 type Entry struct {
 	target  *Target
 	digests []uint64
+	// hints lead to rows that may link to it, and that are worth offering again.
+	hints []uint64
 }
 
 // Claims returns the claims that a snapshot's row would have on the entry.
@@ -110,7 +112,7 @@ func (e Entry) Claims() []store.Claim {
 
 // Identify returns the entry that a record stands for.
 func (t *Target) Identify(ctx context.Context, record connector.Record) Entry {
-	return Entry{t, t.keysOfEntry(ctx, []uint64{digest(record.ID)}, record.Entry)}
+	return Entry{target: t, digests: t.keysOfEntry(ctx, []uint64{digest(record.ID)}, record.Entry)}
 }
 
 // Claimant is a stored row that claims an entry.
@@ -137,10 +139,21 @@ func (c Claim) IsFree() bool { return !c.Linked && !c.Uncertain && len(c.Rows) =
 
 // Of returns who claims an entry.
 func (c *Claims) Of(e Entry) (claim Claim) {
+	isTarget := func(target uint64) bool { return c.book.leadsTo(c.nameOf(target), e.target) }
 	for _, digest := range e.digests {
 		how := c.book.linked(e.target, digest)
 		claim.Linked, claim.Inherited = claim.Linked || how&tieClaimed != 0, claim.Inherited || how&tieInherited != 0
-		c.collect(&claim, digest, func(target uint64) bool { return c.book.leadsTo(c.nameOf(target), e.target) })
+		c.collect(&claim, digest, isTarget)
+	}
+	var hinted Claim
+	for _, hint := range e.hints {
+		c.collect(&hinted, hint, isTarget)
+	}
+	claim.Uncertain = claim.Uncertain || hinted.Uncertain
+	for _, row := range hinted.Rows {
+		if !slices.Contains(claim.Rows, row) {
+			claim.Rows = append(claim.Rows, row)
+		}
 	}
 	// Format 1 knew an entry by its system, and by the step that found it.
 	for _, former := range []uint64{e.target.system, e.target.step ^ digest("")} {

@@ -46,6 +46,7 @@ type Spared struct {
 // Spare returns nil if the delete may remove the record's entry.
 func (g *Going) Spare(ctx context.Context, target *Target, record connector.Record) *Spared {
 	spared := &Spared{Why: "stays, because another entry of the source links to it", Change: g.Change, Entry: target.Identify(ctx, record)}
+	spared.Entry.hints = target.hintsOfEntry(ctx, record.Entry)
 	switch claim := g.Claims.Of(spared.Entry); {
 	case claim.IsFree():
 		return nil

@@ -128,7 +128,7 @@ func (r Row) claimOn(target *Target, entry uint64) store.Claim {
 // Linked notes what a step that adds or modifies has looked for and found. It returns the link's keys.
 func (t *Tracker) Linked(ctx context.Context, target *Target, sought connector.Link, records []connector.Record) (keys []uint64) {
 	by := t.Author()
-	keys = target.keysOfLink(ctx, nil, sought)
+	keys, hints := target.keysOfLink(ctx, sought)
 	digests := slices.Clip(keys)
 	for _, record := range records {
 		if target.LastingIDs {
@@ -138,7 +138,11 @@ func (t *Tracker) Linked(ctx context.Context, target *Target, sought connector.L
 			digests = target.keysOfEntry(ctx, digests, record.Entry)
 		}
 	}
-	t.keep(by, target, digests, !by.outerClaims(digests), 0)
+	isOwn := !by.outerClaims(digests)
+	t.keep(by, target, digests, isOwn, 0)
+	if len(by.rows) > 0 && len(hints) > 0 {
+		t.keep(by, target, hints, isOwn, 0)
+	}
 	if len(records) == 0 {
 		t.setLink(target.Step, absent)
 	} else {

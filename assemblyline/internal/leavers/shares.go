@@ -40,6 +40,6 @@ func (c *Claims) Shares(missing []*delta.Change) []Share {
 }
 
 func (c *Claims) isShared(stored store.Claim) bool {
-	claim := c.Of(Entry{c.book.targetNamed(c.nameOf(stored.Target)), []uint64{stored.Entry}})
+	claim := c.Of(Entry{target: c.book.targetNamed(c.nameOf(stored.Target)), digests: []uint64{stored.Entry}})
 	return claim.Linked || len(claim.Rows) > 0
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -73,10 +74,14 @@ func (t *Target) groupDigest(attributes []string) uint64 {
 	return mix(t.scope, strings.ToLower(strings.Join(attributes, "\x00")))
 }
 
-// keysOfLink appends the keys that a link asks for. A group that is not all equalities has none.
-func (t *Target) keysOfLink(ctx context.Context, keys []uint64, link connector.Link) []uint64 {
+// A target may ignore letter case where its rules do not say so, as under a collation. So a row whose key has capitals also
+// leaves a hint with its claims. A hint spares nothing by itself: it has the row offered again, which then shows what it links to.
+func hint(group uint64, lowered string) uint64 { return ^mix(group, lowered) }
+
+// keysOfLink returns the keys that a link asks for, and their hints. A group that is not all equalities has none.
+func (t *Target) keysOfLink(ctx context.Context, link connector.Link) (keys, hints []uint64) {
 	if len(link) != len(t.Step.Link.Groups) {
-		return keys // a dry run lacks one of its values
+		return nil, nil // a dry run lacks one of its values
 	}
 	for i, group := range link {
 		if i == len(t.groups) {
@@ -84,9 +89,23 @@ func (t *Target) keysOfLink(ctx context.Context, keys []uint64, link connector.L
 		}
 		for _, key := range t.Rules.GroupKeys(ctx, group) {
 			keys = append(keys, mix(t.groups[i], key))
+			if strings.ContainsFunc(key, unicode.IsUpper) {
+				hints = append(hints, hint(t.groups[i], strings.ToLower(key)))
+			}
 		}
 	}
-	return keys
+	return keys, hints
+}
+
+// hintsOfEntry returns what a row may have claimed that spells one of an entry's keys in another case.
+func (t *Target) hintsOfEntry(ctx context.Context, e *entry.Entry) (hints []uint64) {
+	for _, attributes := range t.Step.LinkGroups {
+		group := t.groupDigest(attributes)
+		for _, key := range t.Rules.EntryKeys(ctx, attributes, e) {
+			hints = append(hints, hint(group, strings.ToLower(key)), mix(group, strings.ToLower(key)))
+		}
+	}
+	return hints
 }
 
 func attributesOf(group []connector.Criterion) []string {
