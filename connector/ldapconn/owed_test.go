@@ -94,7 +94,7 @@ func testOwed(t *testing.T, d testservers.Directory, method, class string) {
 		equal(t, s.read(s.withhold), []string{"lacks a of 3"})
 		s.create("a")
 		equal(t, s.read(s.withhold), []string{"add a", "lacks a of 3"})
-		equal(t, s.read(s.commit), []string{"delete a", "modify a"})
+		equal(t, s.read(s.commit), []string{"delete a"})
 		s.expect(t)
 	})
 	t.Run("an entry is back, and the server does not say so", func(t *testing.T) {

@@ -55,9 +55,6 @@ func (f *feed) finish(r *round) error {
 	if err != nil {
 		return err
 	}
-	if err := f.addNamesakes(r, deletes); err != nil {
-		return err
-	}
 	if err := f.passDeletes(deletes); err != nil {
 		return err
 	}
@@ -117,35 +114,6 @@ func (f *feed) deletes(r *round, lacking []string) ([]connector.Record, error) {
 	}
 	slices.SortFunc(deletes, func(a, b connector.Record) int { return cmp.Or(len(b.ID)-len(a.ID), cmp.Compare(a.ID, b.ID)) })
 	return deletes, nil
-}
-
-// addNamesakes has the round pass on again each entry that has the name of one whose delete was owed. It may have taken
-// over that one's place in the target since, and the engine spares only what it sees linked.
-func (f *feed) addNamesakes(r *round, deletes []connector.Record) error {
-	names := map[string]bool{}
-	for _, record := range deletes {
-		if isOwed(f.known[keyOf(record)]) {
-			names[record.ID] = true
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	for key, mark := range f.known {
-		now, mentioned := r.marks[key]
-		if isUnchanged := bytes.Equal(now, mark) || !mentioned && !r.whole; !isUnchanged || isOwed(mark) {
-			continue
-		}
-		e, err := entrycodec.Decode(contentOf(mark))
-		if err != nil {
-			return err
-		}
-		if names[f.schema.ID(e.String(schema.DN))] {
-			f.known[key] = owed(entry.Modify, contentOf(mark))
-			r.marks[key], r.changed = mark, append(r.changed, key)
-		}
-	}
-	return nil
 }
 
 // passDeletes first marks the inferred ones as owed, since the engine may drop them while the cookie moves on.

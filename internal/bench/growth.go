@@ -18,7 +18,7 @@ func growthRows() []row {
 		{id: "or-sqlite", title: either + "in SQLite", size: 10e3, setUp: createInSQLite, tenth: timeAndMemoryGrow},
 		{id: "or-pg", title: either + "in PostgreSQL", size: 10e3, setUp: createInPostgres, tenth: timeAndMemoryGrow},
 		{id: "vars", title: "%s rows into PostgreSQL, with variables that grow with each", size: 50e3, setUp: growVariables, tenth: timeAndMemoryGrow},
-		{id: "delta-loop", title: "`delta` on a loop over %s new rows", size: 300e3, setUp: deltaOnLoop, tenth: timeAndMemoryGrow},
+		{id: "delta-loop", title: "`delta` on a loop over %s new rows", size: 300e3, setUp: deltaOnLoop, memoryMiB: 150, tenth: timeAndMemoryGrow},
 	}
 }
 

@@ -41,6 +41,9 @@ type overlay struct {
 	// operation and partial are work's own, while it is tagged with the record's.
 	operation       entry.Operation
 	partial, tagged bool
+	// layout is that of the last record's names, which the next will mostly have too.
+	layout *entry.Layout
+	names  []string
 }
 
 type hiddenValue struct {
@@ -63,9 +66,16 @@ func (o *overlay) tag(work, record *entry.Entry) {
 
 // brought returns the values that the overlay has put into work.
 func (o *overlay) brought(work *entry.Entry) *entry.Entry {
-	values := entry.New()
-	for _, hidden := range o.hidden {
-		values.Set(hidden.name, work.Get(hidden.name))
+	if o.layout == nil || !slices.EqualFunc(o.names, o.hidden, func(name string, hidden hiddenValue) bool { return name == hidden.name }) {
+		o.names = o.names[:0]
+		for _, hidden := range o.hidden {
+			o.names = append(o.names, hidden.name)
+		}
+		o.layout = entry.NewLayout(o.names...)
+	}
+	values := o.layout.New(nil)
+	for _, name := range o.names {
+		values.Set(name, work.Get(name))
 	}
 	return values
 }

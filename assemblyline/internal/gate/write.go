@@ -135,10 +135,14 @@ func (g *Gate) beforeChange(ctx context.Context, c *Conn, by leavers.Author) err
 	if err := g.lockWriter(ctx, c); err != nil {
 		return err
 	}
-	if len(by.Rows()) > 0 && g.mayOutliveState(c) {
-		for _, row := range by.Rows() {
-			row.Log(&g.Units.Doubts)
-		}
+	if len(by.Rows()) == 0 || !g.mayOutliveState(c) {
+		return nil
+	}
+	for _, row := range by.Rows() {
+		row.Log(&g.Units.Doubts)
+	}
+	if g.Units.Doubts.IsFull() {
+		return g.flushDoubts(c)
 	}
 	return nil
 }

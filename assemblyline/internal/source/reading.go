@@ -49,10 +49,10 @@ type Arrival struct {
 func End() Arrival { return Arrival{Err: io.EOF} }
 
 // EndsSource reports whether nothing follows: the source has ended, or is broken.
-func (a Arrival) EndsSource() bool { return a.Err != nil && !errs.Is[*parsers.BadRecord](a.Err) }
+func (a *Arrival) EndsSource() bool { return a.Err != nil && !errs.Is[*parsers.BadRecord](a.Err) }
 
 // IsEnd is true for io.EOF itself. An error that wraps it comes from a source that was cut off.
-func (a Arrival) IsEnd() bool { return a.Err == io.EOF } //nolint:errorlint // see above
+func (a *Arrival) IsEnd() bool { return a.Err == io.EOF } //nolint:errorlint // see above
 
 // Read makes one call of the iterator.
 func (r *Reading) Read(ctx context.Context) Arrival {

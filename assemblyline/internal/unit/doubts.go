@@ -50,6 +50,14 @@ func (d *Doubts) Withdraw() {
 	d.open--
 }
 
+// IsFull reports whether so much waits that it is time to flush, although no target can hold it yet. One cycle may have millions.
+func (d *Doubts) IsFull() bool {
+	const most = 5000
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.unflushed) >= most
+}
+
 // Flush makes the log durable. It comes before any target can hold one of the changes.
 func (d *Doubts) Flush(ctx context.Context) error {
 	d.mu.Lock()
@@ -61,7 +69,8 @@ func (d *Doubts) Flush(ctx context.Context) error {
 	if err := d.log.LogDoubts(ctx, d.unflushed); err != nil {
 		return err
 	}
-	d.unflushed = nil
+	clear(d.unflushed)
+	d.unflushed = d.unflushed[:0]
 	return nil
 }
 
