@@ -11,10 +11,14 @@ import (
 )
 
 func (o operation) add(ctx context.Context) error {
-	if o.step.Expr != nil {
+	switch s := o.step; {
+	case s.Expr != nil:
 		return o.addEach(ctx)
+	case s.Map.IsIdentity() && len(s.Hooks) == 0 && s.Reply == nil && o.conn.Borrows():
+		return o.gate.Add(ctx, o.conn, o.scope.Work)
+	default:
+		return o.addOne(ctx, nil)
 	}
-	return o.addOne(ctx, nil)
 }
 
 func (o operation) addOne(ctx context.Context, link connector.Link) error {
@@ -33,9 +37,6 @@ func (o operation) addOne(ctx context.Context, link connector.Link) error {
 // newEntry maps work into the add of a new entry.
 func (o operation) newEntry(ctx context.Context, link connector.Link) (connector.Change, error) {
 	s := o.step
-	if s.Map.IsIdentity() && link == nil && len(s.Hooks) == 0 && s.Expr == nil && s.Reply == nil && o.conn.Borrows() {
-		return connector.Change{Operation: entry.Add, Entry: o.scope.Work}, nil
-	}
 	if err := o.build(ctx, s.Map, false); err != nil {
 		return connector.Change{}, err
 	}

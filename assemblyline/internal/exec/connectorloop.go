@@ -146,7 +146,7 @@ func (c *connectorLoop) next(ctx context.Context, frame *hooks.Loop) (progress, 
 	if len(r.Queue) > 0 {
 		it.Arrival = r.Queue[0]
 		if !it.EndsSource() {
-			r.Pop()
+			r.Drop()
 		}
 	}
 	*c.trail.top() = spot{place: it.Place, record: it.Entry, retried: it.Retried()}

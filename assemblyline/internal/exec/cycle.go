@@ -72,8 +72,11 @@ func (c *cycle) run(ctx context.Context, it *source.Item, steps flow, redoable b
 
 func (c *cycle) begin(it *source.Item, redoable bool, await func(context.Context) error) {
 	f := c.fiber
-	*c = cycle{fiber: f, item: it, redoable: redoable, tentative: it.Late != nil && it.Late.Tentative}
-	f.trail = append(f.trail[:0], spot{place: it.Place, retried: it.Retried()})
+	// Field by field, since copying from literals shows in the benchmark.
+	*c = cycle{}
+	c.fiber, c.item, c.redoable, c.tentative = f, it, redoable, it.Late != nil && it.Late.Tentative
+	f.trail = append(f.trail[:0], spot{})
+	f.trail[0].place, f.trail[0].retried = it.Place, it.Retried()
 	f.gate.StartCycle(c.tentative, await)
 	it.Outcome = source.Committed
 	if it.From != nil && it.From.Outer != nil {

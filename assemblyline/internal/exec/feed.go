@@ -83,11 +83,13 @@ func (d *feeder) read(ctx context.Context, s *program.Step) (err error) {
 		if err := d.await(ctx, r, pump); err != nil {
 			return err
 		}
-		it = source.Item{From: r}
+		it = source.Item{}
+		it.From = r
 		if r.PutOff() {
 			continue
 		} else if len(r.Queue) > 0 {
-			it.Arrival = r.Pop()
+			it.Arrival = r.Queue[0]
+			r.Drop()
 		}
 		if err := d.takeNext(ctx, &it); err != nil {
 			return err

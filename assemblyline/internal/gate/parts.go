@@ -35,15 +35,18 @@ func (g *Gate) top() *part { return &g.parts[len(g.parts)-1] }
 func (g *Gate) Begin() unit.Part {
 	index := len(g.parts)
 	g.parts = slices.Grow(g.parts, 1)[:index+1]
-	g.parts[index] = part{buffered: len(g.window.buffer), staged: len(g.stage.runs), counts: g.parts[index].counts[:0]}
+	p := &g.parts[index]
+	p.buffered, p.staged, p.counts = len(g.window.buffer), len(g.stage.runs), p.counts[:0]
 	return g.Unit.Begin()
 }
 
 // Keep ends a part and any still open within it, and keeps their work.
 func (g *Gate) Keep(ended unit.Part) error {
 	outer := &g.parts[ended-1]
-	for _, inner := range g.parts[ended:] {
-		outer.count(inner.counts...)
+	for i := int(ended); i < len(g.parts); i++ {
+		if counts := g.parts[i].counts; len(counts) > 0 {
+			outer.count(counts...)
+		}
 	}
 	g.stage.join(outer.staged, g.parts[ended].staged)
 	g.parts = g.parts[:ended]

@@ -42,29 +42,41 @@ func (g *Gate) Hold(ctx context.Context, c *Conn, e *entry.Entry) error {
 
 // Apply makes one change. The result has the entry's ID only if the change was sent at once.
 func (g *Gate) Apply(ctx context.Context, c *Conn, change connector.Change) (connector.Record, error) {
-	w := &write{c: c, change: change}
-	if err := g.prepare(ctx, w); err != nil {
-		return connector.Record{}, err
-	}
 	var done outcome
+	err := g.apply(ctx, &write{c: c, change: change}, &done)
+	return done.result, err
+}
+
+// Add is Apply for a plain add whose result nobody reads. That is most rows of a bulk job, where copying the change shows.
+func (g *Gate) Add(ctx context.Context, c *Conn, e *entry.Entry) error {
+	var w write
+	w.c, w.change.Operation, w.change.Entry = c, entry.Add, e
+	return g.apply(ctx, &w, &outcome{})
+}
+
+func (g *Gate) apply(ctx context.Context, w *write, done *outcome) (err error) {
+	if err := g.prepare(ctx, w); err != nil {
+		return err
+	}
 	switch {
-	case g.window.recallWrite(c, &done):
+	case g.window.recallWrite(w.c, done):
 		g.cycle.noRedo = true
-	case g.mustStage(c):
-		return g.stageRow(ctx, w)
+	case g.mustStage(w.c):
+		done.result, err = g.stageRow(ctx, w)
+		return err
 	case g.Env.DryRun:
-		done = g.simulate(w)
+		*done = g.simulate(w)
 	case g.mayBuffer(ctx, w):
-		return connector.Record{}, g.buffer(ctx, w)
+		return g.buffer(ctx, w)
 	default:
 		g.outdate(ctx, w, false)
-		g.send(ctx, w, &done)
+		g.send(ctx, w, done)
 	}
-	if done.err != nil && change.Operation == entry.Delete && errs.Is[*connector.Gone](done.err) {
-		done = outcome{made: true} // as when it went along with another entry
+	if done.err != nil && w.change.Operation == entry.Delete && errs.Is[*connector.Gone](done.err) {
+		*done = outcome{made: true} // as when it went along with another entry
 	}
-	g.conclude(ctx, w, &done)
-	return done.result, done.err
+	g.conclude(ctx, w, done)
+	return done.err
 }
 
 // ApplyAll makes adds as one batch. If it knows which of them was refused, its error is a [*connector.BatchError].

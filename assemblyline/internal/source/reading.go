@@ -67,10 +67,15 @@ func (r *Reading) Read(ctx context.Context) Arrival {
 // Pop takes the first arrival out of the queue.
 func (r *Reading) Pop() Arrival {
 	next := r.Queue[0]
-	r.Queue[0] = Arrival{}
+	r.Drop()
+	return next
+}
+
+// Drop is Pop for a caller that has the arrival already.
+func (r *Reading) Drop() {
+	clear(r.Queue[:1])
 	r.Queue = r.Queue[1:]
 	r.taken++
-	return next
 }
 
 // Taken returns the number of arrivals that have left the queue.
