@@ -50,8 +50,8 @@ func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 	}
 	read := l.counts(s).Read
 	complete, err = l.repeat(ctx, c)
-	if complete && l.line.RemovesEntries {
-		l.parts.LoopEnded(l.line, s, func() program.Target { return l.gates.Place(c.conn) }, l.counts(s).Read > read)
+	if complete && s.ReadsFilesToPrune {
+		l.parts.LoopEnded(l.gates.Place(c.conn), l.counts(s).Read > read)
 	}
 	c.values.lift(l.scope.Work, s.Loop.Keep)
 	if before != nil {

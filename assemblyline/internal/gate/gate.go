@@ -33,6 +33,7 @@ type Run struct {
 	simulation simulation
 	locks      locks
 	files      files
+	moves      moves
 }
 
 // Gate is one fiber's. It must be one, since buffered writes keep their order across steps, and one step's write outdates

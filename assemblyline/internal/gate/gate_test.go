@@ -131,7 +131,7 @@ func TestMovingAFileThatWillNotBeThereFailsItsOwnCycle(t *testing.T) {
 			failsWith(t, r.Move(s, from, "refused"), "there is no file "+filepath.Join(dir, from))
 		}
 		ok(t, r.Move(s, "c", dir+"/./a"), r.Move(s, "a", "d"), r.Commit())
-		same(t, "paths remembered", len(r.files.arrivals), 0)
+		same(t, "paths remembered", len(r.moves.arrivals), 0)
 	}
 }
 

@@ -65,7 +65,7 @@ func (c *Claims) load(ctx context.Context, u *unit.Unit, step *program.Step) err
 			}
 			c.stored = append(c.stored, storedClaim{claim, row, int32(len(c.stores) - 1)})
 		})
-	case step.Resume != nil && step.Traits.InfersDeletes:
+	case step.IsChangeFeed():
 		return delta.FeedClaims(ctx, u, step.Label, func(key string, claim store.Claim) {
 			c.stored = append(c.stored, storedClaim{claim, feedRow(step, key), ofFeed})
 		})

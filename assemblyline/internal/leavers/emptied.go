@@ -22,12 +22,7 @@ type Parts struct {
 
 // HasParts reports whether the line's source may have several parts.
 func HasParts(line *program.Line) bool {
-	return len(line.Feed) > 1 || slices.ContainsFunc(line.Steps, func(s *program.Step) bool { return readsFilesToPrune(line, s) })
-}
-
-func readsFilesToPrune(line *program.Line, s *program.Step) bool {
-	return s.Verb == program.Loop && s.Link == nil && s.Traits.Local &&
-		slices.ContainsFunc(line.Inferrers, func(inferrer *program.Step) bool { return inferrer.Prune != nil && leadsTo(s, inferrer) })
+	return len(line.Feed) > 1 || slices.ContainsFunc(line.Steps, func(s *program.Step) bool { return s.ReadsFilesToPrune })
 }
 
 // FeedEnded notes a feed that was read to its end. One that passes on only the news is often empty, and does not count.
@@ -37,13 +32,10 @@ func (p *Parts) FeedEnded(line *program.Line, feed *program.Step, hadEntries boo
 	}
 }
 
-// LoopEnded notes a loop that came to its end. place is only called if the loop counts.
-func (p *Parts) LoopEnded(line *program.Line, loop *program.Step, place func() program.Target, hadEntries bool) {
-	if !readsFilesToPrune(line, loop) {
-		return
-	}
-	if path := place().Path; path != "" {
-		p.note("the file "+path, hadEntries)
+// LoopEnded notes a pass that a loop with [program.Step.ReadsFilesToPrune] has made to its end.
+func (p *Parts) LoopEnded(place program.Target, hadEntries bool) {
+	if place.Path != "" {
+		p.note("the file "+place.Path, hadEntries)
 	}
 }
 

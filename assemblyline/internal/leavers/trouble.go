@@ -57,15 +57,10 @@ func (t *Tracker) withhold(trouble Trouble) {
 // LeftEarly notes that a loop did not come to its end. That is harmless unless it leads to a step that links or infers.
 func (t *Tracker) LeftEarly(loop *program.Step, reason func() string, deliberately bool) {
 	for i, inferrer := range t.line.Inferrers {
-		if leadsTo(loop, inferrer) && !t.knowsRow(inferrer) {
+		if loop.LeadsTo(inferrer) && !t.knowsRow(inferrer) {
 			t.Evidence[i].notWhole("because "+reason(), deliberately)
 		}
 	}
-}
-
-// leadsTo reports whether a loop encloses a step that infers deletes, or one whose links keep entries from them.
-func leadsTo(loop, inferrer *program.Step) bool {
-	return inferrer.Within(loop) || slices.ContainsFunc(inferrer.Linkers, func(linker *program.Step) bool { return linker.Within(loop) })
 }
 
 // weigh deals with a trouble of a visit that has ended, or reports that the visit around it must answer for it.
@@ -75,7 +70,7 @@ func (t *Tracker) weigh(trouble Trouble, v *visit, undone bool) (passOn bool) {
 	case t.knowsRow(inferrer):
 	case slices.ContainsFunc(inferrer.Linkers, func(linker *program.Step) bool { return linker.Source() == v.source }):
 		t.weighOwn(trouble, v, undone)
-	case leadsTo(v.source, inferrer) || setsVariables(v.source):
+	case v.source.LeadsTo(inferrer) || setsVariables(v.source):
 		// The entry stood for entries of an inner loop, or for whatever a variable brings to a link.
 		t.withhold(trouble)
 	case len(v.links) == 0 || v.unadded(undone) != nil:

@@ -108,12 +108,20 @@ func (l *Line) outerVars(loop *Step) []string {
 }
 
 func (l *Line) cyclesMaySet(name string) bool {
-	if hook := l.Root.Hooks[hooks.StartCycle]; hook != nil && slices.Contains(hook.Usage.VarsSet(), name) {
-		return true
-	}
-	return slices.ContainsFunc(l.Steps[1:], func(s *Step) bool {
-		return s.Loop.TargetIsVar && s.Loop.Target == name || slices.Contains(s.usage().VarsSet(), name)
+	return slices.ContainsFunc(l.Steps, func(s *Step) bool {
+		return s.Loop.TargetIsVar && s.Loop.Target == name || slices.Contains(s.cycleUsage().VarsSet(), name)
 	})
+}
+
+// cycleUsage is [Step.usage], less the line's own hooks that run outside its cycles.
+func (s *Step) cycleUsage() code.Usage {
+	if s.Verb != Root {
+		return s.usage()
+	}
+	if hook := s.Hooks[hooks.StartCycle]; hook != nil {
+		return hook.Usage
+	}
+	return code.Usage{}
 }
 
 func (s *Step) maps() []*mapping.Map {

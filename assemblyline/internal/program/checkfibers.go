@@ -49,7 +49,7 @@ func (c *compiler) checkStaleVars(reader *Step) {
 
 // setterBeforeFibers names what sets a variable on each entry's way to flowControl, or returns "".
 func (l *Line) setterBeforeFibers(name string) string {
-	if hook := l.Root.Hooks[hooks.StartCycle]; hook != nil && slices.Contains(hook.Usage.VarsSet(), name) {
+	if slices.Contains(l.Root.cycleUsage().VarsSet(), name) {
 		return string(hooks.StartCycle)
 	}
 	for _, s := range l.Steps[1:] {

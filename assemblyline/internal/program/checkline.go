@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/hooks"
 )
 
 // ErrCommitInParallel is found by the check for a step, and by the run for a script.
@@ -101,14 +99,7 @@ func (c *compiler) checkGlobals(loop *Step) {
 	repeats := len(c.line.Feed) > 0 || loop.Source().IsLoop()
 	for _, name := range loop.Inner.GlobalsRead() {
 		at := slices.IndexFunc(c.line.Steps, func(s *Step) bool {
-			usage := s.usage()
-			if s.Verb == Root {
-				usage = code.Usage{}
-				if hook := s.Hooks[hooks.StartCycle]; hook != nil {
-					usage = hook.Usage
-				}
-			}
-			return slices.Contains(usage.GlobalsSet(), name) && !s.OutsideCycles() && s.Home == loop.Home && (repeats || s.ID > loop.ID)
+			return slices.Contains(s.cycleUsage().GlobalsSet(), name) && !s.OutsideCycles() && s.Home == loop.Home && (repeats || s.ID > loop.ID)
 		})
 		if at >= 0 && !slices.Contains(loop.Inner.GlobalsSet(), name) {
 			c.Add(loop.Path, "%s reads the global %s, but makes its deletes at the end of the run, when that may have another value: "+

@@ -13,7 +13,7 @@ func (l *Line) analyseDeletes() {
 		if s.infersDeletes() {
 			l.Inferrers = append(l.Inferrers, s)
 		}
-		if s.Prune != nil || s.Snapshot != nil || s.Resume != nil && s.Traits.InfersDeletes {
+		if s.Prune != nil || s.Snapshot != nil || s.IsChangeFeed() {
 			s.Linkers, l.TracksLinks = l.linkersOf(s), true
 		}
 	}
@@ -22,6 +22,10 @@ func (l *Line) analyseDeletes() {
 		if s.Prune == nil {
 			l.findHeirs(s)
 		}
+	}
+	for _, s := range l.Steps {
+		s.ReadsFilesToPrune = s.Verb == Loop && s.Link == nil && s.Traits.Local &&
+			slices.ContainsFunc(l.Inferrers, func(inferrer *Step) bool { return inferrer.Prune != nil && s.LeadsTo(inferrer) })
 	}
 	for _, s := range l.stepsThat((*Step).Updates) {
 		s.ReadsBack = s.Params == nil && s.Enclosing(func(loop *Step) bool {
@@ -43,8 +47,16 @@ func (l *Line) findHeirs(source *Step) {
 	}
 }
 
+// IsChangeFeed reports whether the step resumes a source that itself finds out which entries are missing.
+func (s *Step) IsChangeFeed() bool { return s.Resume != nil && s.Traits.InfersDeletes }
+
+// LeadsTo reports whether a loop encloses a step that infers deletes, or one whose links keep entries from them.
+func (s *Step) LeadsTo(inferrer *Step) bool {
+	return inferrer.Within(s) || slices.ContainsFunc(inferrer.Linkers, func(linker *Step) bool { return linker.Within(s) })
+}
+
 func (s *Step) infersDeletes() bool {
-	return s.Prune != nil || s.Snapshot != nil && s.Snapshot.Deletes || s.Resume != nil && s.Traits.InfersDeletes
+	return s.Prune != nil || s.Snapshot != nil && s.Snapshot.Deletes || s.IsChangeFeed()
 }
 
 func (l *Line) stepsThat(match func(*Step) bool) []*Step {

@@ -143,6 +143,8 @@ type Step struct {
 	DeletesOnlyOwn bool
 	// ReadsBack means that the step stands in a loop over its own target, so that its links are no sign of who is in the source.
 	ReadsBack bool
+	// ReadsFilesToPrune means that a prune depends on what this loop reads from files.
+	ReadsFilesToPrune bool
 	// LinkGroups lists the attributes of each way in which the line links to the step's target.
 	LinkGroups [][]string
 	// OuterVars are the variables that the inferred deletes of a loop need as they were when the loop ran.

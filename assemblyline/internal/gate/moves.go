@@ -1,0 +1,125 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/move"
+	"github.com/loopline/loopline/internal/witness"
+)
+
+// moves has the file moves that a run has yet to make. The zero moves has none, and is safe for concurrent use.
+type moves struct {
+	mu sync.Mutex
+	// arrivals counts the waiting moves that bring a file to each path, less those that take one away.
+	arrivals map[string]int
+	// unmade counts each step's moves that have been counted, and neither made nor undone.
+	unmade map[*program.Step]int
+}
+
+// nameOf gives all the spellings of a path one name. A move takes a symbolic link itself, so only those of the folder are followed.
+func nameOf(path string) string {
+	return filepath.Join(move.RealPath(filepath.Dir(filepath.Clean(path))), filepath.Base(path))
+}
+
+// await adds n moves to those that wait for a commit, or with a negative n takes them away.
+func (m *moves) await(from, to string, n int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.arrivals == nil {
+		m.arrivals = map[string]int{}
+	}
+	m.arrivals[from] -= n
+	m.arrivals[to] += n
+	for _, path := range []string{from, to} {
+		if m.arrivals[path] == 0 {
+			delete(m.arrivals, path)
+		}
+	}
+}
+
+// willLack reports whether there will be no file at a path once the waiting moves are made.
+func (m *moves) willLack(path string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	n := m.arrivals[path]
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		n++
+	}
+	return n <= 0
+}
+
+// Move moves a file once the cycle has committed.
+func (g *Gate) Move(s *program.Step, from, to string) error {
+	env := g.EnvOf(s, &unit.Host{Resources: &g.Units.Resources})
+	source, destination := env.Path(from), env.Path(to)
+	start, end := nameOf(source), nameOf(destination)
+	// A missing file fails the cycle while that can be undone, unless the end of the run may yet bring it.
+	if mayCome := g.Units.Resources.Pending() || g.Env.DryRun; !mayCome && g.moves.willLack(start) {
+		return fmt.Errorf("from: there is no file %s", source)
+	}
+	watched, err := witness.Of(env)
+	if err != nil {
+		return err
+	}
+	g.countUndoable(count{step: s.ID, operation: report.Move, n: 1})
+	if g.Watcher.WantsChanges() {
+		edit := connector.Edit{Name: "path", Old: entry.Text(from), New: entry.Text(to)}
+		g.show(s, report.Change{Operation: report.Move, Key: from, Edits: []connector.Edit{edit}}, nil, unit.Nothing)
+	}
+	g.moves.await(start, end, 1)
+	g.moves.noteUnmade(s, 1)
+	perform := func() error {
+		defer g.moves.await(start, end, -1)
+		watched.Changing(source)
+		watched.Changing(destination)
+		if err := move.Replace(source, destination); err != nil {
+			return fmt.Errorf("%s: %w", s.Label, err)
+		}
+		g.moves.noteUnmade(s, -1)
+		return nil
+	}
+	g.Unit.Then(unit.Effect{
+		Done: func(u *unit.Unit) error {
+			u.AfterDeletes(func(ledger *unit.Ledger) { ledger.Then(perform) })
+			return nil
+		},
+		Undo: func(*unit.Unit) error {
+			g.moves.await(start, end, -1)
+			g.moves.noteUnmade(s, -1)
+			return nil
+		},
+	})
+	return nil
+}
+
+func (m *moves) noteUnmade(move *program.Step, n int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.unmade == nil {
+		m.unmade = map[*program.Step]int{}
+	}
+	m.unmade[move] += n
+}
+
+// UncountUnmadeMoves takes back the moves that failed or were dropped. It is for the gate that has the whole run's counts, since a
+// move may be due long after its own fiber has ended.
+func (g *Gate) UncountUnmadeMoves() {
+	g.moves.mu.Lock()
+	defer g.moves.mu.Unlock()
+	for s, n := range g.moves.unmade {
+		if !g.Env.DryRun {
+			g.tally.Steps[s.ID].Moved -= n
+		}
+	}
+	g.moves.unmade = nil
+}
