@@ -1,7 +1,6 @@
 package linefile
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,148 +10,113 @@ import (
 
 const referenceIntroduction = `# Reference
 
-Every key, step, hook and setting of a line file. This page is generated from their declarations, as is the JSON Schema
-that ` + "`loopline schema`" + ` prints.
-
-- [The file](#the-file)
-- [Steps](#steps)
-- [Maps and links](#maps-and-links)
-- [Hooks](#hooks)
-- [Connectors](#connectors)
-- [Parsers](#parsers)
+This page lists every key of a line file: those of [the file](#the-file), [steps](#steps), [maps and links](#maps-and-links),
+[hooks](#hooks), [connectors](#connectors) and [parsers](#parsers). It is generated from their declarations.
 `
 
-// Reference returns, in Markdown, the tables of all the keys, steps, hooks and settings that files may use.
+// Reference returns, in Markdown, a list of all the keys, steps, hooks and settings that files may use.
 func (r Registry) Reference() string {
-	l, p := describer(), &page{}
+	l, p := describer(), newReferencePage()
 	p.WriteString(referenceIntroduction)
-	p.section("## The file", "")
-	p.keys(l.fileKeys())
-	p.steps(l)
-	p.maps(l)
+	p.heading("##", "The file")
+	p.list(keyTerms(l.fileKeys()))
+	writeSteps(p, l)
+	writeMaps(p, l)
 
-	p.section("## Hooks", "A hook is a script or a list of steps. A step has the hooks that its work passes.")
-	p.points("Hook of the line", linePoints())
-	p.points("Hook of a connector", connectorPoints())
+	p.heading("##", "Hooks")
+	p.paragraph("A hook is a script or a list of steps. The line's own hooks run in this order:")
+	p.list(hookTerms(linePoints()))
+	p.paragraph("A step with a connector has those of these hooks that its work passes:")
+	p.list(hookTerms(connectorPoints()))
 
-	p.section("## Connectors", "A connector is written as a name from `connectors`, as `{type: T, ...}`, or as `{use: NAME, ...}` with settings that\noverride. A setting that takes a list also takes one value.")
+	p.heading("##", "Connectors")
+	p.paragraph("A connector is written as a name from `connectors`, as `{type: T, ...}`, or as `{use: NAME, ...}` with settings that\noverride. A setting that takes a list also takes one value.")
 	for _, name := range sortedKeys(r.Connectors) {
-		p.section("### Connector `"+name+"`", "")
-		p.settings(r.Connectors[name])
+		p.heading("###", "Connector "+inCode(name))
+		p.list(settingTerms(settings.Fields(r.Connectors[name])))
 	}
-	p.section("## Parsers", "A parser is written as its name, or as `{type: T, ...}`.")
+	p.heading("##", "Parsers")
+	p.paragraph("A parser is written as its name, or as `{type: T, ...}`.")
 	for _, name := range sortedKeys(r.Parsers) {
-		p.section("### Parser `"+name+"`", "")
-		p.settings(r.Parsers[name])
+		p.heading("###", "Parser "+inCode(name))
+		p.list(settingTerms(settings.Fields(r.Parsers[name])))
 	}
 	return p.String()
 }
 
-// page is a Markdown document.
-type page struct{ strings.Builder }
+func writeSteps(p *referencePage, l *loader) {
+	p.heading("##", "Steps")
+	p.paragraph("A step is a verb with its object. These may also stand alone: " + codeList(bareVerbs()) + ". Every step takes:")
+	p.list(keyTerms(l.commonKeys(nil, nil)))
 
-func (p *page) section(heading, text string) {
-	p.WriteString("\n" + heading + "\n")
-	if text != "" {
-		p.WriteString("\n" + text + "\n")
-	}
-}
-
-func (p *page) header(cells ...string) {
-	p.WriteString("\n")
-	p.row(cells...)
-	p.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
-}
-
-func (p *page) row(cells ...string) {
-	for _, cell := range cells {
-		fmt.Fprintf(p, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
-	}
-	p.WriteString("|\n")
-}
-
-func inCode(text string) string {
-	if text == "" {
-		return ""
-	}
-	return "`" + text + "`"
-}
-
-func (p *page) keys(keys []key) {
-	p.header("Key", "Value", "Meaning")
-	p.keyRows("", keys)
-}
-
-func (p *page) keyRows(prefix string, keys []key) {
-	for _, k := range keys {
-		label := k.label
-		if k.required {
-			label += "; required"
-		}
-		p.row(inCode(prefix+k.name), label, k.doc)
-		p.keyRows(prefix+k.name+".", k.keys)
-	}
-}
-
-func (p *page) steps(l *loader) {
-	p.section("## Steps", "A step is a verb with its object. These may also stand alone: `"+strings.Join(bareVerbs(), "`, `")+"`.\n\nEvery step takes:")
-	p.keys(l.commonKeys(nil, nil))
-	shared := l.loopKeys(nil, &assemblyline.LoopOptions{})
-	p.WriteString("\nEvery loop takes:\n")
-	p.keys(shared)
+	ofLoops := l.loopKeys(nil, &assemblyline.LoopOptions{})
+	own := map[string][]key{}
+	var loops []string
 	for _, v := range verbs() {
 		keys := v.keys(v.declare(l))
 		keys[0].required = false
-		own := slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return slices.Contains(keyNames(shared), k.name) })
-		note := ""
-		if len(own) < len(keys) {
-			note = "It also takes the keys of every loop."
+		own[v.name] = slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return slices.Contains(keyNames(ofLoops), k.name) })
+		if len(own[v.name]) < len(keys) {
+			loops = append(loops, v.name)
 		}
-		p.section("### `"+v.name+"`", note)
-		p.keys(own)
+	}
+	p.paragraph("The loops (" + codeList(loops) + ") also take:")
+	p.list(keyTerms(ofLoops))
+	for _, v := range verbs() {
+		p.heading("###", inCode(v.name))
+		p.list(keyTerms(own[v.name]))
 	}
 }
 
-func (p *page) maps(l *loader) {
+func writeMaps(p *referencePage, l *loader) {
 	item := &assemblyline.Item{}
-	p.section("## Maps and links", "An attribute map lists `target: expression`, evaluated in the order written. A YAML number, boolean, date or list is a\nliteral. In its long form, an item is a map of these keys:")
-	p.keys(slices.Concat(l.itemLongKeys(item), l.starKeys(item)))
+	p.heading("##", "Maps and links")
+	p.paragraph("An attribute map lists `target: expression`, evaluated in the order written. A YAML number, boolean, date or list is a\nliteral. In its long form, an item is a map of these keys:")
+	p.list(keyTerms(slices.Concat(l.itemLongKeys(item), l.starKeys(item))))
 	var names []string
 	for _, operator := range operators() {
-		names = append(names, inCode(string(operator)))
+		names = append(names, string(operator))
 	}
-	p.WriteString("\nA link lists `attribute: expression`, all of which must hold; a list of such maps means any of them. Write\n" +
-		"`attribute: {operator: expression}` for one of " + strings.Join(names, ", ") + ".\n")
+	p.paragraph("A link lists `attribute: expression`, or `attribute: {operator: expression}` with one of\n" + codeList(names) + ".")
 }
 
-func (p *page) points(title string, points []point) {
-	p.header(title, "When it runs")
+func keyTerms(keys []key) (terms []term) {
+	for _, k := range keys {
+		t := term{name: k.name, value: k.label, meaning: k.doc, parts: keyTerms(k.keys)}
+		if k.required {
+			t.value += "; required"
+		}
+		terms = append(terms, t)
+	}
+	return terms
+}
+
+func hookTerms(points []point) (terms []term) {
 	for _, at := range points {
-		p.row(inCode(string(at.name)), at.doc)
+		terms = append(terms, term{name: string(at.name), meaning: at.doc})
 	}
+	return terms
 }
 
-func (p *page) settings(prototype any) {
-	p.header("Setting", "Value", "Default", "Meaning")
-	p.settingRows("", settings.Fields(prototype))
-}
-
-func (p *page) settingRows(prefix string, fields []settings.Field) {
+func settingTerms(fields []settings.Field) (terms []term) {
 	for _, field := range fields {
-		label := string(field.Type)
+		t := term{name: field.Name, value: string(field.Type), meaning: field.Doc, parts: settingTerms(field.Fields)}
 		if field.Item != "" {
-			label += " of " + strings.Replace(string(field.Item), string(settings.Entry), "entries", 1)
+			t.value += " of " + strings.Replace(string(field.Item), string(settings.Entry), "entries", 1)
 		}
 		if field.Enum != nil {
-			label = strings.Join(field.Enum, ", ")
+			t.value = strings.Join(field.Enum, ", ")
 		}
 		if field.Required {
-			label += "; required"
+			t.value += "; required"
 		}
 		if field.Secret {
-			label += "; secret"
+			t.value += "; secret"
 		}
-		p.row(inCode(prefix+field.Name), label, inCode(field.Default), field.Doc)
-		p.settingRows(prefix+field.Name+".", field.Fields)
+		if field.Default != "" {
+			t.value += "; default " + inCode(field.Default)
+		}
+		terms = append(terms, t)
 	}
+	return terms
 }
