@@ -22,7 +22,7 @@ const longRun = 4 * time.Second
 // row is a workload and its targets. A target that is zero is not set.
 type row struct {
 	id string
-	// title has a %s for the size.
+	// title may have a %s for the size. It need not repeat what the id says.
 	title string
 	size  int
 	setUp func(*site) contest
@@ -172,7 +172,7 @@ func (b *bench) measure(r row) ([]tableLine, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines[0].growth = r.judgeGrowth(size, whole.loopline, tenth.loopline)
+	lines[0].judgeGrowth(r.tenth, whole.loopline, tenth.loopline)
 	return lines, nil
 }
 

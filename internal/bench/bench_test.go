@@ -83,16 +83,17 @@ func TestVerdicts(t *testing.T) {
 		row  row
 		want string
 	}{
-		{row{atMost: 0.25, memoryMiB: 50}, "yes"},
-		{row{atMost: 0.24, memoryMiB: 49}, "**no: time, memory**"},
-		{row{speedUp: 4}, "yes"},
-		{row{speedUp: 4.1}, "**no: time**"},
-		{row{entriesATrip: 19}, "yes"},
-		{row{entriesATrip: 20}, "**no: round trips**"},
-		{row{}, ""},
+		{row{beside: "x", atMost: 0.25, memoryMiB: 50}, "2.00 s, 0.25× x|50||≤0.25×, ≤50 MiB"},
+		{row{beside: "x", atMost: 0.24, memoryMiB: 49}, "2.00 s, 0.25× x|50||≤0.24×, ≤49 MiB **missed: time, memory**"},
+		{row{beside: "x", speedUp: 4}, "2.00 s, 4.0× as fast as x|50||≥4×"},
+		{row{beside: "x", speedUp: 4.1}, "2.00 s, 4.0× as fast as x|50||≥4.1× **missed: time**"},
+		{row{entriesATrip: 19}, "2.00 s, 20 entries a round trip|50||>19"},
+		{row{entriesATrip: 20}, "2.00 s, 20 entries a round trip|50||>20 **missed: round trips**"},
+		{row{beside: "x"}, "2.00 s, x 8.00 s|50||"},
+		{row{}, "2.00 s|50||"},
 	} {
-		if cells := c.row.judge(200, ours, theirs).main; cells[len(cells)-1] != c.want {
-			t.Errorf("case %d: got %q, want %q", i, cells, c.want)
+		if got := strings.Join(c.row.judge(200, ours, theirs).cells()[2:], "|"); got != c.want {
+			t.Errorf("case %d: got %q, want %q", i, got, c.want)
 		}
 	}
 	for wall, want := range map[time.Duration]string{1900 * time.Millisecond: "yes", 1800 * time.Millisecond: "**no: time**"} {
@@ -100,9 +101,15 @@ func TestVerdicts(t *testing.T) {
 			t.Errorf("beside a baseline of %v: got %q", wall, cells)
 		}
 	}
-	cells := row{tenth: timeGrows}.judgeGrowth(200, ours, usage{wall: time.Second / 10, peak: 25 << 20})
-	if cells[len(cells)-1] != "**no: time, memory**" {
-		t.Errorf("growth: got %q", cells)
+	for allowed, want := range map[growth]string{
+		timeGrows:         "20.0×, 2.00×|**missed: time growth, memory growth**",
+		timeAndMemoryGrow: "20.0×, 2.00×†|**missed: time growth**",
+	} {
+		var line tableLine
+		line.judgeGrowth(allowed, ours, usage{wall: time.Second / 10, peak: 25 << 20})
+		if got := strings.Join(line.cells()[4:], "|"); got != want {
+			t.Errorf("growth: got %q, want %q", got, want)
+		}
 	}
 }
 

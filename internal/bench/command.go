@@ -1,7 +1,7 @@
 package main
 
 func commandRows() []row {
-	return []row{{id: "check", title: "`loopline check` of the orders sample", setUp: checkSample, beside: "`loopline version`", atMost: 5}}
+	return []row{{id: "check", title: "Checking the orders sample", setUp: checkSample, beside: "`loopline version`", atMost: 5}}
 }
 
 func checkSample(s *site) contest {

@@ -1,23 +1,22 @@
 package main
 
 func fileRows() []row {
-	const filter = "%s rows CSV to CSV: a fifth skipped, one column joined, one lower-cased"
 	return []row{
-		{id: "csv", title: filter + ", by `set`", size: 1e6, setUp: bySet.besideHand, beside: "hand-written", atMost: 1.25, memoryMiB: 100, tenth: timeGrows},
-		{id: "csv-star", title: "The same, by a map with `\"*\"`", size: 1e6, setUp: byStar.besideHand, beside: "hand-written", atMost: 1.25, memoryMiB: 100},
-		{id: "csv-named", title: "The same, by a map that names each column", size: 1e6, setUp: byNames.besideHand, beside: "hand-written", atMost: 1.25, memoryMiB: 100},
-		{id: "csv-duckdb", title: "The same, by `set`", size: 1e6, setUp: bySet.besideDuckDB, beside: "DuckDB", needs: "duckdb", atMost: 1.25},
-		{id: "csv-star-duckdb", title: "The same, by a map with `\"*\"`", size: 1e6, setUp: byStar.besideDuckDB, beside: "DuckDB", needs: "duckdb", atMost: 1.25},
-		{id: "csv-named-duckdb", title: "The same, by a map that names each column", size: 1e6, setUp: byNames.besideDuckDB, beside: "DuckDB", needs: "duckdb", atMost: 1.25},
-		{id: "csv-miller", title: "The same, by `set`", size: 1e6, setUp: bySet.besideMiller, beside: "Miller", needs: "mlr", atMost: 0.5},
+		{id: "csv", title: "%s rows CSV to CSV, filtered and changed by `set`", size: 1e6, setUp: bySet.besideHand, beside: "hand-written", atMost: 1.25, memoryMiB: 100, tenth: timeGrows},
+		{id: "csv-star", title: "By a map with `\"*\"`", size: 1e6, setUp: byStar.besideHand, beside: "hand-written", atMost: 1.25, memoryMiB: 100},
+		{id: "csv-named", title: "By a map of each column", size: 1e6, setUp: byNames.besideHand, beside: "hand-written", atMost: 1.25, memoryMiB: 100},
+		{id: "csv-duckdb", title: "As `csv`", size: 1e6, setUp: bySet.besideDuckDB, beside: "DuckDB", needs: "duckdb", atMost: 1.25},
+		{id: "csv-star-duckdb", title: "As `csv-star`", size: 1e6, setUp: byStar.besideDuckDB, beside: "DuckDB", needs: "duckdb", atMost: 1.25},
+		{id: "csv-named-duckdb", title: "As `csv-named`", size: 1e6, setUp: byNames.besideDuckDB, beside: "DuckDB", needs: "duckdb", atMost: 1.25},
+		{id: "csv-miller", title: "As `csv`", size: 1e6, setUp: bySet.besideMiller, beside: "Miller", needs: "mlr", atMost: 0.5},
 		{
-			id: "csv-jsonl", title: "%s rows CSV to JSON Lines, with a typed feed map, a condition and a branch", size: 1e6, setUp: typedJSONLines,
+			id: "csv-jsonl", title: "%s typed rows to JSON Lines", size: 1e6, setUp: typedJSONLines,
 			beside: "hand-written", atMost: 1.25, memoryMiB: 100,
 		},
 		{id: "xml", title: "%s XML records to CSV", size: 200e3, setUp: xmlToCSV, beside: "hand-written", atMost: 0.5, memoryMiB: 100},
 		{
-			id: "delta", title: "`delta` over %s unchanged rows", size: 1e6, setUp: unchangedDelta,
-			beside: "hand-written CSV job", atMost: 1.25, memoryMiB: 120, tenth: timeAndMemoryGrow,
+			id: "delta", title: "%s unchanged rows", size: 1e6, setUp: unchangedDelta,
+			beside: "hand-written `csv`", atMost: 1.25, memoryMiB: 120, tenth: timeAndMemoryGrow,
 		},
 	}
 }

@@ -40,17 +40,17 @@ func formatRows() (rows []row) {
 	}
 	for _, f := range formats {
 		rows = append(rows,
-			row{id: "read-" + f.name, title: "%s records from `" + f.name + "` to CSV", size: 1e6, setUp: f.reading, memoryMiB: 100, tenth: timeGrows},
-			row{id: "write-" + f.name, title: "%s records from CSV to `" + f.name + "`", size: 1e6, setUp: f.writing, memoryMiB: 100, tenth: timeGrows})
+			row{id: "read-" + f.name, title: "%s records", size: 1e6, setUp: f.reading, memoryMiB: 100, tenth: timeGrows},
+			row{id: "write-" + f.name, title: "%s records", size: 1e6, setUp: f.writing, memoryMiB: 100, tenth: timeGrows})
 	}
 	// The first two would be the same row.
 	rows = rows[1:]
 	rows[0].id = "copy-csv"
 	workbook := format{name: "xlsx", parser: "xlsx"}
 	return append(rows,
-		row{id: "copy-lines", title: "%s records from `lines` to `lines`", size: 1e6, setUp: copyLines, memoryMiB: 100, tenth: timeGrows},
-		row{id: "read-xlsx", title: "%s rows from a workbook to CSV", size: 100e3, setUp: workbook.reading},
-		row{id: "write-xlsx", title: "%s rows from CSV to a workbook", size: 100e3, setUp: workbook.writing})
+		row{id: "copy-lines", title: "%s lines", size: 1e6, setUp: copyLines, memoryMiB: 100, tenth: timeGrows},
+		row{id: "read-xlsx", title: "%s rows", size: 100e3, setUp: workbook.reading},
+		row{id: "write-xlsx", title: "%s rows", size: 100e3, setUp: workbook.writing})
 }
 
 func (f format) readLine(s *site, file string) func() usage {

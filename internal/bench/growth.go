@@ -9,16 +9,15 @@ import (
 
 // growthRows are shapes of line whose cost could easily grow faster than their work.
 func growthRows() []row {
-	const merging, either = "%s rows that each `merge` one member into one group, ", "%s rows by an OR link into a table that `create` makes, "
 	return []row{
-		{id: "gather", title: "`addAttributeValue` %s times on one attribute", size: 40e3, setUp: gatherValues, tenth: timeAndMemoryGrow},
-		{id: "merge-ldap", title: merging + "in LDAP", size: 3000, setUp: mergeIntoLDAP, tenth: timeAndMemoryGrow},
-		{id: "merge-pg", title: merging + "an array in PostgreSQL", size: 3000, setUp: mergeIntoArray, tenth: timeAndMemoryGrow},
-		{id: "merge-memory", title: merging + "in memory", size: 10e3, setUp: mergeInMemory, tenth: timeAndMemoryGrow},
-		{id: "or-sqlite", title: either + "in SQLite", size: 10e3, setUp: createInSQLite, tenth: timeAndMemoryGrow},
-		{id: "or-pg", title: either + "in PostgreSQL", size: 10e3, setUp: createInPostgres, tenth: timeAndMemoryGrow},
-		{id: "vars", title: "%s rows into PostgreSQL, with variables that grow with each", size: 50e3, setUp: growVariables, tenth: timeAndMemoryGrow},
-		{id: "delta-loop", title: "`delta` on a loop over %s new rows", size: 300e3, setUp: deltaOnLoop, memoryMiB: 150, tenth: timeAndMemoryGrow},
+		{id: "gather", title: "%s calls of `addAttributeValue`", size: 40e3, setUp: gatherValues, tenth: timeAndMemoryGrow},
+		{id: "merge-ldap", title: "%s members into one group", size: 3000, setUp: mergeIntoLDAP, tenth: timeAndMemoryGrow},
+		{id: "merge-pg", title: "%s members into one array", size: 3000, setUp: mergeIntoArray, tenth: timeAndMemoryGrow},
+		{id: "merge-memory", title: "%s members into one group", size: 10e3, setUp: mergeInMemory, tenth: timeAndMemoryGrow},
+		{id: "or-sqlite", title: "%s rows by an OR link", size: 10e3, setUp: createInSQLite, tenth: timeAndMemoryGrow},
+		{id: "or-pg", title: "%s rows by an OR link", size: 10e3, setUp: createInPostgres, tenth: timeAndMemoryGrow},
+		{id: "vars", title: "%s rows into PostgreSQL, with growing variables", size: 50e3, setUp: growVariables, tenth: timeAndMemoryGrow},
+		{id: "delta-loop", title: "%s new rows", size: 300e3, setUp: deltaOnLoop, memoryMiB: 150, tenth: timeAndMemoryGrow},
 	}
 }
 

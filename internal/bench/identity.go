@@ -11,14 +11,13 @@ import (
 )
 
 func identityRows() []row {
-	const loading = "A first load of %s people into LDAP with logins, numbers, managers and groups, "
 	return []row{
 		{
-			id: "identity-same", title: "%s people with managers in 200 departments in LDAP, nothing changed", size: 100e3, setUp: unchangedStaff,
-			beside: "`update` with `prune` alone", atMost: 1.5, memoryMiB: 300,
+			id: "identity-same", title: "%s unchanged people, with managers and groups", size: 100e3, setUp: unchangedStaff,
+			beside: "`prune` alone", atMost: 1.5, memoryMiB: 300,
 		},
-		{id: "identity-first", title: loading + "in 200 departments", size: 20e3, setUp: loadStaff(person, teams), tenth: timeAndMemoryGrow},
-		{id: "identity-alike", title: loading + "all of one name and in one group", size: 20e3, setUp: loadStaff(namesake, 1), tenth: timeAndMemoryGrow},
+		{id: "identity-first", title: "%s new people, with logins and numbers too", size: 20e3, setUp: loadStaff(person, teams), tenth: timeAndMemoryGrow},
+		{id: "identity-alike", title: "The same, all of one name and group", size: 20e3, setUp: loadStaff(namesake, 1), tenth: timeAndMemoryGrow},
 	}
 }
 

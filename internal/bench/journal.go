@@ -7,11 +7,11 @@ import (
 )
 
 func journalRows() []row {
-	const without = "the same line without"
+	const without = "no journal"
 	return []row{
-		{id: "journal-load", title: "A first load of %s rows into PostgreSQL, with a `journal`", size: 100e3, setUp: loadWithJournal, beside: without, atMost: 1.5},
-		{id: "journal-same", title: "The same again, nothing changed", size: 100e3, setUp: unchangedWithJournal, beside: without, atMost: 1.1},
-		{id: "journal-find", title: "`history --entry` among %s changes", size: 1e6, setUp: findInJournal, beside: "among a thousandth of them", atMost: 1.5},
+		{id: "journal-load", title: "`pg-load` with a `journal`", size: 100e3, setUp: loadWithJournal, beside: without, atMost: 1.5},
+		{id: "journal-same", title: "Again, unchanged", size: 100e3, setUp: unchangedWithJournal, beside: without, atMost: 1.1},
+		{id: "journal-find", title: "One entry among %s changes", size: 1e6, setUp: findInJournal, beside: "among a thousandth", atMost: 1.5},
 	}
 }
 

@@ -13,17 +13,17 @@ import (
 )
 
 func ldapRows() []row {
-	const searching = "paged `ldapsearch`"
+	const searching = "`ldapsearch`"
 	return []row{
-		{id: "ldap-export", title: "%s LDAP entries to CSV", size: 100e3, setUp: exportLDAP, beside: searching, atMost: 3, memoryMiB: 150},
+		{id: "ldap-export", title: "%s entries to CSV", size: 100e3, setUp: exportLDAP, beside: searching, atMost: 3, memoryMiB: 150},
 		{
-			id: "ldap-same", title: "%s rows from CSV, `update` with `prune` into LDAP, nothing changed", size: 100e3, setUp: unchangedLDAP,
+			id: "ldap-same", title: "%s unchanged people, with `prune`", size: 100e3, setUp: unchangedLDAP,
 			beside: searching, atMost: 1.5, memoryMiB: 200, tenth: timeAndMemoryGrow,
 		},
-		{id: "ldap-distant", title: "The same, with the server 5 ms away", size: 100e3, setUp: distantLDAP, entriesATrip: 20},
-		{id: "ldap-add", title: "%s new people into LDAP by `update`", size: 10e3, setUp: addToLDAP, beside: "`ldapadd`", atMost: 1},
-		{id: "ldap-first", title: "A first sync of %s people into LDAP, with `prune`", size: 100e3, setUp: firstSync, memoryMiB: 200},
-		{id: "ldap-group", title: "A group of %s members, of whom ten are replaced", size: 100e3, setUp: syncGroup, tenth: timeAndMemoryGrow},
+		{id: "ldap-distant", title: "`ldap-same`, 5 ms away", size: 100e3, setUp: distantLDAP, entriesATrip: 20},
+		{id: "ldap-add", title: "%s new people", size: 10e3, setUp: addToLDAP, beside: "`ldapadd`", atMost: 1},
+		{id: "ldap-first", title: "%s new people, with `prune`", size: 100e3, setUp: firstSync, memoryMiB: 200},
+		{id: "ldap-group", title: "Ten of %s members replaced", size: 100e3, setUp: syncGroup, tenth: timeAndMemoryGrow},
 	}
 }
 

@@ -12,11 +12,10 @@ import (
 )
 
 func loopRows() []row {
-	const calls = "%s calls to an endpoint that takes 10 ms, "
 	return []row{
-		{id: "threads", title: calls + "on 16 threads", size: 2000, setUp: callSlowly(threadsLine), beside: "one thread", speedUp: 12},
-		{id: "parallel", title: calls + "in `parallelForEach` at 16", size: 2000, setUp: callSlowly(parallelLine), beside: "one at a time", speedUp: 12},
-		{id: "pages", title: "%s entries in `pages` of 1,000, from HTTP to CSV", size: 1e6, setUp: readPages, tenth: timeGrows},
+		{id: "threads", title: "%s calls of 10 ms, on 16 threads", size: 2000, setUp: callSlowly(threadsLine), beside: "one thread", speedUp: 12},
+		{id: "parallel", title: "The same by `parallelForEach`", size: 2000, setUp: callSlowly(parallelLine), beside: "one at a time", speedUp: 12},
+		{id: "pages", title: "%s entries by HTTP, 1,000 a page", size: 1e6, setUp: readPages, tenth: timeGrows},
 	}
 }
 

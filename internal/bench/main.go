@@ -1,5 +1,3 @@
-// Command bench times Loopline beside hand-written programs and bulk loaders, and prints the table of
-// docs/performance.md. Run it from anywhere in the module.
 package main
 
 import (

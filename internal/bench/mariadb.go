@@ -14,11 +14,11 @@ func mariaDBRows() []row {
 	const loading = "`LOAD DATA`"
 	return []row{
 		{
-			id: "maria-load", title: "%s rows from CSV, `update` into an empty MariaDB table", size: 100e3, setUp: loadMariaDB,
+			id: "maria-load", title: "%s rows by `update` into empty MariaDB", size: 100e3, setUp: loadMariaDB,
 			beside: loading, atMost: 3, memoryMiB: 150, tenth: timeGrows,
 		},
 		{
-			id: "maria-same", title: "The same again, nothing changed", size: 100e3, setUp: unchangedMariaDB,
+			id: "maria-same", title: "Again, unchanged", size: 100e3, setUp: unchangedMariaDB,
 			beside: loading, atMost: 1.5, memoryMiB: 150, tenth: timeGrows,
 		},
 	}

@@ -9,14 +9,14 @@ import (
 const itemsAnOrder = 5
 
 func nestedRows() []row {
-	const copying = "`psql \\copy` of two tables"
+	const copying = "`psql \\copy`"
 	return []row{
 		{
-			id: "pg-nested", title: "%s XML items in nested loops, five to an order, `update` into two empty PostgreSQL tables", size: 100e3,
+			id: "pg-nested", title: "%s XML items in orders, into two tables", size: 100e3,
 			setUp: loadNested, beside: copying, atMost: 2, memoryMiB: 150, tenth: timeGrows,
 		},
-		{id: "pg-nested-same", title: "The same again, nothing changed", size: 100e3, setUp: unchangedNested, beside: copying, memoryMiB: 150},
-		{id: "pg-nested-distant", title: "The load of %s items, with the server 5 ms away", size: 100e3, setUp: distantNested, entriesATrip: 20},
+		{id: "pg-nested-same", title: "Again, unchanged", size: 100e3, setUp: unchangedNested, beside: copying, memoryMiB: 150},
+		{id: "pg-nested-distant", title: "`pg-nested`, 5 ms away", size: 100e3, setUp: distantNested, entriesATrip: 20},
 	}
 }
 

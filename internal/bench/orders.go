@@ -13,10 +13,10 @@ import (
 
 func orderRows() []row {
 	return []row{{
-		id: "orders", title: "The orders sample: %s items in nested loops, to SQLite", size: 100e3, setUp: loadOrders,
+		id: "orders", title: "The orders sample, %s items", size: 100e3, setUp: loadOrders,
 		beside: "hand-written", atMost: 1.3, memoryMiB: 150,
 	}, {
-		id: "orders-go", title: "The orders sample as a Go program: %s items", size: 100e3, setUp: loadOrdersInGo,
+		id: "orders-go", title: "The same in Go", size: 100e3, setUp: loadOrdersInGo,
 		beside: "its line file", atMost: 1.05, memoryMiB: 150,
 	}}
 }

@@ -3,13 +3,13 @@ package main
 import "strconv"
 
 func pipelineRows() []row {
-	const csvJob = "the CSV job"
+	const csvJob = "`csv`"
 	return []row{
 		{
-			id: "group", title: "%s rows in groups of five that lie far apart, a row for each group", size: 1e6, setUp: grouping,
+			id: "group", title: "%s rows, in scattered groups of five", size: 1e6, setUp: grouping,
 			beside: csvJob, atMost: 3, memoryMiB: 300, tenth: timeGrows,
 		},
-		{id: "validate", title: "The CSV job of %s rows, with `validate` on four columns", size: 1e6, setUp: validating, beside: csvJob, atMost: 1.2},
+		{id: "validate", title: "`csv`, validating four columns", size: 1e6, setUp: validating, beside: csvJob, atMost: 1.2},
 	}
 }
 

@@ -3,11 +3,11 @@ package main
 func planRows() []row {
 	return []row{
 		{
-			id: "guard-night", title: "%s rows into PostgreSQL with 10% changed, under a `guard`", size: 100e3, setUp: guardedNight,
+			id: "guard-night", title: "%s rows into PostgreSQL, 10% changed", size: 100e3, setUp: guardedNight,
 			beside: "no guard", atMost: 2.2,
 		},
-		{id: "guard-load", title: "The same into an empty table", size: 100e3, setUp: guardedLoad, beside: "no guard", atMost: 2.2},
-		{id: "plan-apply", title: "`plan` and then `apply` of %s adds to PostgreSQL", size: 1e6, setUp: planAndApply, memoryMiB: 200, tenth: timeGrows},
+		{id: "guard-load", title: "Into an empty table", size: 100e3, setUp: guardedLoad, beside: "no guard", atMost: 2.2},
+		{id: "plan-apply", title: "%s adds to PostgreSQL", size: 1e6, setUp: planAndApply, memoryMiB: 200, tenth: timeGrows},
 	}
 }
 

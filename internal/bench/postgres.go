@@ -14,16 +14,16 @@ func postgresRows() []row {
 	const copying = "`psql \\copy`"
 	return []row{
 		{
-			id: "pg-load", title: "%s rows from CSV, `update` into an empty PostgreSQL table", size: 100e3, setUp: loadPostgres,
+			id: "pg-load", title: "%s rows by `update` into empty PostgreSQL", size: 100e3, setUp: loadPostgres,
 			beside: copying, atMost: 2, memoryMiB: 150, tenth: timeGrows,
 		},
-		{id: "pg-same", title: "The same again, nothing changed", size: 100e3, setUp: unchangedPostgres, beside: copying, atMost: 1.2, tenth: timeGrows},
-		{id: "pg-threads", title: "The same on two threads", size: 100e3, setUp: threadedPostgres, beside: "no threads", atMost: 1.5, memoryMiB: 150},
+		{id: "pg-same", title: "Again, unchanged", size: 100e3, setUp: unchangedPostgres, beside: copying, atMost: 1.2, tenth: timeGrows},
+		{id: "pg-threads", title: "Again, on two threads", size: 100e3, setUp: threadedPostgres, beside: "no threads", atMost: 1.5, memoryMiB: 150},
 		{
-			id: "pg-changed", title: "The same with 10% changed, a `lookup` and a `script`", size: 100e3, setUp: changedPostgres,
+			id: "pg-changed", title: "10% changed, with `lookup` and `script`", size: 100e3, setUp: changedPostgres,
 			beside: copying, atMost: 8, tenth: timeGrows,
 		},
-		{id: "pg-distant", title: "%s unchanged rows, with the server 5 ms away", size: 100e3, setUp: distantPostgres, entriesATrip: 20},
+		{id: "pg-distant", title: "`pg-same`, 5 ms away", size: 100e3, setUp: distantPostgres, entriesATrip: 20},
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 func requestRows() []row {
 	return []row{{
-		id: "requests", title: "%s requests on 8 connections to a line that looks up one SQLite row", size: 100e3, setUp: answerRequests,
+		id: "requests", title: "%s SQLite lookups, on 8 connections", size: 100e3, setUp: answerRequests,
 		beside: "hand-written", atMost: 3, tenth: timeGrows,
 	}}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func scimRows() []row {
-	return []row{{id: "scim-same", title: "%s unchanged users in a SCIM service, with `prune`", size: 10e3, setUp: unchangedSCIM, entriesATrip: 20}}
+	return []row{{id: "scim-same", title: "%s unchanged users, with `prune`", size: 10e3, setUp: unchangedSCIM, entriesATrip: 20}}
 }
 
 const scimLine = peopleFeed + `flow:

@@ -9,10 +9,10 @@ import (
 )
 
 func sftpRows() []row {
-	const peer = "`sftp get`, then a local run"
+	const peer = "`sftp get` and a run"
 	return []row{
-		{id: "sftp", title: "%s rows CSV from an SFTP server to CSV", size: 1e6, setUp: fromSFTP(0), beside: peer, needs: "sshd", atMost: 1.5},
-		{id: "sftp-5ms", title: "The same, with the server 5 ms away", size: 1e6, setUp: fromSFTP(5 * time.Millisecond), beside: peer, needs: "sshd", atMost: 1.5},
+		{id: "sftp", title: "%s rows from a server", size: 1e6, setUp: fromSFTP(0), beside: peer, needs: "sshd", atMost: 1.5},
+		{id: "sftp-5ms", title: "The same, 5 ms away", size: 1e6, setUp: fromSFTP(5 * time.Millisecond), beside: peer, needs: "sshd", atMost: 1.5},
 	}
 }
 

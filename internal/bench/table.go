@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,58 +22,64 @@ const (
 	tableEnd   = "<!-- end of benchmark -->"
 )
 
-// tableLine is a row's cells in the main table and, if it also ran at a tenth of its size, in the table of growth.
-// With a baseline, it has cells in that table too.
-type tableLine struct{ main, growth, baseline []string }
+// tableLine is a row's cells in the table. With a baseline, it has cells in that table too.
+type tableLine struct {
+	id, workload, time, comparison, targets, memory, growth string
+	missed                                                  verdict
+	baseline                                                []string
+}
+
+func (l tableLine) cells() []string {
+	targets := l.targets
+	if len(l.missed) > 0 {
+		targets += " **missed: " + strings.Join(l.missed, ", ") + "**"
+	}
+	return []string{"`" + l.id + "`", l.workload, joinFigures(l.time, l.comparison), l.memory, l.growth, strings.TrimSpace(targets)}
+}
+
+// joinFigures leaves out those that a row does not have.
+func joinFigures(figures ...string) string {
+	return strings.Join(slices.DeleteFunc(figures, func(figure string) bool { return figure == "" }), ", ")
+}
 
 func (r row) judge(size int, loopline, peer usage) tableLine {
-	var beside, figure, target, limit string
-	var missed verdict
-	if r.beside != "" {
-		beside = r.beside + ", " + seconds(peer.wall)
+	l := tableLine{
+		id: r.id, workload: strings.Replace(r.title, "%s", count(size), 1),
+		time: seconds(loopline.wall), memory: fmt.Sprintf("%.0f", float64(loopline.peak)/(1<<20)),
 	}
 	ratio := loopline.wall.Seconds() / peer.wall.Seconds()
 	switch {
 	case r.atMost > 0:
-		figure, target = fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("≤ %g×", r.atMost)
-		missed.unless(ratio <= r.atMost, "time")
+		l.comparison, l.targets = fmt.Sprintf("%.2f× %s", ratio, r.beside), fmt.Sprintf("≤%g×", r.atMost)
+		l.missed.unless(ratio <= r.atMost, "time")
 	case r.speedUp > 0:
-		figure, target = fmt.Sprintf("%.1f× as fast", 1/ratio), fmt.Sprintf("≥ %g×", r.speedUp)
-		missed.unless(1/ratio >= r.speedUp, "time")
+		l.comparison, l.targets = fmt.Sprintf("%.1f× as fast as %s", 1/ratio, r.beside), fmt.Sprintf("≥%g×", r.speedUp)
+		l.missed.unless(1/ratio >= r.speedUp, "time")
 	case r.entriesATrip > 0:
 		entries := float64(size) / float64(loopline.roundTrips)
-		figure, target = fmt.Sprintf("%.0f entries a round trip", entries), fmt.Sprintf("> %g", r.entriesATrip)
-		missed.unless(loopline.roundTrips > 0 && entries > r.entriesATrip, "round trips")
-	default:
-		figure = count(int(float64(size)/loopline.wall.Seconds())) + " a second"
+		l.comparison, l.targets = fmt.Sprintf("%.0f entries a round trip", entries), fmt.Sprintf(">%g", r.entriesATrip)
+		l.missed.unless(loopline.roundTrips > 0 && entries > r.entriesATrip, "round trips")
+	case r.beside != "":
+		l.comparison = r.beside + " " + seconds(peer.wall)
 	}
 	if r.memoryMiB > 0 {
-		limit = fmt.Sprintf("≤ %d", r.memoryMiB)
-		missed.unless(loopline.peak > 0 && loopline.peak <= r.memoryMiB<<20, "memory")
+		l.targets = joinFigures(l.targets, fmt.Sprintf("≤%d MiB", r.memoryMiB))
+		l.missed.unless(loopline.peak > 0 && loopline.peak <= r.memoryMiB<<20, "memory")
 	}
-	holds := missed.String()
-	if target == "" && limit == "" {
-		holds = ""
-	}
-	title := strings.Replace(r.title, "%s", count(size), 1)
-	return tableLine{main: []string{"`" + r.id + "`", title, seconds(loopline.wall), beside, figure, target, mebibytes(loopline.peak), limit, holds}}
+	return l
 }
 
-func (r row) judgeGrowth(size int, whole, tenth usage) []string {
-	var missed verdict
+// judgeGrowth adds how a row grew from a tenth of its size. A dagger marks memory that may grow with the size.
+func (l *tableLine) judgeGrowth(allowed growth, whole, tenth usage) {
 	timeRatio, memoryRatio := whole.wall.Seconds()/tenth.wall.Seconds(), float64(whole.peak)/float64(tenth.peak)
+	l.growth = fmt.Sprintf("%.1f×, %.2f×", timeRatio, memoryRatio)
 	memoryTarget := mostMemoryGrowth
-	if r.tenth == timeAndMemoryGrow {
+	if allowed == timeAndMemoryGrow {
 		memoryTarget = mostTimeGrowth
+		l.growth += "†"
 	}
-	missed.unless(timeRatio <= mostTimeGrowth, "time")
-	missed.unless(memoryRatio <= memoryTarget, "memory")
-	return []string{
-		"`" + r.id + "`", count(size/10) + ", " + count(size),
-		seconds(tenth.wall) + ", " + seconds(whole.wall), fmt.Sprintf("%.1f×", timeRatio), fmt.Sprintf("≤ %d×", mostTimeGrowth),
-		mebibytes(tenth.peak) + ", " + mebibytes(whole.peak), fmt.Sprintf("%.2f×", memoryRatio), fmt.Sprintf("≤ %g×", memoryTarget),
-		missed.String(),
-	}
+	l.missed.unless(timeRatio <= mostTimeGrowth, "time growth")
+	l.missed.unless(memoryRatio <= memoryTarget, "memory growth")
 }
 
 // verdict lists the targets that were missed.
@@ -111,16 +118,9 @@ func baselineTable(lines []tableLine) string {
 }
 
 func markdown(lines []tableLine) string {
-	table, growth := header("Id", "Workload", "Time", "Beside", "Result", "Target", "Memory", "Target", "Holds"), ""
+	table := header("Id", "Workload", "Time, and beside its peer", "MiB", "Growth", "Target")
 	for _, line := range lines {
-		table += cells(line.main...)
-		if line.growth != nil {
-			growth += cells(line.growth...)
-		}
-	}
-	if growth != "" {
-		table += "\nFrom a tenth of the size to the whole:\n\n" +
-			header("Id", "Sizes", "Time", "Ratio", "Target", "Memory", "Ratio", "Target", "Holds") + growth
+		table += cells(line.cells()...)
 	}
 	return table
 }

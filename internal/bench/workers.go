@@ -6,11 +6,10 @@ import (
 )
 
 func workerRows() []row {
-	const queue = "%s entries through the queue to two workers and an empty Flow, "
 	return []row{
-		{id: "workers", title: "%s entries that each wait 5 ms, on four workers", size: 3000, setUp: waitOnWorkers, beside: "one worker", speedUp: 3},
-		{id: "queue", title: queue + "1,000 to a batch", size: 200e3, setUp: passQueue(1000)},
-		{id: "queue-single", title: queue + "one to a batch", size: 500, setUp: passQueue(1)},
+		{id: "workers", title: "%s waits of 5 ms, on four workers", size: 3000, setUp: waitOnWorkers, beside: "one worker", speedUp: 3},
+		{id: "queue", title: "%s entries to two workers, 1,000 a batch", size: 200e3, setUp: passQueue(1000)},
+		{id: "queue-single", title: "%s entries, one a batch", size: 500, setUp: passQueue(1)},
 	}
 }
 
