@@ -24,13 +24,13 @@ type answer struct {
 	body   []byte
 }
 
-func (s *server) checkAnswer(mapped *entry.Entry) error {
-	_, err := s.answerOf(mapped)
+func (c codec) checkAnswer(mapped *entry.Entry) error {
+	_, err := c.answerOf(mapped)
 	return err
 }
 
 // answerOf turns what a respond step mapped, or nil, into an answer.
-func (s *server) answerOf(mapped *entry.Entry) (a answer, err error) {
+func (c codec) answerOf(mapped *entry.Entry) (a answer, err error) {
 	body := partOf(mapped, "body")
 	if a.header, err = headerOf(partOf(mapped, "headers")); err != nil {
 		return a, err
@@ -44,7 +44,7 @@ func (s *server) answerOf(mapped *entry.Entry) (a answer, err error) {
 		a.status = http.StatusNoContent
 	}
 	if body.Kind() != entry.KindNull && a.status != http.StatusNoContent && a.status != http.StatusNotModified {
-		a.body, err = s.encode(body, a.header)
+		a.body, err = c.encode(body, a.header)
 	}
 	return a, err
 }
@@ -94,7 +94,7 @@ func spaceForControl(r rune) rune {
 }
 
 // encode writes a body as its Content-Type says, and sets that if the line has not.
-func (s *server) encode(body entry.Value, header http.Header) ([]byte, error) {
+func (c codec) encode(body entry.Value, header http.Header) ([]byte, error) {
 	named := header.Get("Content-Type")
 	switch {
 	case body.Kind() == entry.KindText:
@@ -111,7 +111,7 @@ func (s *server) encode(body entry.Value, header http.Header) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch parser := s.parserFor(mediaType); {
+	switch parser := c.parserFor(mediaType); {
 	case mediaType == textType:
 		return []byte(body.String()), nil
 	case parser == nil:

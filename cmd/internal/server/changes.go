@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strconv"
@@ -55,26 +56,36 @@ func (p *changePage) count(step string, operation entry.Operation) bool {
 	return p.Total > f.Skip && len(p.Changes) < f.Limit
 }
 
-func (s *server) sendChanges(w http.ResponseWriter, r *http.Request, p *parameters, page *changePage) error {
+// changesAPI pages through what runs have changed, or would change.
+type changesAPI struct {
+	io      httpIO
+	folder  *folder
+	runner  *runner
+	plans   *planCache
+	logger  *slog.Logger
+	display display
+}
+
+func (api *changesAPI) sendChanges(w http.ResponseWriter, r *http.Request, p *parameters, page *changePage) error {
 	if end := page.filter.Skip + page.filter.Limit; end < page.Total {
 		p.values.Set("skip", strconv.Itoa(end))
 		page.Next = linkNext(w, r, p)
 	}
-	return s.sendJSON(w, http.StatusOK, page)
+	return api.io.sendJSON(w, http.StatusOK, page)
 }
 
 // getChanges takes a run's changes from its plan or its line's journal, or else gives those that the history has kept.
-func (s *server) getChanges(w http.ResponseWriter, r *http.Request) error {
+func (api *changesAPI) getChanges(w http.ResponseWriter, r *http.Request) error {
 	p := parametersOf(r, "step", "operation", "skip", "limit")
 	page := newChangePage(p)
-	run, err := s.runAt(r)
+	run, err := api.runner.runAt(r)
 	if err = cmp.Or(p.err, err); err != nil {
 		return err
 	}
 	if run.Journal != "" {
-		err = s.pageOfJournal(r.Context(), run, page)
+		err = api.pageOfJournal(r.Context(), run, page)
 	} else {
-		err = s.pageOfPlan(r.Context(), run, page)
+		err = api.pageOfPlan(r.Context(), run, page)
 	}
 	if errors.Is(err, history.ErrNoPlan) || errors.Is(err, errNotRecorded) {
 		page, err = newChangePage(p), nil
@@ -88,11 +99,11 @@ func (s *server) getChanges(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.sendChanges(w, r, p, page)
+	return api.sendChanges(w, r, p, page)
 }
 
-func (s *server) pageOfPlan(ctx context.Context, run *history.Run, page *changePage) error {
-	planned, err := s.planOf(ctx, run)
+func (api *changesAPI) pageOfPlan(ctx context.Context, run *history.Run, page *changePage) error {
+	planned, err := api.plans.of(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -101,13 +112,13 @@ func (s *server) pageOfPlan(ctx context.Context, run *history.Run, page *changeP
 		if err != nil {
 			return err
 		}
-		page.Changes = append(page.Changes, s.showPlanned(change))
+		page.Changes = append(page.Changes, api.display.planned(change))
 	}
 	return nil
 }
 
-func (s *server) pageOfJournal(ctx context.Context, run *history.Run, page *changePage) error {
-	l := s.catalog.Load().byName[run.Line]
+func (api *changesAPI) pageOfJournal(ctx context.Context, run *history.Run, page *changePage) error {
+	l := api.folder.catalog.Load().byName[run.Line]
 	if l == nil || l.file == nil {
 		return errNotRecorded
 	}
@@ -120,9 +131,9 @@ func (s *server) pageOfJournal(ctx context.Context, run *history.Run, page *chan
 		case errors.Is(err, assemblyline.ErrNoRun) || err == nil && !found && (change.Time.Before(first) || change.Time.After(last)):
 			return errNotRecorded
 		case err != nil:
-			return s.journalIsDown(l, err)
+			return api.journalIsDown(l, err)
 		case page.count(change.Step, change.Operation):
-			page.Changes = append(page.Changes, s.showRecorded(change))
+			page.Changes = append(page.Changes, api.display.recorded(change))
 		case page.Total > page.filter.Skip+page.filter.Limit:
 			page.Total = max(page.Total, counted(run, page.filter)) // the rest need not be read
 			return nil
@@ -148,19 +159,19 @@ func counted(run *history.Run, filter plan.Filter) (total int) {
 	return total
 }
 
-func (s *server) journalIsDown(l *line, cause error) error {
-	s.Logger.Error(secretsOf(l).Text(cause.Error()), "line", l.name)
+func (api *changesAPI) journalIsDown(l *line, cause error) error {
+	api.logger.Error(secretsOf(l).Text(cause.Error()), "line", l.name)
 	return refuse(http.StatusServiceUnavailable, "the journal of %s cannot be read; the server's log says why", l.name)
 }
 
 // getEntryChanges searches a line's journal. The latest change comes first.
-func (s *server) getEntryChanges(w http.ResponseWriter, r *http.Request) error {
+func (api *changesAPI) getEntryChanges(w http.ResponseWriter, r *http.Request) error {
 	p := parametersOf(r, "entry", "step", "operation", "skip", "limit")
 	page, query := newChangePage(p), assemblyline.ChangeQuery{Entry: p.values.Get("entry")}
 	if strings.TrimSpace(query.Entry) == "" {
 		p.fail("entry must be the value of a link's attribute, a key or a DN")
 	}
-	l, err := s.lineNamed(r.PathValue("name"))
+	l, err := api.folder.lineNamed(r.PathValue("name"))
 	err = cmp.Or(p.err, err)
 	switch {
 	case err != nil:
@@ -171,17 +182,17 @@ func (s *server) getEntryChanges(w http.ResponseWriter, r *http.Request) error {
 	var latest []history.Change
 	for change, err := range l.file.Line.RecordedChanges(r.Context(), query) {
 		if err != nil {
-			return s.journalIsDown(l, err)
+			return api.journalIsDown(l, err)
 		}
 		if takes(page.filter, change.Step, change.Operation) {
 			page.Total++
-			latest = append(latest, s.showRecorded(change))
+			latest = append(latest, api.display.recorded(change))
 			latest = latest[max(0, len(latest)-page.filter.Skip-page.filter.Limit):]
 		}
 	}
 	slices.Reverse(latest)
 	page.Changes = append(page.Changes, latest[min(page.filter.Skip, len(latest)):]...)
-	return s.sendChanges(w, r, p, page)
+	return api.sendChanges(w, r, p, page)
 }
 
 func takes(f plan.Filter, step string, operation entry.Operation) bool {

@@ -11,7 +11,7 @@ import (
 )
 
 // execute carries out an order, and gives the recorder its outcome.
-func (s *server) execute(ctx context.Context, line *assemblyline.Line, o order, options assemblyline.Options, r *recorder) {
+func (r *runner) execute(ctx context.Context, line *assemblyline.Line, o order, options assemblyline.Options, rec *recorder) {
 	var planned *plan.Plan
 	var result *report.Result
 	var err error
@@ -27,29 +27,29 @@ func (s *server) execute(ctx context.Context, line *assemblyline.Line, o order, 
 	default:
 		result, err = line.Run(ctx, options)
 	}
-	if keeping := s.keepChanges(line, planned, result, err, r); keeping != nil {
+	if keeping := r.keepChanges(line, planned, result, err, rec); keeping != nil {
 		options.Logger.Error(keeping.Error())
 	}
-	r.finish(result, err)
+	rec.finish(result, err)
 }
 
 // keepChanges saves what a run has changed or would change: its plan if it has one, and the first of the changes.
-func (s *server) keepChanges(line *assemblyline.Line, planned *plan.Plan, result *report.Result, outcome error, r *recorder) (err error) {
+func (r *runner) keepChanges(line *assemblyline.Line, planned *plan.Plan, result *report.Result, outcome error, rec *recorder) (err error) {
 	held, isHeld := errors.AsType[*plan.Held](outcome)
 	switch {
 	case isHeld && held.Path != "":
 		planned, err = plan.Open(held.Path)
 	case isHeld:
 		for _, change := range held.Unplanned {
-			r.keep(s.showPlanned(change))
+			rec.keep(r.display.planned(change))
 		}
 	case result != nil && result.Run != "":
-		return r.takeRecorded(line.RecordedChanges(s.ctx, assemblyline.ChangeQuery{Run: result.Run}), result.Changes())
+		return rec.takeRecorded(line.RecordedChanges(r.life.ctx, assemblyline.ChangeQuery{Run: result.Run}), result.Changes())
 	}
 	if planned != nil {
 		defer planned.Close()
-		if err = s.history.SavePlan(s.ctx, r.snapshot().ID, planned); err == nil {
-			err = r.takePlan(planned)
+		if err = r.history.SavePlan(r.life.ctx, rec.snapshot().ID, planned); err == nil {
+			err = rec.takePlan(planned)
 		}
 	}
 	if err != nil {

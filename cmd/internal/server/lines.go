@@ -53,21 +53,31 @@ type requestView struct {
 	Failed int64  `json:"failed"`
 }
 
+// linesAPI shows the lines with their latest runs, as JSON and as metrics.
+type linesAPI struct {
+	io      httpIO
+	tokens  tokens
+	folder  *folder
+	history *history.History
+	counts  *requestCounts
+	metrics *metrics
+}
+
 // viewLines gives the lines of the folder, and those that have left it while a run of theirs is under way.
-func (s *server) viewLines(ctx context.Context) ([]lineView, error) {
-	c := s.catalog.Load()
-	stored, err := s.lineStates(ctx)
+func (api *linesAPI) viewLines(ctx context.Context) ([]lineView, error) {
+	c := api.folder.catalog.Load()
+	stored, err := api.lineStates(ctx)
 	if err != nil {
 		return nil, err
 	}
-	running, err := s.history.Runs(ctx, history.Query{Status: history.Running, Limit: greatestPage})
+	running, err := api.history.Runs(ctx, history.Query{Status: history.Running, Limit: greatestPage})
 	if err != nil {
 		return nil, err
 	}
 	views := []lineView{}
 	for _, l := range c.lines {
 		if c.byName[l.name] == l {
-			views = append(views, s.describe(l, stored[l.name]))
+			views = append(views, api.describe(l, stored[l.name]))
 		} else {
 			views = append(views, lineView{Name: l.name, File: filepath.Base(l.path), Faults: l.faults, Recent: []history.Brief{}, shadowed: true})
 		}
@@ -80,13 +90,13 @@ func (s *server) viewLines(ctx context.Context) ([]lineView, error) {
 	slices.SortStableFunc(views, func(a, b lineView) int { return strings.Compare(a.Name, b.Name) })
 	for i := 0; i < len(views) && err == nil; i++ {
 		if !views[i].shadowed {
-			err = s.addRuns(ctx, &views[i])
+			err = api.addRuns(ctx, &views[i])
 		}
 	}
 	return views, err
 }
 
-func (s *server) describe(l *line, state history.Line) lineView {
+func (api *linesAPI) describe(l *line, state history.Line) lineView {
 	view := lineView{Name: l.name, File: filepath.Base(l.path), Faults: l.faults, NextRun: nextTick(l), LastSuccess: state.Success}
 	if l.file == nil {
 		return view
@@ -98,64 +108,64 @@ func (s *server) describe(l *line, state history.Line) lineView {
 		view.Inputs = append(view.Inputs, inputView{name, strings.Replace(preset.Kind().String(), "null", "text", 1), secret})
 	}
 	if request := l.request(); request != nil {
-		view.Request = &requestView{request.Method, s.secrets.Text(request.Path), state.Requests, state.Failed}
+		view.Request = &requestView{request.Method, api.folder.secrets.Text(request.Path), state.Requests, state.Failed}
 	}
 	return view
 }
 
-func (s *server) addRuns(ctx context.Context, view *lineView) (err error) {
+func (api *linesAPI) addRuns(ctx context.Context, view *lineView) (err error) {
 	view.Recent = []history.Brief{}
 	for dry, most := range map[bool]int{false: recentRuns, true: recentDryRuns} {
-		runs, err := s.history.Runs(ctx, history.Query{Line: view.Name, Not: history.Skipped, Dry: &dry, Limit: most})
+		runs, err := api.history.Runs(ctx, history.Query{Line: view.Name, Not: history.Skipped, Dry: &dry, Limit: most})
 		if err != nil {
 			return err
 		}
 		view.Recent = append(view.Recent, runs...)
 	}
 	slices.SortFunc(view.Recent, func(a, b history.Brief) int { return cmp.Compare(b.ID, a.ID) })
-	view.Held, err = s.history.Runs(ctx, history.Query{Line: view.Name, Status: history.Held, Review: history.Waiting, Limit: greatestPage})
+	view.Held, err = api.history.Runs(ctx, history.Query{Line: view.Name, Status: history.Held, Review: history.Waiting, Limit: greatestPage})
 	return err
 }
 
 // lineStates returns what the history knows of the lines, with this server's latest requests.
-func (s *server) lineStates(ctx context.Context) (map[string]history.Line, error) {
-	if err := s.saveServed(); err != nil {
+func (api *linesAPI) lineStates(ctx context.Context) (map[string]history.Line, error) {
+	if err := api.counts.save(); err != nil {
 		return nil, err
 	}
-	return s.history.Lines(ctx)
+	return api.history.Lines(ctx)
 }
 
-func (s *server) getLines(w http.ResponseWriter, r *http.Request) error {
-	views, err := s.viewLines(r.Context())
+func (api *linesAPI) getLines(w http.ResponseWriter, r *http.Request) error {
+	views, err := api.viewLines(r.Context())
 	if err != nil {
 		return err
 	}
-	return s.sendJSON(w, http.StatusOK, struct {
+	return api.io.sendJSON(w, http.StatusOK, struct {
 		Lines    []lineView `json:"lines"`
 		ReadOnly bool       `json:"readOnly"`
-	}{views, s.accessOf(bearer(r)) < operator})
+	}{views, api.tokens.accessOf(bearer(r)) < operator})
 }
 
 // getLine also gives a line whose file has gone, as long as the history has runs of it.
-func (s *server) getLine(w http.ResponseWriter, r *http.Request) error {
+func (api *linesAPI) getLine(w http.ResponseWriter, r *http.Request) error {
 	name := r.PathValue("name")
-	l, unknown := s.lineNamed(name)
+	l, unknown := api.folder.lineNamed(name)
 	if !isText(name) {
 		return unknown
 	}
-	stored, err := s.lineStates(r.Context())
+	stored, err := api.lineStates(r.Context())
 	if err != nil {
 		return err
 	}
 	view := lineView{Name: name, Gone: true, LastSuccess: stored[name].Success}
 	if l != nil {
-		view = s.describe(l, stored[name])
+		view = api.describe(l, stored[name])
 	}
-	if err := s.addRuns(r.Context(), &view); err != nil {
+	if err := api.addRuns(r.Context(), &view); err != nil {
 		return err
 	}
 	if view.Gone && len(view.Recent) == 0 {
 		return unknown
 	}
-	return s.sendJSON(w, http.StatusOK, view)
+	return api.io.sendJSON(w, http.StatusOK, view)
 }

@@ -46,8 +46,8 @@ func (m *metrics) answered(line string, status int) {
 	m.requests.WithLabelValues(line, strconv.Itoa(status)).Inc()
 }
 
-func (s *server) getMetrics(w http.ResponseWriter, r *http.Request) error {
-	views, err := s.viewLines(r.Context())
+func (api *linesAPI) getMetrics(w http.ResponseWriter, r *http.Request) error {
+	views, err := api.viewLines(r.Context())
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (s *server) getMetrics(w http.ResponseWriter, r *http.Request) error {
 			}
 		}
 	}
-	s.startClock(w)
-	promhttp.HandlerFor(prometheus.Gatherers{now, s.metrics.registry}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	api.io.startClock(w)
+	promhttp.HandlerFor(prometheus.Gatherers{now, api.metrics.registry}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	return nil
 }
 

@@ -30,12 +30,12 @@ func (s *server) getPage(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", pagePolicy)
 	w.Header().Set("Referrer-Policy", "same-origin")
-	s.send(w, http.StatusOK, data)
+	s.io.send(w, http.StatusOK, data)
 	return nil
 }
 
 func (s *server) getOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", jsonType)
-	s.send(w, http.StatusOK, openAPI)
+	s.io.send(w, http.StatusOK, openAPI)
 	return nil
 }

@@ -28,7 +28,7 @@ const (
 
 // recorder gathers what a run reports. It is safe for concurrent use.
 type recorder struct {
-	server *server
+	display display
 
 	mu                                       sync.Mutex
 	run                                      history.Run
@@ -55,7 +55,8 @@ func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 
 func (r *recorder) markStopping(by history.Stopper) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.run.Stopping, r.stopper = r.run.Status == history.Running, cmp.Or(r.stopper, by)
+	r.run.Stopping = r.run.Status == history.Running
+	r.stopper = cmp.Or(r.stopper, by)
 }
 
 func (r *recorder) progress(p report.Progress) {
@@ -73,7 +74,7 @@ func (r *recorder) finish(result *report.Result, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	run := &r.run
-	run.Status, run.Error, run.Withheld = history.Status(result.Status), r.server.shown(result.Error), result.Withheld
+	run.Status, run.Error, run.Withheld = history.Status(result.Status), r.display.text(result.Error), result.Withheld
 	run.Cycles, run.Skipped, run.Failed = result.Cycles, result.Skipped, result.Failed
 	run.Seconds, run.Fraction, run.Stopping = seconds(result.Duration), 0, false
 	r.setSteps(result.Steps)
@@ -99,9 +100,9 @@ func (r *recorder) setSteps(steps []report.Step) {
 			step.Last = []history.Iteration{}
 		}
 		for _, pass := range s.Last {
-			iteration := history.Iteration{Index: pass.Index, Status: history.Succeeded, Source: r.server.shown(pass.Source)}
+			iteration := history.Iteration{Index: pass.Index, Status: history.Succeeded, Source: r.display.text(pass.Source)}
 			if pass.Error != "" {
-				iteration.Status, iteration.Error = history.Failed, r.server.shown(pass.Error)
+				iteration.Status, iteration.Error = history.Failed, r.display.text(pass.Error)
 			}
 			step.Last = append(step.Last, iteration)
 		}
@@ -118,10 +119,10 @@ func (r *recorder) failure(f report.Failure) {
 		r.run.Omitted.Failures++
 		return
 	}
-	kept := history.Failure{Step: f.Error.Step, Source: r.server.shown(f.Error.Source()), Error: r.server.shown(f.Error.Err.Error())}
+	kept := history.Failure{Step: f.Error.Step, Source: r.display.text(f.Error.Source()), Error: r.display.text(f.Error.Err.Error())}
 	for name, value := range f.Entry.All() {
 		if len(kept.Entry) < keptAttributes {
-			values := r.server.texts(value)
+			values := r.display.texts(value)
 			kept.Entry = append(kept.Entry, history.Attribute{Name: cut(name), Values: values})
 			r.failureBytes += size(values)
 		}
@@ -129,7 +130,7 @@ func (r *recorder) failure(f report.Failure) {
 	r.run.Failures = append(r.run.Failures, kept)
 }
 
-func (r *recorder) change(c report.Change) { r.keep(r.server.showChange(c)) }
+func (r *recorder) change(c report.Change) { r.keep(r.display.change(c)) }
 
 // keep reports whether there was room for a change.
 func (r *recorder) keep(change history.Change) bool {
@@ -159,7 +160,7 @@ func (r *recorder) takeRecorded(changes iter.Seq2[report.RecordedChange, error],
 		if err != nil {
 			return err
 		}
-		if !r.keep(r.server.showRecorded(change)) {
+		if !r.keep(r.display.recorded(change)) {
 			break
 		}
 	}
@@ -181,16 +182,17 @@ func (r *recorder) takePlan(planned *plan.Plan) error {
 		}
 		if change.Refused || change.Withheld {
 			r.withheld(report.WithheldDelete{Step: change.Step, Key: change.Key, Reason: change.Reason, Refused: change.Refused})
-		} else if !r.keep(r.server.showPlanned(change)) && change.Operation != entry.Delete {
+		} else if !r.keep(r.display.planned(change)) && change.Operation != entry.Delete {
 			break // those that are refused or withheld come between the deletes and the rest
 		}
 	}
 	summary, changes := &history.Plan{Steps: []history.PlanStep{}}, 0
 	for _, reason := range slices.Concat(planned.Passed, planned.Refusals) {
-		summary.Reasons = append(summary.Reasons, r.server.shown(reason))
+		summary.Reasons = append(summary.Reasons, r.display.text(reason))
 	}
 	for _, totals := range planned.Steps {
-		summary.Steps, changes = append(summary.Steps, showTotals(totals)), changes+totals.Changes()
+		summary.Steps = append(summary.Steps, showTotals(totals))
+		changes += totals.Changes()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -211,7 +213,7 @@ func (r *recorder) withheld(w report.WithheldDelete) {
 		r.run.Omitted.WithheldDeletes++
 		return
 	}
-	groups, reason, key := r.run.WithheldDeletes, r.server.shown(w.Reason), r.server.shown(w.Key)
+	groups, reason, key := r.run.WithheldDeletes, r.display.text(w.Reason), r.display.text(w.Key)
 	i := slices.IndexFunc(groups, func(g history.WithheldDeletes) bool { return g.Step == w.Step && g.Reason == reason })
 	if i < 0 {
 		i = len(groups)
@@ -253,6 +255,6 @@ func (l runLog) Handle(_ context.Context, record slog.Record) error {
 		r.run.Log = r.run.Log[1:]
 		r.run.Omitted.Log++
 	}
-	r.run.Log = append(r.run.Log, history.LogLine{Time: record.Time.UTC(), Level: strings.ToLower(record.Level.String()), Message: r.server.shown(message)})
+	r.run.Log = append(r.run.Log, history.LogLine{Time: record.Time.UTC(), Level: strings.ToLower(record.Level.String()), Message: r.display.text(message)})
 	return nil
 }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/cmd/internal/history"
+	"github.com/loopline/loopline/internal/redact"
 )
 
 func TestWithheldDeletesAreKeptByReasonAndBounded(t *testing.T) {
-	r := &recorder{server: &server{}}
+	r := &recorder{display: display{&redact.Secrets{}}}
 	r.withheld(report.WithheldDelete{Step: "Save", Key: "ada", Reason: "a bad record"})
 	r.withheld(report.WithheldDelete{Step: "Copy", Key: "0", Reason: "too many", Refused: true})
 	r.withheld(report.WithheldDelete{Step: "Save", Key: "bo", Reason: "a bad record"})

@@ -26,16 +26,16 @@ const (
 )
 
 // workOf returns a request as the entry of its cycle.
-func (s *server) workOf(w http.ResponseWriter, r *http.Request) (*entry.Entry, error) {
+func (s *requestServer) workOf(w http.ResponseWriter, r *http.Request) (*entry.Entry, error) {
 	query, err := parseQuery(r.URL.RawQuery, "query")
 	if err != nil {
 		return nil, err
 	}
-	data, err := s.readBody(w, r)
+	data, err := s.io.readBody(w, r)
 	if err != nil {
 		return nil, err
 	}
-	body, err := s.parseBody(r.Header, data)
+	body, err := s.codec.parseBody(r.Header, data)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,10 @@ func nested(fields map[string][]string, except ...string) entry.Value {
 	return entry.Nested(e)
 }
 
-func (s *server) parseBody(header http.Header, data []byte) (entry.Value, error) {
+// codec reads the bodies of requests and writes those of answers, with the registry's parsers.
+type codec struct{ parsers map[string]parsers.Parser }
+
+func (c codec) parseBody(header http.Header, data []byte) (entry.Value, error) {
 	if len(data) == 0 {
 		return entry.Value{}, nil
 	}
@@ -99,7 +102,7 @@ func (s *server) parseBody(header http.Header, data []byte) (entry.Value, error)
 		}
 		return entry.Text(string(data)), nil
 	}
-	parser := s.parserFor(mediaType)
+	parser := c.parserFor(mediaType)
 	if parser == nil {
 		return entry.Value{}, refuse(http.StatusUnsupportedMediaType, "no parser reads %s; send %s", mediaType, jsonType)
 	}
@@ -140,17 +143,17 @@ type webParser interface {
 }
 
 // parserFor returns the registry's parser for a media type, or nil.
-func (s *server) parserFor(mediaType string) webParser {
+func (c codec) parserFor(mediaType string) webParser {
 	general := mediaType
 	if _, suffix, ok := strings.Cut(mediaType, "+"); ok {
 		general = "application/" + suffix
 	} else if mediaType == "text/xml" {
 		general = "application/xml"
 	}
-	names := slices.Sorted(maps.Keys(s.Registry.Parsers))
+	names := slices.Sorted(maps.Keys(c.parsers))
 	for _, wanted := range []string{mediaType, general} {
 		for _, name := range names {
-			if parser, ok := s.Registry.Parsers[name].(webParser); ok && parser.MediaType() == wanted {
+			if parser, ok := c.parsers[name].(webParser); ok && parser.MediaType() == wanted {
 				return parser
 			}
 		}

@@ -1,15 +1,16 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -20,7 +21,6 @@ import (
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/cmd/internal/history"
 	"github.com/loopline/loopline/cmd/internal/workers"
-	"github.com/loopline/loopline/internal/suggest"
 )
 
 // savingAttempts is how often the end of a run is offered to a history that is down, a beat apart.
@@ -73,80 +73,49 @@ func (a *activeRun) stop(how history.Stop, by history.Stopper) {
 	}
 }
 
-func (s *server) lineNamed(name string) (*line, error) {
-	lines := s.catalog.Load().byName
-	if l := lines[name]; l != nil {
-		return l, nil
-	}
-	if nearest := suggest.Nearest(cut(name), slices.Sorted(maps.Keys(lines))); nearest != "" {
-		return nil, refuse(http.StatusNotFound, "there is no line %q; did you mean %q?", name, nearest)
-	}
-	return nil, refuse(http.StatusNotFound, "there is no line %q", name)
-}
+// runner starts runs, and keeps the history of those under way up to date.
+type runner struct {
+	life    *lifetime
+	folder  *folder
+	history *history.History
+	sealer  *sealer
+	metrics *metrics
+	logger  *slog.Logger
+	stdout  io.Writer
+	display display
 
-// prepare reads a line's file anew, so that the caller's inputs reach the settings that use them.
-func (s *server) prepare(name string, inputs map[string]string) (*linefile.File, error) {
-	l, err := s.lineNamed(name)
-	if err != nil {
-		return nil, err
-	}
-	broken := func(faults []string) error {
-		return refuse(http.StatusUnprocessableEntity, "the line file has faults:\n%s", strings.Join(faults, "\n"))
-	}
-	if l.faults != nil {
-		return nil, broken(l.faults)
-	}
-	file, err := s.load(l.path, nil)
-	switch {
-	case err != nil:
-		return nil, broken(s.faultsOf(err))
-	case file.Request != nil:
-		return nil, refuse(http.StatusUnprocessableEntity, "requests feed this line; send one to %s %s", file.Request.Method, s.secrets.Text(file.Request.Path))
-	case file.Line.Name != name:
-		return nil, refuse(http.StatusNotFound, "the line has just been renamed %q", file.Line.Name)
-	case len(inputs) == 0:
-		return file, nil
-	}
-	for _, input := range slices.Sorted(maps.Keys(inputs)) {
-		if !slices.Contains(file.Inputs, input) {
-			return nil, refuse(http.StatusBadRequest, "%q cannot be set, as the line does not list it under inputs; it lists: %s",
-				input, cmp.Or(strings.Join(file.Inputs, ", "), "none"))
-		}
-	}
-	if file, err = s.load(l.path, inputs); err != nil {
-		return nil, refuse(http.StatusBadRequest, "%s", strings.Join(s.faultsOf(err), "\n"))
-	}
-	return file, nil
+	mu     sync.Mutex
+	active map[int64]*activeRun
 }
 
 // start begins a run, which goes on by itself.
-func (s *server) start(name string, o order) (*activeRun, error) {
-	file, err := s.prepare(name, o.inputs)
+func (r *runner) start(name string, o order) (*activeRun, error) {
+	file, err := r.folder.prepare(name, o.inputs)
 	if err != nil {
 		return nil, err
 	}
-	if !s.admit() {
+	if !r.life.admit() {
 		return nil, errStopping
 	}
 	run := history.Run{
 		Brief:  history.Brief{Line: name, Status: history.Running, Trigger: o.trigger, DryRun: o.dryRun, Started: time.Now().UTC(), Applies: o.applies},
-		Detail: history.Detail{Inputs: slices.Sorted(maps.Keys(o.inputs))}, SealedInputs: s.sealer.seal(o.inputs),
+		Detail: history.Detail{Inputs: slices.Sorted(maps.Keys(o.inputs))}, SealedInputs: r.sealer.seal(o.inputs),
 	}
-	claim, err := s.history.Begin(s.ctx, &run)
+	claim, err := r.history.Begin(r.life.ctx, &run)
 	if err != nil {
-		s.inHand.Done()
+		r.life.done()
 		return nil, err
 	}
-	ctx, atOnce := context.WithCancel(s.ctx)
-	going, afterCycle := context.WithCancel(s.stopping)
-	a := &activeRun{recorder: &recorder{server: s, run: run}, afterCycle: afterCycle, atOnce: atOnce, done: make(chan struct{})}
-	s.mu.Lock()
-	s.active[run.ID] = a
-	s.mu.Unlock()
+	ctx, atOnce := context.WithCancel(r.life.ctx)
+	going, afterCycle := context.WithCancel(r.life.stopping)
+	a := &activeRun{recorder: &recorder{display: r.display, run: run}, afterCycle: afterCycle, atOnce: atOnce, done: make(chan struct{})}
+	r.mu.Lock()
+	r.active[run.ID] = a
+	r.mu.Unlock()
 
-	logger := s.Logger.With("line", name, "run", run.ID)
+	logger := r.logger.With("line", name, "run", run.ID)
 	options := assemblyline.Options{
-		DryRun: o.dryRun, AllowDeletes: o.allowDeletes, Stop: going.Done(), Stdout: s.Stdout, StartedBy: o.startedBy(run.ID),
+		DryRun: o.dryRun, AllowDeletes: o.allowDeletes, Stop: going.Done(), Stdout: r.stdout, StartedBy: o.startedBy(run.ID),
 		Logger: slog.New(slog.NewMultiHandler(logger.Handler(), runLog{recorder: a.recorder})),
 		Watch:  report.Watch{Progress: a.progress, Failure: a.failure, Withheld: a.withheld},
 	}
@@ -155,35 +124,35 @@ func (s *server) start(name string, o order) (*activeRun, error) {
 	}
 	var release func()
 	options.Workers, release = workers.For(file, workers.Options{
-		Logger: options.Logger, Reload: func() (*linefile.File, error) { return s.load(file.Paths[0], nil) },
+		Logger: options.Logger, Reload: func() (*linefile.File, error) { return r.folder.load(file.Paths[0], nil) },
 	})
 	logger.Info("run started", "trigger", o.trigger, "dryRun", o.dryRun)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		defer release()
-		s.execute(ctx, file.Line, o, options, a.recorder)
+		r.execute(ctx, file.Line, o, options, a.recorder)
 	}()
 	go func() {
-		defer s.inHand.Done()
-		s.attend(a, claim, logger, ended)
+		defer r.life.done()
+		r.supervise(a, claim, logger, ended)
 	}()
 	return a, nil
 }
 
-// attend saves a run as it goes and when it has ended, and passes on another server's word to stop it.
-func (s *server) attend(a *activeRun, claim *history.Claim, logger *slog.Logger, ended <-chan struct{}) {
+// supervise saves a run as it goes and when it has ended, and passes on another server's request to stop it.
+func (r *runner) supervise(a *activeRun, claim *history.Claim, logger *slog.Logger, ended <-chan struct{}) {
 	for over := false; !over; {
 		select {
 		case <-ended:
 			over = true
 		case <-time.After(beat):
 			run := a.snapshot()
-			if err := claim.Keep(s.ctx, run.ID); errors.Is(err, history.ErrBusy) && !run.Stopping {
+			if err := claim.Keep(r.life.ctx, run.ID); errors.Is(err, history.ErrBusy) && !run.Stopping {
 				logger.Error("stopping, since another run of the line began while the history was out of reach")
 				a.stop(history.AfterCycle, history.ByOverlap)
 			}
-			how, _ := s.history.Save(s.ctx, run) // only the last save must succeed
+			how, _ := r.history.Save(r.life.ctx, run) // only the last save must succeed
 			a.stop(how, history.ByPerson)
 		}
 	}
@@ -192,15 +161,15 @@ func (s *server) attend(a *activeRun, claim *history.Claim, logger *slog.Logger,
 
 	run := a.snapshot()
 	var err error
-	_, _ = backoff.Retry(s.stopping, func() (struct{}, error) {
-		_, err = s.history.Save(s.ctx, run)
+	_, _ = backoff.Retry(r.life.stopping, func() (struct{}, error) {
+		_, err = r.history.Save(r.life.ctx, run)
 		return struct{}{}, err
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(beat)), backoff.WithMaxTries(savingAttempts))
 	if err != nil {
 		logger.Error("the outcome is not recorded: " + err.Error())
 	}
 	claim.Release()
-	s.metrics.ended(run)
+	r.metrics.ended(run)
 	level, message := slog.LevelInfo, fmt.Sprintf("run %s", run.Status)
 	if run.StoppedBy != "" {
 		logger = logger.With("stoppedBy", run.StoppedBy)
@@ -210,23 +179,23 @@ func (s *server) attend(a *activeRun, claim *history.Claim, logger *slog.Logger,
 	} else if run.Status != history.Succeeded {
 		level = slog.LevelWarn
 	}
-	logger.Log(s.ctx, level, message, "seconds", run.Seconds, "cycles", run.Cycles, "failed", run.Failed, "changes", run.Changed())
+	logger.Log(r.life.ctx, level, message, "seconds", run.Seconds, "cycles", run.Cycles, "failed", run.Failed, "changes", run.Changed())
 
-	s.mu.Lock()
-	delete(s.active, run.ID)
-	s.mu.Unlock()
+	r.mu.Lock()
+	delete(r.active, run.ID)
+	r.mu.Unlock()
 	close(a.done)
 }
 
-func (s *server) activeRun(id int64) *activeRun {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.active[id]
+func (r *runner) activeRun(id int64) *activeRun {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.active[id]
 }
 
 // run returns a run as it stands. One that has ended shows so only once the history has it.
-func (s *server) run(ctx context.Context, id int64) (*history.Run, error) {
-	if a := s.activeRun(id); a != nil {
+func (r *runner) run(ctx context.Context, id int64) (*history.Run, error) {
+	if a := r.activeRun(id); a != nil {
 		if run := a.snapshot(); run.Status == history.Running {
 			return run, nil
 		}
@@ -235,5 +204,14 @@ func (s *server) run(ctx context.Context, id int64) (*history.Run, error) {
 		case <-time.After(beat):
 		}
 	}
-	return s.history.Run(ctx, id)
+	return r.history.Run(ctx, id)
+}
+
+// runAt returns the run that a request's path names.
+func (r *runner) runAt(request *http.Request) (*history.Run, error) {
+	id, err := strconv.ParseInt(request.PathValue("id"), 10, 64)
+	if err != nil {
+		return nil, history.ErrNoRun
+	}
+	return r.run(request.Context(), id)
 }

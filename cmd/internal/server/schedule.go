@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/loopline/loopline/cmd/internal/history"
@@ -55,8 +57,47 @@ func ticksBetween(ticks schedule.Schedule, after, now time.Time) (due dueTicks) 
 	return due
 }
 
-func (s *server) keepSchedule(ctx context.Context, job scheduled) {
-	logger := s.Logger.With("line", job.line)
+// scheduled is a line's name and its schedule.
+type scheduled struct{ line, schedule string }
+
+// scheduler starts runs at their ticks, with a goroutine for each schedule.
+type scheduler struct {
+	life    *lifetime
+	runner  *runner
+	history *history.History
+	metrics *metrics
+	logger  *slog.Logger
+	display display
+
+	cancels map[scheduled]context.CancelFunc
+	running sync.WaitGroup
+}
+
+// follow starts the schedules that are new in a catalog, and ends those that it no longer has.
+func (s *scheduler) follow(c *catalog) {
+	old := s.cancels
+	s.cancels = map[scheduled]context.CancelFunc{}
+	for name, l := range c.byName {
+		if l.file == nil || l.file.Schedule == "" {
+			continue
+		}
+		job := scheduled{name, l.file.Schedule}
+		if cancel, ok := old[job]; ok {
+			s.cancels[job] = cancel
+			delete(old, job)
+			continue
+		}
+		ctx, cancel := context.WithCancel(s.life.stopping)
+		s.cancels[job] = cancel
+		s.running.Go(func() { s.keepSchedule(ctx, job) })
+	}
+	for _, cancel := range old {
+		cancel()
+	}
+}
+
+func (s *scheduler) keepSchedule(ctx context.Context, job scheduled) {
+	logger := s.logger.With("line", job.line)
 	ticks, err := schedule.Parse(job.schedule)
 	if err != nil {
 		logger.Error("schedule: " + err.Error())
@@ -91,9 +132,9 @@ func (s *server) keepSchedule(ctx context.Context, job scheduled) {
 }
 
 // takeTicks handles those of the ticks that no other server has taken. After an error, the rest can be tried again.
-func (s *server) takeTicks(job scheduled, due dueTicks) error {
+func (s *scheduler) takeTicks(job scheduled, due dueTicks) error {
 	if due.missed > 0 {
-		if taken, err := s.history.TakeTick(s.ctx, job.line, job.schedule, due.last); err != nil {
+		if taken, err := s.history.TakeTick(s.life.ctx, job.line, job.schedule, due.last); err != nil {
 			return err
 		} else if taken {
 			reason := "no server was ready at the time"
@@ -106,10 +147,10 @@ func (s *server) takeTicks(job scheduled, due dueTicks) error {
 	if due.run.IsZero() {
 		return nil
 	}
-	if taken, err := s.history.TakeTick(s.ctx, job.line, job.schedule, due.run); err != nil || !taken {
+	if taken, err := s.history.TakeTick(s.life.ctx, job.line, job.schedule, due.run); err != nil || !taken {
 		return err
 	}
-	_, err := s.start(job.line, order{trigger: history.BySchedule})
+	_, err := s.runner.start(job.line, order{trigger: history.BySchedule})
 	switch {
 	case errors.Is(err, history.ErrBusy) || errors.Is(err, errStopping):
 		s.recordTick(job.line, due.run, history.Skipped, err.Error())
@@ -120,11 +161,11 @@ func (s *server) takeTicks(job scheduled, due dueTicks) error {
 }
 
 // recordTick records a tick that started no run.
-func (s *server) recordTick(line string, tick time.Time, status history.Status, reason string) {
-	s.Logger.Warn("a tick is passed over: "+reason, "line", line)
+func (s *scheduler) recordTick(line string, tick time.Time, status history.Status, reason string) {
+	s.logger.Warn("a tick is passed over: "+reason, "line", line)
 	s.metrics.runs.WithLabelValues(line, string(status)).Inc()
-	brief := history.Brief{Line: line, Status: status, Trigger: history.BySchedule, Started: tick.UTC(), Error: s.shown(reason)}
-	if err := s.history.Add(s.ctx, &history.Run{Brief: brief}); err != nil {
-		s.Logger.Error(err.Error(), "line", line)
+	brief := history.Brief{Line: line, Status: status, Trigger: history.BySchedule, Started: tick.UTC(), Error: s.display.text(reason)}
+	if err := s.history.Add(s.life.ctx, &history.Run{Brief: brief}); err != nil {
+		s.logger.Error(err.Error(), "line", line)
 	}
 }

@@ -1,4 +1,4 @@
-// Package server runs a folder of line files: on their schedules, at a caller's word, and as HTTP APIs. It also serves
+// Package server runs a folder of line files: on their schedules, on demand, and as HTTP APIs. It also serves
 // their history, their metrics and a web page.
 package server
 
@@ -11,9 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/linefile"
@@ -71,59 +69,66 @@ type Config struct {
 	Stdout io.Writer
 }
 
+func (c Config) withDefaults() Config {
+	c.KeepDays = cmp.Or(c.KeepDays, DefaultKeepDays)
+	c.KeepRuns = cmp.Or(c.KeepRuns, DefaultKeepRuns)
+	c.MaxBody = cmp.Or(c.MaxBody, DefaultMaxBody)
+	c.MaxRequests = cmp.Or(c.MaxRequests, DefaultMaxRequests)
+	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	return c
+}
+
+// server routes each request to the part that answers it, and does the regular chores.
 type server struct {
-	Config
-	url     string
-	history *history.History
-	secrets redact.Secrets
-	sealer  *sealer
-	plans   planCache
-	metrics *metrics
-	routes  http.Handler
-	catalog atomic.Pointer[catalog]
+	life      *lifetime
+	logger    *slog.Logger
+	io        httpIO
+	tokens    tokens
+	history   *history.History
+	retention history.Retention
+	folder    *folder
+	watcher   *watcher
+	counts    *requestCounts
 
-	// ctx ends when the work in hand is to be undone, and stopping when no more is to begin.
-	ctx, stopping context.Context
-	// background has the schedules and the closing of old endpoints.
-	background sync.WaitGroup
-
-	mu sync.Mutex
-	// inHand has the runs and the requests that began before stopping ended.
-	inHand sync.WaitGroup
-	active map[int64]*activeRun
-	served map[string]*served
+	requests *requestServer
+	lines    *linesAPI
+	runs     *runsAPI
+	changes  *changesAPI
+	routes   http.Handler
 }
 
 // Serve serves until stop is closed, lets the cycles in hand commit, and closes the listener. If ctx ends, those cycles
 // are undone instead.
 func Serve(ctx context.Context, config Config, listener net.Listener, stop <-chan struct{}) error {
 	defer listener.Close()
-	stopping, beginStop := context.WithCancel(ctx)
-	defer beginStop()
-	s, err := newServer(ctx, stopping, config, listener.Addr())
+	life := newLifetime(ctx)
+	defer life.beginStop()
+	config = config.withDefaults()
+	s, err := newServer(life, config, listener.Addr())
 	if err != nil {
 		return err
 	}
 	defer s.history.Close()
-	if err := s.scan(); err != nil {
+	if err := s.watcher.scan(); err != nil {
 		return err
 	}
 	web := &http.Server{
-		Handler: s, TLSConfig: s.TLS, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: min(headerTimeout, s.ClientTimeout), ReadTimeout: s.ClientTimeout, IdleTimeout: idleTimeout,
+		Handler: s, TLSConfig: config.TLS, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: min(headerTimeout, config.ClientTimeout), ReadTimeout: config.ClientTimeout, IdleTimeout: idleTimeout,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	broke := make(chan error, 1)
 	go func() {
-		if s.TLS != nil {
+		if config.TLS != nil {
 			broke <- web.ServeTLS(listener, "", "")
 		} else {
 			broke <- web.Serve(listener)
 		}
 	}()
-	s.Logger.Info("listening on "+s.url, "lines", len(s.catalog.Load().lines))
+	s.logger.Info("listening on "+s.folder.url, "lines", len(s.folder.catalog.Load().lines))
 	var chores sync.WaitGroup
-	chores.Go(s.watchFolder)
+	chores.Go(func() { s.repeat(s.watcher.scan) })
 	chores.Go(s.tendHistory)
 
 	select {
@@ -131,40 +136,58 @@ func Serve(ctx context.Context, config Config, listener net.Listener, stop <-cha
 	case <-stop:
 	case <-ctx.Done():
 	}
-	s.mu.Lock()
-	beginStop()
-	s.mu.Unlock()
+	life.beginStop()
 	chores.Wait()
 	// The listener stays open meanwhile, since a cycle in hand may be calling a line of this same server.
-	s.inHand.Wait()
+	life.wait()
 	if web.Shutdown(ctx) != nil {
 		_ = web.Close()
 	}
-	s.publish(&catalog{})
-	s.background.Wait()
-	return errors.Join(err, s.saveServed())
+	s.watcher.close()
+	return errors.Join(err, s.counts.save())
 }
 
-func newServer(ctx, stopping context.Context, config Config, address net.Addr) (*server, error) {
+func newServer(life *lifetime, config Config, address net.Addr) (*server, error) {
 	if config.Token == "" || config.Token == config.ReadToken {
 		return nil, errors.New("the server needs a token, which differs from the read-only one")
 	}
-	s := &server{Config: config, ctx: ctx, stopping: stopping, active: map[int64]*activeRun{}, served: map[string]*served{}}
-	s.KeepDays, s.KeepRuns = cmp.Or(s.KeepDays, DefaultKeepDays), cmp.Or(s.KeepRuns, DefaultKeepRuns)
-	s.MaxBody, s.MaxRequests = cmp.Or(s.MaxBody, DefaultMaxBody), cmp.Or(s.MaxRequests, DefaultMaxRequests)
-	s.ClientTimeout = cmp.Or(s.ClientTimeout, DefaultClientTimeout)
-	s.secrets.Add(append([]string{s.Token, s.ReadToken}, s.History.Secrets()...)...)
-	s.Logger = slog.New(s.secrets.Handler(cmp.Or(s.Logger, slog.New(slog.DiscardHandler)).Handler()))
-	s.url = ownURL(address, s.TLS != nil)
-	s.catalog.Store(&catalog{})
-	s.metrics = newMetrics()
-	s.routes = s.ownRoutes()
-	var err error
-	if s.sealer, err = newSealer(s.Token); err != nil {
+	secrets := &redact.Secrets{}
+	secrets.Add(append([]string{config.Token, config.ReadToken}, config.History.Secrets()...)...)
+	sealer, err := newSealer(config.Token)
+	if err != nil {
 		return nil, err
 	}
-	s.history, err = history.Open(ctx, s.History)
-	return s, s.secrets.Error(err)
+	past, err := history.Open(life.ctx, config.History)
+	if err != nil {
+		return nil, secrets.Error(err)
+	}
+
+	logger := slog.New(secrets.Handler(config.Logger.Handler()))
+	display, metrics, plans := display{secrets}, newMetrics(), &planCache{history: past}
+	s := &server{
+		life: life, logger: logger, history: past,
+		io:        httpIO{maxBody: config.MaxBody, timeout: config.ClientTimeout, logger: logger, display: display},
+		tokens:    tokens{operator: config.Token, reader: config.ReadToken},
+		retention: history.Retention{Age: time.Duration(config.KeepDays) * 24 * time.Hour, Runs: config.KeepRuns},
+		folder:    &folder{dir: config.Dir, registry: config.Registry, secrets: secrets, token: config.Token, url: ownURL(address, config.TLS != nil)},
+		counts:    &requestCounts{life: life, history: past, byLine: map[string]*lineCounts{}},
+	}
+	s.folder.catalog.Store(&catalog{})
+	runner := &runner{
+		life: life, folder: s.folder, history: past, sealer: sealer, metrics: metrics, logger: logger, stdout: config.Stdout, display: display,
+		active: map[int64]*activeRun{},
+	}
+	s.requests = &requestServer{
+		life: life, io: s.io, tokens: s.tokens, codec: codec{config.Registry.Parsers}, counts: s.counts, metrics: metrics, logger: logger,
+		stdout: config.Stdout, display: display, maxRequests: config.MaxRequests,
+	}
+	scheduler := &scheduler{life: life, runner: runner, history: past, metrics: metrics, logger: logger, display: display}
+	s.watcher = &watcher{folder: s.folder, scheduler: scheduler, requests: s.requests, logger: logger}
+	s.lines = &linesAPI{io: s.io, tokens: s.tokens, folder: s.folder, history: past, counts: s.counts, metrics: metrics}
+	s.runs = &runsAPI{io: s.io, folder: s.folder, runner: runner, history: past, counts: s.counts, plans: plans, sealer: sealer, logger: logger}
+	s.changes = &changesAPI{io: s.io, folder: s.folder, runner: runner, plans: plans, logger: logger, display: display}
+	s.routes = s.ownRoutes()
+	return s, nil
 }
 
 func ownURL(address net.Addr, secure bool) string {
@@ -178,50 +201,26 @@ func ownURL(address net.Addr, secure bool) string {
 	return "http://" + net.JoinHostPort(host, port)
 }
 
-func (s *server) lookupEnv(name string) (string, bool) {
-	switch value, set := os.LookupEnv(name); {
-	case name == TokenVariable:
-		return s.Token, true
-	case name == urlVariable && value == "":
-		return s.url, true
-	default:
-		return value, set
-	}
-}
-
-// admit counts a piece of work as in hand, unless the server is stopping.
-func (s *server) admit() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stopping.Err() != nil {
-		return false
-	}
-	s.inHand.Add(1)
-	return true
-}
-
 // repeat does a chore on each beat until the server stops. An error is logged once, however long it lasts.
 func (s *server) repeat(chore func() error) {
-	var lasting string
-	for wait.For(s.stopping, beat) == nil {
+	var logged string
+	for wait.For(s.life.stopping, beat) == nil {
 		if err := chore(); err == nil {
-			lasting = ""
-		} else if err.Error() != lasting {
-			lasting = err.Error()
-			s.Logger.Error(lasting)
+			logged = ""
+		} else if err.Error() != logged {
+			logged = err.Error()
+			s.logger.Error(logged)
 		}
 	}
 }
 
-func (s *server) watchFolder() { s.repeat(s.scan) }
-
 func (s *server) tendHistory() {
 	var trimmed time.Time
 	s.repeat(func() error {
-		err := cmp.Or(s.saveServed(), s.history.Recover(s.ctx, silence))
+		err := cmp.Or(s.counts.save(), s.history.Recover(s.life.ctx, silence))
 		if err == nil && time.Since(trimmed) >= trimEvery {
 			trimmed = time.Now()
-			err = s.history.Trim(s.ctx, history.Retention{Age: time.Duration(s.KeepDays) * 24 * time.Hour, Runs: s.KeepRuns})
+			err = s.history.Trim(s.life.ctx, s.retention)
 		}
 		return err
 	})

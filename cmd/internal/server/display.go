@@ -10,6 +10,7 @@ import (
 	"github.com/loopline/loopline/cmd/internal/history"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/redact"
 )
 
 // What is shown of one entry.
@@ -19,50 +20,53 @@ const (
 	keptText       = 2000
 )
 
-func (s *server) showChange(c report.Change) history.Change {
-	shown := history.Change{Step: c.Step, Operation: string(c.Operation), Key: s.shown(c.Key), Source: s.shown(c.Source)}
+// display turns what a run reports into what may be kept and shown: cut to size, and without the server's secrets.
+type display struct{ secrets *redact.Secrets }
+
+func (d display) change(c report.Change) history.Change {
+	shown := history.Change{Step: c.Step, Operation: string(c.Operation), Key: d.text(c.Key), Source: d.text(c.Source)}
 	for _, edit := range c.Edits {
 		if len(shown.Edits) < keptAttributes && edit.Old.Len()+edit.New.Len() > 0 {
-			shown.Edits = append(shown.Edits, s.showEdit(edit))
+			shown.Edits = append(shown.Edits, d.edit(edit))
 		}
 	}
 	return shown
 }
 
-func (s *server) showPlanned(c plan.Change) history.Change {
-	shown := s.showChange(c.Change)
-	shown.Refused, shown.Withheld, shown.Reason = c.Refused, c.Withheld, s.shown(c.Reason)
+func (d display) planned(c plan.Change) history.Change {
+	shown := d.change(c.Change)
+	shown.Refused, shown.Withheld, shown.Reason = c.Refused, c.Withheld, d.text(c.Reason)
 	return shown
 }
 
-func (s *server) showRecorded(c report.RecordedChange) history.Change {
-	shown := s.showChange(c.WithDifferences())
+func (d display) recorded(c report.RecordedChange) history.Change {
+	shown := d.change(c.WithDifferences())
 	shown.Run, shown.Time, shown.InDoubt = c.Run, c.Time.Truncate(time.Millisecond), c.InDoubt
 	return shown
 }
 
-func (s *server) showEdit(edit connector.Edit) history.Edit {
+func (d display) edit(edit connector.Edit) history.Edit {
 	before, after, same := edit.Old, edit.New, 0
 	if max(before.Len(), after.Len()) > 1 && len(edit.Added)+len(edit.Removed) > 0 {
 		before, after, same = entry.List(edit.Removed...), entry.List(edit.Added...), before.Len()-len(edit.Removed)
 	}
-	return history.Edit{Name: cut(edit.Name), Old: s.texts(before), New: s.texts(after), Kept: same}
+	return history.Edit{Name: cut(edit.Name), Old: d.texts(before), New: d.texts(after), Kept: same}
 }
 
 // texts returns the first of an attribute's values as text.
-func (s *server) texts(values entry.Value) []string {
+func (d display) texts(values entry.Value) []string {
 	texts := []string{}
 	for value := range values.Values() {
 		if len(texts) == keptValues {
 			return append(texts, fmt.Sprintf("… and %d more", values.Len()-keptValues))
 		}
-		texts = append(texts, s.shown(value.String()))
+		texts = append(texts, d.text(value.String()))
 	}
 	return texts
 }
 
-// shown returns text as it may be kept. The engine hides a line's own secrets; this hides the server's.
-func (s *server) shown(text string) string { return cut(s.secrets.Text(text)) }
+// text returns text as it may be kept. The engine hides a line's own secrets; this hides the server's.
+func (d display) text(text string) string { return cut(d.secrets.Text(text)) }
 
 func cut(text string) string {
 	if len(text) <= keptText {
