@@ -1,7 +1,6 @@
 package assemblyline
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -55,7 +54,7 @@ func (t *translator) rule(rule Rule) validate.Rule {
 	translated := validate.Rule{Item: t.item(item, hooks.RootWork, ""), Required: rule.Required, Unique: rule.Unique}
 	if rule.Matches != "" {
 		var err error
-		if translated.Matches, err = regexp.Compile(rule.Matches); err != nil {
+		if translated.Matches, err = validate.Compile(rule.Matches); err != nil {
 			t.fault("matches: "+err.Error(), "matches")
 		}
 	}

@@ -2,6 +2,7 @@
 package group
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -13,14 +14,15 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/packed"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers"
 )
 
-// defaultMemory is how much of the groups is held before they go to disk.
-const defaultMemory = 48 << 20
+// defaultMemory is how much of the records is gathered at once. It is small, so that the processor's cache holds much of it.
+const defaultMemory = 8 << 20
 
 // Options describe one reading.
 type Options struct {
@@ -45,17 +47,18 @@ type Iterator struct {
 	origin string
 	// had marks the attributes of By that some record has had.
 	had         []bool
-	key, packed []byte
+	key, record []byte
 	// failure has ended the reading.
 	failure error
 	at      connector.Place
 
-	// ordered has the whole groups, once the source has been read.
-	ordered *sorter
-	// open is the group in hand of a sorted source, and passed has the digests of the earlier ones.
-	open   *bundle
-	passed map[[2]uint64]struct{}
-	seeds  [2]maphash.Seed
+	gatherer gatherer
+	// gathered has the whole groups, once the source has been read.
+	gathered groups
+	// open has the records of the group in hand of a sorted source, and passed the digests of all its keys so far.
+	open, openKey []byte
+	passed        map[[2]uint64]struct{}
+	seeds         [2]maphash.Seed
 }
 
 var (
@@ -65,10 +68,10 @@ var (
 
 // New returns the groups of a source, which it closes.
 func New(source connector.Iterator, options Options) *Iterator {
-	options.Memory = cmp.Or(options.Memory, defaultMemory)
 	return &Iterator{
 		Options: options, source: source, layout: entry.NewLayout(append(slices.Clip(options.By), options.Into)...), had: make([]bool, len(options.By)),
-		passed: map[[2]uint64]struct{}{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		gatherer: gatherer{memory: cmp.Or(options.Memory, defaultMemory)},
+		passed:   map[[2]uint64]struct{}{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
 	}
 }
 
@@ -84,31 +87,25 @@ func (it *Iterator) Fraction() float64 {
 }
 
 // Close ends the reading.
-func (it *Iterator) Close() error {
-	err := it.source.Close()
-	if it.ordered != nil {
-		err = errors.Join(err, it.ordered.close())
-	}
-	return err
-}
+func (it *Iterator) Close() error { return errors.Join(it.source.Close(), it.gatherer.close()) }
 
 // Next returns a group, at the place of its first record.
 func (it *Iterator) Next(ctx context.Context) (connector.Record, error) {
-	var b *bundle
+	var records []byte
 	switch {
 	case it.failure != nil:
 	case it.Sorted:
-		b, it.failure = it.nextAdjacent(ctx)
+		records, it.failure = it.nextAdjacent(ctx)
 	default:
-		b, it.failure = it.nextGathered(ctx)
+		records, it.failure = it.nextGathered(ctx)
 	}
-	if b == nil {
+	if records == nil {
 		return connector.Record{Place: it.at}, cmp.Or(it.failure, io.EOF)
 	}
-	return it.unpack(b)
+	return it.unpack(string(records))
 }
 
-// take reads a record into key and packed. It reports false at the end of the source.
+// take reads a record into key and record. It reports false at the end of the source.
 func (it *Iterator) take(ctx context.Context) (bool, error) {
 	record, err := it.source.Next(ctx)
 	for err == nil && record.Entry == nil {
@@ -132,7 +129,7 @@ func (it *Iterator) take(ctx context.Context) (bool, error) {
 	it.key = it.key[:0]
 	for i, name := range it.By {
 		value, there := mapped.Lookup(name)
-		it.key, it.had[i] = appendText(it.key, value.String()), it.had[i] || there
+		it.key, it.had[i] = packed.AppendPart(it.key, value.String()), it.had[i] || there
 	}
 	it.pack(record, mapped)
 	return true, ctx.Err()
@@ -172,38 +169,40 @@ func (it *Iterator) pack(record connector.Record, mapped *entry.Entry) {
 	if it.KeepsRows && mapped != record.Entry {
 		flags |= withRow
 	}
-	it.packed = it.codec.pack(binary.AppendUvarint(append(it.packed[:0], flags), uint64(record.Place.Line)), mapped)
+	it.record = it.codec.pack(binary.AppendUvarint(append(it.record[:0], flags), uint64(record.Place.Line)), mapped)
 	if flags&ownSource != 0 {
-		it.packed = appendText(it.packed, record.Place.Source)
+		it.record = packed.AppendPart(it.record, record.Place.Source)
 	}
 	if flags&withRow != 0 {
-		it.packed = it.codec.pack(it.packed, record.Entry)
+		it.record = it.codec.pack(it.record, record.Entry)
 	}
 }
 
 // each visits packed records, with each as it came if that was kept.
 func (it *Iterator) each(records string, visit func(mapped *entry.Entry, row errs.Row)) error {
 	u := it.codec.unpacker(records)
-	for u.data != "" {
-		flags := u.number()
-		row := errs.Row{Place: connector.Place{Source: it.origin, Line: int(u.number())}}
+	for u.Rest != "" {
+		flags := u.Number()
+		row := errs.Row{Place: connector.Place{Source: it.origin, Line: int(u.Number())}}
 		mapped := u.entry()
 		row.Entry = mapped
 		if flags&ownSource != 0 {
-			row.Place.Source = u.text()
+			row.Place.Source = u.Part()
 		}
 		if flags&withRow != 0 {
 			row.Entry = u.entry()
 		}
 		visit(mapped, row)
 	}
-	return u.err
+	if u.Damaged {
+		return errDamaged
+	}
+	return nil
 }
 
-func (it *Iterator) unpack(b *bundle) (record connector.Record, err error) {
-	packed := string(b.records)
+func (it *Iterator) unpack(records string) (record connector.Record, err error) {
 	var members []entry.Value
-	err = it.each(packed, func(mapped *entry.Entry, row errs.Row) {
+	err = it.each(records, func(mapped *entry.Entry, row errs.Row) {
 		if members == nil {
 			record.Place = row.Place
 		}
@@ -218,7 +217,7 @@ func (it *Iterator) unpack(b *bundle) (record connector.Record, err error) {
 	}
 	record.Entry = it.layout.New(append(values, entry.Array(members...)))
 	if it.KeepsRows {
-		record.ID = packed // which tells the group from all others, and lets Rows do without any memory of it
+		record.ID = records // which tells the group from all others, and lets Rows do without any memory of it
 	}
 	return record, nil
 }
@@ -229,7 +228,7 @@ func (it *Iterator) Rows(group connector.Record) (rows []errs.Row) {
 	return rows
 }
 
-func (it *Iterator) nextAdjacent(ctx context.Context) (*bundle, error) {
+func (it *Iterator) nextAdjacent(ctx context.Context) ([]byte, error) {
 	for {
 		more, err := it.take(ctx)
 		done := it.open
@@ -238,8 +237,8 @@ func (it *Iterator) nextAdjacent(ctx context.Context) (*bundle, error) {
 			return nil, err
 		case !more:
 			return done, io.EOF
-		case done != nil && done.key == string(it.key):
-			done.records = append(done.records, it.packed...)
+		case done != nil && bytes.Equal(it.openKey, it.key):
+			it.open = append(it.open, it.record...)
 			continue
 		}
 		digest := [2]uint64{maphash.Bytes(it.seeds[0], it.key), maphash.Bytes(it.seeds[1], it.key)}
@@ -247,79 +246,36 @@ func (it *Iterator) nextAdjacent(ctx context.Context) (*bundle, error) {
 			return nil, fmt.Errorf("group: this record's %s came before, and then others, so the source is not sorted: take out sorted", strings.Join(it.By, " and "))
 		}
 		it.passed[digest] = struct{}{}
-		it.open = &bundle{key: string(it.key), records: slices.Clone(it.packed)}
+		it.open, it.openKey = slices.Clone(it.record), append(it.openKey[:0], it.key...)
 		if done != nil {
 			return done, nil
 		}
 	}
 }
 
-func byFirst(a, b *bundle) int { return cmp.Compare(a.first, b.first) }
-
-func (it *Iterator) nextGathered(ctx context.Context) (*bundle, error) {
-	if it.ordered == nil {
-		it.ordered = &sorter{compare: byFirst}
-		if err := it.gather(ctx); err != nil {
+func (it *Iterator) nextGathered(ctx context.Context) (records []byte, err error) {
+	if it.gathered == nil {
+		if it.gathered, err = it.gather(ctx); err != nil {
 			return nil, err
 		}
 		it.at = connector.Place{}
 	}
-	b, err := it.ordered.next()
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
+	_, records, err = it.gathered.next()
+	return records, err
 }
 
-// gather reads the whole source. If memory does not hold it, the parts of each group meet again in the order of their keys.
-func (it *Iterator) gather(ctx context.Context) (err error) {
-	parts := &sorter{compare: func(a, b *bundle) int { return cmp.Or(strings.Compare(a.key, b.key), byFirst(a, b)) }}
-	defer func() { err = errs.First(err, parts.close()) }()
-	byKey := map[string]*bundle{}
+// gather reads the whole source.
+func (it *Iterator) gather(ctx context.Context) (groups, error) {
+	var item []byte
 	for {
 		if more, err := it.take(ctx); err != nil {
-			return err
+			return nil, err
 		} else if !more {
-			break
+			return it.gatherer.finish(ctx)
 		}
-		b := byKey[string(it.key)]
-		if b == nil {
-			b = &bundle{key: string(it.key), first: it.read}
-			byKey[b.key] = b
-			parts.add(b)
-		}
-		room := cap(b.records)
-		b.records = append(b.records, it.packed...)
-		parts.size += cap(b.records) - room
-		if parts.size > it.Memory {
-			clear(byKey)
-			if err := parts.spill(); err != nil {
-				return err
-			}
+		item = appendItem(item[:0], it.key, it.read, it.record)
+		if err := it.gatherer.addItem(it.key, it.read, item); err != nil {
+			return nil, err
 		}
 	}
-	if parts.file == nil {
-		it.ordered.held = parts.held
-		return nil
-	}
-	clear(byKey)
-	return it.join(ctx, parts)
-}
-
-func (it *Iterator) join(ctx context.Context, parts *sorter) error {
-	whole, err := parts.next()
-	for whole != nil && err == nil {
-		var part *bundle
-		part, err = parts.next()
-		if part != nil && part.key == whole.key {
-			whole.records = append(whole.records, part.records...)
-			continue
-		}
-		it.ordered.add(whole)
-		whole = part
-		if it.ordered.size > it.Memory {
-			err = errs.First(err, ctx.Err(), it.ordered.spill())
-		}
-	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,7 +19,7 @@ import (
 func TestGroupsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 	price, _ := entry.Decimal("1.10")
 	values := rapid.SampledFrom([]entry.Value{
-		{}, entry.JSONNull(), entry.Text(""), entry.Text("é"), entry.Int(-300), price, entry.Bool(true), entry.Array(entry.Value{}, entry.Int(1)),
+		{}, entry.JSONNull(), entry.Text(""), entry.Text("é"), entry.Text(strings.Repeat("long", 3000)), entry.Int(-300), price, entry.Bool(true), entry.Array(entry.Value{}, entry.Int(1)),
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		var records []connector.Record

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/loopline/loopline/assemblyline/internal/packed"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/entrycodec"
 )
@@ -19,9 +20,11 @@ var errDamaged = errors.New("the temporary file of the groups is damaged")
 // codec packs the records of one source, with each list of names kept once. One goroutine may pack while any unpack.
 type codec struct {
 	// last is the number of the latest shape, which the next record will mostly have too.
-	last    int
-	numbers map[string]int
-	scratch []byte
+	last int
+	// lastLayout, if set, is a layout that is known to have that shape.
+	lastLayout *entry.Layout
+	numbers    map[string]int
+	scratch    []byte
 
 	mu sync.Mutex
 	// shapes only grows. A record's number counts from 1, and is 0 if it brings its own names.
@@ -33,12 +36,11 @@ type shape struct {
 	layout *entry.Layout
 }
 
-func appendText(out []byte, text string) []byte {
-	return append(binary.AppendUvarint(out, uint64(len(text))), text...)
-}
-
 func (c *codec) pack(out []byte, e *entry.Entry) []byte {
-	number := c.numberOf(e)
+	if layout, _ := e.Row(); layout == nil || layout != c.lastLayout {
+		c.last, c.lastLayout = c.numberOf(e), layout
+	}
+	number := c.last
 	out = binary.AppendUvarint(out, uint64(number))
 	if number == 0 {
 		return c.packWhole(out, e)
@@ -46,11 +48,11 @@ func (c *codec) pack(out []byte, e *entry.Entry) []byte {
 	for _, value := range e.All() {
 		switch kind := value.Kind(); {
 		case kind == entry.KindText:
-			out = appendText(append(out, byte(kind)), value.String())
+			out = packed.AppendPart(append(out, byte(kind)), value.String())
 		case kind == entry.KindInt:
 			out = binary.AppendUvarint(append(out, byte(kind)), uint64(value.Int()))
 		case kind == entry.KindDecimal:
-			out = appendText(append(out, byte(kind)), value.String())
+			out = packed.AppendPart(append(out, byte(kind)), value.String())
 		case kind == entry.KindNull && !value.IsJSONNull():
 			out = append(out, byte(kind))
 		default:
@@ -62,7 +64,7 @@ func (c *codec) pack(out []byte, e *entry.Entry) []byte {
 
 func (c *codec) packWhole(out []byte, e *entry.Entry) []byte {
 	c.scratch = entrycodec.Append(c.scratch[:0], e)
-	return append(binary.AppendUvarint(out, uint64(len(c.scratch))), c.scratch...)
+	return packed.AppendPart(out, c.scratch)
 }
 
 func (c *codec) numberOf(e *entry.Entry) int {
@@ -71,11 +73,9 @@ func (c *codec) numberOf(e *entry.Entry) int {
 	}
 	names := e.Names()
 	key := strings.Join(names, "\x00")
-	c.last = c.numbers[key]
-	if c.last > 0 && slices.Equal(names, c.shapes[c.last-1].names) {
-		return c.last
+	if known := c.numbers[key]; known > 0 && slices.Equal(names, c.shapes[known-1].names) {
+		return known
 	}
-	c.last = 0
 	if layout := entry.NewLayout(names...); len(c.shapes) < maxShapes && slices.Equal(layout.Names(), names) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -83,9 +83,10 @@ func (c *codec) numberOf(e *entry.Entry) int {
 			c.numbers = map[string]int{}
 		}
 		c.shapes = append(c.shapes, shape{names, layout})
-		c.last, c.numbers[key] = len(c.shapes), len(c.shapes)
+		c.numbers[key] = len(c.shapes)
+		return len(c.shapes)
 	}
-	return c.last
+	return 0
 }
 
 func hasNames(e *entry.Entry, names []string) bool {
@@ -101,68 +102,42 @@ func hasNames(e *entry.Entry, names []string) bool {
 
 // unpacker reads what was packed. Its texts share the bytes of data.
 type unpacker struct {
+	packed.Reader[string]
 	shapes []shape
-	data   string
-	err    error
 }
 
 func (c *codec) unpacker(data string) *unpacker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return &unpacker{shapes: c.shapes, data: data}
-}
-
-func (u *unpacker) fail() { u.data, u.err = "", errDamaged }
-
-func (u *unpacker) number() (n uint64) {
-	for i := 0; i < len(u.data) && i < binary.MaxVarintLen64; i++ {
-		n |= uint64(u.data[i]&0x7f) << (7 * i)
-		if u.data[i] < 0x80 {
-			u.data = u.data[i+1:]
-			return n
-		}
-	}
-	u.fail()
-	return 0
-}
-
-func (u *unpacker) text() (text string) {
-	length := u.number()
-	if length > uint64(len(u.data)) {
-		u.fail()
-		return ""
-	}
-	text, u.data = u.data[:length], u.data[length:]
-	return text
+	return &unpacker{packed.NewReader(data), c.shapes}
 }
 
 func (u *unpacker) whole() *entry.Entry {
-	e, err := entrycodec.Decode([]byte(u.text()))
+	e, err := entrycodec.Decode([]byte(u.Part()))
 	if err != nil {
-		u.fail()
+		u.Fail()
 	}
 	return e
 }
 
 func (u *unpacker) entry() *entry.Entry {
-	number := u.number()
+	number := u.Number()
 	if number == 0 || number > uint64(len(u.shapes)) {
 		return u.whole()
 	}
-	s := u.shapes[number-1]
-	values := make([]entry.Value, len(s.names))
+	e, values := u.shapes[number-1].layout.Blank()
 	for i := range values {
-		switch entry.Kind(u.number()) {
+		switch entry.Kind(u.Number()) {
 		case entry.KindNull:
 		case entry.KindText:
-			values[i] = entry.Text(u.text())
+			values[i] = entry.Text(u.Part())
 		case entry.KindInt:
-			values[i] = entry.Int(int64(u.number()))
+			values[i] = entry.Int(int64(u.Number()))
 		case entry.KindDecimal:
-			values[i], _ = entry.Decimal(u.text()) // it was one
+			values[i], _ = entry.Decimal(u.Part()) // it was one
 		default:
 			values[i] = u.whole().Get("")
 		}
 	}
-	return s.layout.New(values)
+	return e
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/loopline/loopline/assemblyline/internal/packed"
 )
 
 // A search decodes a whole block for one record, so blocks stay small.
@@ -40,8 +42,8 @@ type builder struct {
 func (b *builder) isFull() bool { return b.count >= blockRecords || len(b.Data) >= blockBytes }
 
 func (b *builder) add(record Encoded) {
-	c := cursor{data: record}
-	heading := c.part()
+	c := cursor{Rest: record}
+	heading := c.Part()
 	number, known := b.headings[string(heading)]
 	if !known {
 		if b.headings == nil {
@@ -52,10 +54,10 @@ func (b *builder) add(record Encoded) {
 	}
 	b.Data = binary.AppendUvarint(b.Data, number)
 	if !known {
-		b.Data = appendPart(b.Data, heading)
+		b.Data = packed.AppendPart(b.Data, heading)
 	}
-	b.Data = appendPart(b.Data, c.data)
-	at := c.opening(func(term []byte) {
+	b.Data = packed.AppendPart(b.Data, c.Rest)
+	at := readOpening(&c, func(term []byte) {
 		if len(term) > 0 {
 			b.Hashes = binary.BigEndian.AppendUint32(b.Hashes, hash(fold(string(term))))
 		}
@@ -87,21 +89,21 @@ type settlement struct {
 // decodeBlock returns those changes of a block that were made or are in doubt, and that have the folded term unless it is empty.
 func decodeBlock(run int64, data []byte, outcomes []Outcome, term string) (changes []Change, err error) {
 	var headings [][]byte
-	c := cursor{data: data}
-	for i := 0; len(c.data) > 0; i++ {
-		number := c.number()
+	c := cursor{Rest: data}
+	for i := 0; len(c.Rest) > 0; i++ {
+		number := c.Number()
 		if number == uint64(len(headings)) {
-			headings = append(headings, c.part())
+			headings = append(headings, c.Part())
 		}
-		body := c.part()
-		if c.damaged || number >= uint64(len(headings)) {
+		body := c.Part()
+		if c.Damaged || number >= uint64(len(headings)) {
 			return nil, errDamaged
 		}
 		outcome, wanted := InDoubt, term == ""
 		if len(outcomes) > 0 {
 			outcome = outcomes[min(i, len(outcomes)-1)]
 		}
-		(&cursor{data: body}).opening(func(own []byte) { wanted = wanted || fold(string(own)) == term })
+		readOpening(&cursor{Rest: body}, func(own []byte) { wanted = wanted || fold(string(own)) == term })
 		if outcome == NotMade || !wanted {
 			continue
 		}

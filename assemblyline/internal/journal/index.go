@@ -82,13 +82,13 @@ func (t tables) search(ctx context.Context, wanted uint32) (refs []blockRef, err
 	}
 	query := t.statement("SELECT postings FROM loopline_journal_index WHERE line = $1 AND bucket = $2", []any{int64(wanted % buckets)})
 	err = t.tx.Read(ctx, query, sqltx.EachRow(func() error {
-		c := cursor{data: data}
-		for len(c.data) > 0 {
-			if own, run, id := c.fixed(4), c.number(), c.fixed(8); uint32(own) == wanted {
+		c := cursor{Rest: data}
+		for len(c.Rest) > 0 {
+			if own, run, id := readFixed(&c, 4), c.Number(), readFixed(&c, 8); uint32(own) == wanted {
 				refs = append(refs, blockRef{int64(run), int64(id)})
 			}
 		}
-		if c.damaged {
+		if c.Damaged {
 			return errDamaged
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"sync"
 
+	"github.com/loopline/loopline/assemblyline/internal/packed"
 	"github.com/loopline/loopline/internal/spool"
 )
 
@@ -32,7 +33,7 @@ func (p *Pending) Add(record Encoded) int {
 		p.failed = cmp.Or(p.failed, p.earlier.Append(p.recent))
 		p.recent = p.recent[:0]
 	}
-	p.recent = appendPart(p.recent, record)
+	p.recent = packed.AppendPart(p.recent, record)
 	p.count++
 	return p.count - 1
 }
@@ -50,12 +51,12 @@ func (p *Pending) Records(visit func(Encoded) error) error {
 	defer p.mu.Unlock()
 	number, err := 0, p.failed
 	for i := 0; i <= p.earlier.Len() && err == nil; i++ {
-		c := cursor{data: p.recent}
+		c := cursor{Rest: p.recent}
 		if i < p.earlier.Len() {
-			c.data, err = p.earlier.Next()
+			c.Rest, err = p.earlier.Next()
 		}
-		for ; len(c.data) > 0 && err == nil; number++ {
-			if record := c.part(); p.dropped.Bit(number) == 0 {
+		for ; len(c.Rest) > 0 && err == nil; number++ {
+			if record := c.Part(); p.dropped.Bit(number) == 0 {
 				err = visit(record)
 			}
 		}

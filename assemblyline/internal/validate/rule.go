@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +21,7 @@ type Rule struct {
 	// Item reads the attribute, and converts it if the rule has as. Min, Max and OneOf have been converted by it.
 	Item             *mapping.Item
 	Required, Unique bool
-	Matches          *regexp.Regexp
+	Matches          *Pattern
 	Min, Max         entry.Value
 	OneOf            []entry.Value
 }
@@ -58,7 +57,7 @@ func (r *Rule) check(ctx context.Context, scope *hooks.Scope, number int, repeat
 		return broken{errors.New(name + ": it is required, and has no value")}
 	}
 	for at := range given.Len() {
-		if text := given.At(at); r.Matches != nil && !text.IsEmpty() && !r.Matches.MatchString(text.String()) {
+		if text := given.At(at); r.Matches != nil && !text.IsEmpty() && !r.Matches.Matches(text.String()) {
 			found = append(found, fmt.Errorf("%s: %s does not match %s", name, show(text), r.Matches))
 		}
 	}
