@@ -51,7 +51,7 @@ func (t *translator) rule(rule Rule) validate.Rule {
 		t.fault("a rule needs the name of one attribute")
 		item.To = "unnamed"
 	}
-	translated := validate.Rule{Item: t.item(item, hooks.RootWork, ""), Required: rule.Required, Unique: rule.Unique}
+	translated := validate.Rule{Attribute: entry.NewName(rule.Attribute), Item: t.item(item, hooks.RootWork, ""), Required: rule.Required, Unique: rule.Unique}
 	if rule.Matches != "" {
 		var err error
 		if translated.Matches, err = validate.Compile(rule.Matches); err != nil {
@@ -73,7 +73,7 @@ func (t *translator) rule(rule Rule) validate.Rule {
 		t.fault("min is more than max", "min")
 	}
 	for i, value := range rule.OneOf {
-		translated.OneOf = append(translated.OneOf, t.operand(rule, value, "oneOf", strconv.Itoa(i)))
+		translated.Allow(t.operand(rule, value, "oneOf", strconv.Itoa(i)))
 	}
 	return translated
 }

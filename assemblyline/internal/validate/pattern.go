@@ -47,14 +47,17 @@ func (p *Pattern) Matches(text string) bool {
 	if p.states == nil {
 		return p.MatchString(text)
 	}
-	at := uint8(0)
+	number, at := uint8(0), &p.states[0]
 	for i := range len(text) {
 		if text[i] >= utf8.RuneSelf {
 			return p.MatchString(text)
 		}
-		at = p.states[at].next[text[i]]
+		// Most characters leave the state as it is, and with a branch the processor need not wait for each to be looked up.
+		if next := at.next[text[i]]; next != number {
+			number, at = next, &p.states[next]
+		}
 	}
-	return p.states[at].accepts
+	return at.accepts
 }
 
 // automaton makes a program deterministic. A state stands for the set of instructions at which a match may go on.

@@ -18,12 +18,21 @@ import (
 
 // Rule is what must hold for one attribute.
 type Rule struct {
-	// Item reads the attribute, and converts it if the rule has as. Min, Max and OneOf have been converted by it.
+	Attribute *entry.Name
+	// Item converts the attribute if the rule has as. Min, Max and the allowed values have been converted by it.
 	Item             *mapping.Item
 	Required, Unique bool
 	Matches          *Pattern
 	Min, Max         entry.Value
-	OneOf            []entry.Value
+
+	// oneOf has the allowed values, and identities has the [identity] of each.
+	oneOf      []entry.Value
+	identities []string
+}
+
+// Allow adds a value to those that the attribute must be one of.
+func (r *Rule) Allow(value entry.Value) {
+	r.oneOf, r.identities = append(r.oneOf, value), append(r.identities, identity(value))
 }
 
 // broken is the rules that an entry breaks.
@@ -32,6 +41,10 @@ type broken []error
 func (b broken) Error() string   { return strings.ReplaceAll(errors.Join(b...).Error(), "\n", "; ") }
 func (b broken) Unwrap() []error { return b }
 
+func (b *broken) add(r *Rule, value entry.Value, why string) {
+	*b = append(*b, fmt.Errorf("%s: %s %s", r.Item.To, show(value), why))
+}
+
 // Repeats is told each value that must be unique, and returns the place of an earlier entry which had it.
 type Repeats func(rule int, value string) (first string, repeated bool)
 
@@ -39,7 +52,7 @@ type Repeats func(rule int, value string) (first string, repeated bool)
 func Check(ctx context.Context, rules []Rule, scope *hooks.Scope, repeats Repeats) error {
 	var all broken
 	for i := range rules {
-		all = append(all, rules[i].check(ctx, scope, i, repeats)...)
+		rules[i].check(ctx, scope, i, repeats, &all)
 	}
 	if all == nil {
 		return nil
@@ -47,42 +60,48 @@ func Check(ctx context.Context, rules []Rule, scope *hooks.Scope, repeats Repeat
 	return all
 }
 
-func (r *Rule) check(ctx context.Context, scope *hooks.Scope, number int, repeats Repeats) (found broken) {
-	name := r.Item.To
-	given, there := scope.Work.Lookup(name)
+func (r *Rule) check(ctx context.Context, scope *hooks.Scope, number int, repeats Repeats, found *broken) {
+	given, there := r.Attribute.Lookup(scope.Work)
 	switch {
 	case !there && scope.Work.Partial:
-		return nil
+		return
 	case r.Required && isBlank(given):
-		return broken{errors.New(name + ": it is required, and has no value")}
+		*found = append(*found, errors.New(r.Item.To+": it is required, and has no value"))
+		return
 	}
-	for at := range given.Len() {
-		if text := given.At(at); r.Matches != nil && !text.IsEmpty() && !r.Matches.Matches(text.String()) {
-			found = append(found, fmt.Errorf("%s: %s does not match %s", name, show(text), r.Matches))
+	for at := 0; r.Matches != nil && at < given.Len(); at++ {
+		if text := given.At(at); !text.IsEmpty() && !r.Matches.Matches(text.String()) {
+			found.add(r, text, "does not match "+r.Matches.String())
 		}
 	}
-	if r.Item.Convert != nil || !there {
-		var err error
-		if given, err = r.Item.Eval(ctx, scope); err != nil {
-			return append(found, err)
-		}
+	var err error
+	if !there {
+		given, err = r.Item.Eval(ctx, scope) // which reports a misspelt name
+	} else if r.Item.Convert != nil {
+		given, err = r.Item.Finish(scope, given)
+	}
+	if err != nil {
+		*found = append(*found, err)
+		return
 	}
 	for at := range given.Len() {
-		value := given.At(at)
-		if value.IsEmpty() {
+		switch value := given.At(at); {
+		case value.IsEmpty():
 			continue
-		}
-		if why := r.refuses(value); why != "" {
-			found = append(found, fmt.Errorf("%s: %s %s", name, show(value), why))
+		case !r.Min.IsNull() && Compare(value, r.Min) < 0:
+			found.add(r, value, "is less than the least allowed, "+r.Min.String())
+		case !r.Max.IsNull() && Compare(value, r.Max) > 0:
+			found.add(r, value, "is more than the most allowed, "+r.Max.String())
+		case r.oneOf != nil && !slices.Contains(r.identities, identity(value)):
+			found.add(r, value, "is none of "+entry.Array(r.oneOf...).String())
 		}
 		if !r.Unique {
 			continue
 		}
-		if first, repeated := repeats(number, identity(value)); repeated {
-			found = append(found, fmt.Errorf("%s: %s is not unique, as it came first at %s", name, show(value), first))
+		if first, repeated := repeats(number, identity(given.At(at))); repeated {
+			found.add(r, given.At(at), "is not unique, as it came first at "+first)
 		}
 	}
-	return found
 }
 
 func isBlank(value entry.Value) bool {
@@ -96,20 +115,6 @@ func show(value entry.Value) string {
 		text = append(text[:longest], '…')
 	}
 	return strconv.Quote(string(text))
-}
-
-func (r *Rule) refuses(value entry.Value) (why string) {
-	equals := func(other entry.Value) bool { return identity(other) == identity(value) }
-	switch {
-	case !r.Min.IsNull() && Compare(value, r.Min) < 0:
-		return "is less than the least allowed, " + r.Min.String()
-	case !r.Max.IsNull() && Compare(value, r.Max) > 0:
-		return "is more than the most allowed, " + r.Max.String()
-	case r.OneOf != nil && !slices.ContainsFunc(r.OneOf, equals):
-		return "is none of " + entry.Array(r.OneOf...).String()
-	default:
-		return ""
-	}
 }
 
 // identity is the same for two spellings of one number or instant.
