@@ -14,7 +14,7 @@ import (
 // batch gathers writes whose outcome is the same if all deletes go first, then all adds in their order, then all
 // modifies, each kind in one statement.
 type batch struct {
-	conn *conn
+	writer *writer
 	// batcher is nil if the database has no batches.
 	batcher dialect.Batcher
 	source  *dialect.Source
@@ -29,16 +29,16 @@ type batch struct {
 	replies bool
 }
 
-func (c *conn) applyBatch(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
+func (wr *writer) applyBatch(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	s, err := c.target(ctx, &changes[0])
+	s, err := wr.target(ctx, &changes[0])
 	if err != nil {
 		return nil, &connector.BatchError{Err: err}
 	}
-	b := &batch{conn: c, source: s, writes: make([]schema.Write, len(changes)), records: make([]connector.Record, len(changes))}
-	b.batcher, _ = c.Dialect.(dialect.Batcher)
+	b := &batch{writer: wr, source: s, writes: make([]schema.Write, len(changes)), records: make([]connector.Record, len(changes))}
+	b.batcher, _ = wr.Dialect.(dialect.Batcher)
 	mixed := slices.ContainsFunc(changes, func(change connector.Change) bool { return change.Operation != entry.Add })
 	if mixed {
 		b.touched = make(map[string]bool, len(changes))
@@ -85,7 +85,7 @@ func (b *batch) fits(w schema.Write) bool {
 // learnsKey reports whether an add among others gets the ID that the step needs.
 func (b *batch) learnsKey(w schema.Write) bool {
 	t := b.source.Table
-	if !b.conn.needsIDs() || b.batcher.Traits().Returning {
+	if !b.writer.needsIDs() || b.batcher.Traits().Returning {
 		return true
 	}
 	return t.Keyed && !slices.ContainsFunc(t.Key, func(col *schema.Column) bool {
@@ -125,7 +125,7 @@ func (b *batch) gather(ctx context.Context, i int) error {
 }
 
 func (b *batch) applyOne(ctx context.Context, i int) (err error) {
-	if b.records[i], err = b.conn.apply(ctx, b.source, b.writes[i]); err != nil {
+	if b.records[i], err = b.writer.apply(ctx, b.source, b.writes[i]); err != nil {
 		return &connector.BatchError{Index: i, Err: err}
 	}
 	return nil
@@ -151,7 +151,8 @@ func (b *batch) flush(ctx context.Context) error {
 	if len(b.touched) > 0 {
 		b.touched = map[string]bool{}
 	}
-	b.deletes, b.adds, b.modifies, b.deletesMustWait = b.deletes[:0], b.adds[:0], b.modifies[:0], false
+	b.deletes, b.adds, b.modifies = b.deletes[:0], b.adds[:0], b.modifies[:0]
+	b.deletesMustWait = false
 	return err
 }
 
@@ -167,8 +168,8 @@ func (b *batch) pick(indexes []int) []schema.Write {
 }
 
 func (b *batch) insertAll(ctx context.Context, indexes []int) error {
-	askKeys := (b.conn.needsIDs() || b.replies) && slices.ContainsFunc(indexes, func(i int) bool { return b.records[i].ID == "" })
-	records, err := b.batcher.InsertAll(ctx, &b.conn.Session, b.source.Table, b.pick(indexes), askKeys)
+	askKeys := (b.writer.needsIDs() || b.replies) && slices.ContainsFunc(indexes, func(i int) bool { return b.records[i].ID == "" })
+	records, err := b.batcher.InsertAll(ctx, &b.writer.Session, b.source.Table, b.pick(indexes), askKeys)
 	for n, record := range records {
 		b.records[indexes[n]] = record
 	}
@@ -176,9 +177,38 @@ func (b *batch) insertAll(ctx context.Context, indexes []int) error {
 }
 
 func (b *batch) alterAll(ctx context.Context, indexes []int) error {
-	count, err := b.batcher.AlterAll(ctx, &b.conn.Session, b.source.Table, b.pick(indexes))
+	count, err := b.batcher.AlterAll(ctx, &b.writer.Session, b.source.Table, b.pick(indexes))
 	if err == nil && count != int64(len(indexes)) {
 		return fmt.Errorf("the %s of %d rows of %s touched %d: some are gone", b.writes[indexes[0]].Operation, len(indexes), b.source.Label, count)
 	}
 	return err
+}
+
+// readReplies reads the rows of gathered writes back, in one statement.
+func (b *batch) readReplies(ctx context.Context, indexes []int) error {
+	indexes = slices.DeleteFunc(indexes, func(i int) bool { return !b.writes[i].Reply || b.records[i].Entry != nil })
+	if len(indexes) == 0 {
+		return nil
+	}
+	whole := *b.source
+	whole.Where, whole.Args = "TRUE", nil
+	lookup := dialect.Lookup{Source: &whole, Columns: whole.Key}
+	for _, i := range indexes {
+		cells, err := schema.ParseCells(b.records[i].ID, len(whole.Key))
+		if err != nil {
+			return err
+		}
+		for n, cell := range cells {
+			value := whole.Key[n].Decode(cell)
+			if text, isText := cell.(string); isText {
+				value, err = whole.Key[n].Hold(entry.Text(text))
+			}
+			if err != nil {
+				return err
+			}
+			lookup.Values = append(lookup.Values, value)
+		}
+	}
+	lookup.Found = func(link int, cells []any) { b.records[indexes[link]] = whole.Record(cells) }
+	return b.batcher.FindAll(ctx, &b.writer.Session, lookup)
 }

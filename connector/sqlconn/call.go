@@ -16,6 +16,7 @@ import (
 
 // call is the statement of a call step.
 type call struct {
+	*step
 	text, verb string
 	names      []string
 	givesRows  bool
@@ -29,19 +30,19 @@ type call struct {
 	answer  *schema.Selection
 }
 
-func (c *conn) prepareCall() (*call, error) {
-	switch config := c.config; {
+func newCall(st *step) (*call, error) {
+	switch config := st.config; {
 	case config.Query == "":
 		return nil, errors.New("a call needs query")
 	case config.Where != "" || config.OrderBy != "" || config.Limit != 0 || config.Offset != 0:
 		return nil, errors.New("a call takes no where, orderBy, limit or offset; write them in its query")
 	}
-	t, err := c.template("query", c.config.Query)
+	t, err := st.template("query", st.config.Query)
 	if err != nil {
 		return nil, err
 	}
-	call := &call{verb: t.verb(), givesRows: t.givesRows(), commits: t.commits(c.Dialect)}
-	call.text = t.render(c.Dialect, &call.names)
+	call := &call{step: st, verb: t.verb(), givesRows: t.givesRows(), commits: t.commits(st.Dialect)}
+	call.text = t.render(st.Dialect, &call.names)
 	if t.nestable() {
 		call.nestable = call.text
 	}
@@ -53,19 +54,22 @@ func (c *conn) prepareCall() (*call, error) {
 		return nil, fmt.Errorf("query: %s would break up the cycle's transaction; the commit step commits", strings.ToUpper(call.verb))
 	case call.verb == "copy":
 		return nil, errors.New("query: a call cannot run COPY; an add step loads rows")
-	case c.config.ReadOnly && (!call.givesRows || slices.ContainsFunc(t.words, func(w word) bool { return w.text == "returning" })):
+	case st.config.ReadOnly && (!call.givesRows || slices.ContainsFunc(t.words, func(w word) bool { return w.text == "returning" })):
 		return nil, errors.New("readOnly: the query changes data")
 	}
 	return call, nil
 }
 
-func (c *conn) Call(ctx context.Context, request *entry.Entry) (*entry.Entry, error) {
-	var err error
+func (c *conn) Call(ctx context.Context, request *entry.Entry) (_ *entry.Entry, err error) {
 	if c.call == nil {
-		if c.call, err = c.prepareCall(); err != nil {
+		if c.call, err = newCall(c.step); err != nil {
 			return nil, err
 		}
 	}
+	return c.call.run(ctx, request)
+}
+
+func (c *call) run(ctx context.Context, request *entry.Entry) (*entry.Entry, error) {
 	switch {
 	case c.env.DryRun && !c.config.ReadOnly:
 		return nil, errors.New("a dry run sends only a call with readOnly")
@@ -74,7 +78,7 @@ func (c *conn) Call(ctx context.Context, request *entry.Entry) (*entry.Entry, er
 			return nil, err
 		}
 	}
-	args, err := c.bind(ctx, c.call.text, c.call.names, func(name string) (entry.Value, bool) {
+	args, err := c.bind(ctx, c.text, c.names, func(name string) (entry.Value, bool) {
 		value, requested := request.Lookup(name)
 		if fallback, ok := c.config.Args.Lookup(name); ok && value.IsNull() {
 			return fallback, true
@@ -84,66 +88,66 @@ func (c *conn) Call(ctx context.Context, request *entry.Entry) (*entry.Entry, er
 	if err != nil {
 		return nil, err
 	}
-	statement := c.Statement(c.call.text, args...)
+	statement := c.Statement(c.text, args...)
 	// Cancelling a write makes SQLite drop the whole transaction, with the finished cycles in it.
-	statement.Long = dialect.OneOf(c.call.verb, "select", "values") || c.config.ReadOnly
+	statement.Long = dialect.OneOf(c.verb, "select", "values") || c.config.ReadOnly
 	switch {
-	case c.call.commits == dialect.Always:
-		return entry.New().Set("rowsAffected", entry.Int(0)), c.callAlone(ctx, statement)
-	case c.call.commits == dialect.Perhaps:
-		return c.callProcedure(ctx, statement)
-	case c.call.givesRows:
-		return c.callForRow(ctx, statement)
+	case c.commits == dialect.Always:
+		return entry.New().Set("rowsAffected", entry.Int(0)), c.runAlone(ctx, statement)
+	case c.commits == dialect.Perhaps:
+		return c.runProcedure(ctx, statement)
+	case c.givesRows:
+		return c.firstRow(ctx, statement)
 	}
 	result, err := c.Tx.Write(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
 	count, _ := result.RowsAffected()
-	if dialect.OneOf(c.call.verb, "create", "alter", "drop", "do") {
+	if altersSchema(c.verb) {
 		count = 0
 		c.Tx.Altered()
 	}
 	return entry.New().Set("rowsAffected", entry.Int(count)), nil
 }
 
-// callAlone runs a statement that would commit the cycle in hand.
-func (c *conn) callAlone(ctx context.Context, statement sqltx.Statement) error {
+// runAlone runs a statement that would commit the cycle in hand.
+func (c *call) runAlone(ctx context.Context, statement sqltx.Statement) error {
 	err := c.Tx.WriteAlone(ctx, statement)
 	switch {
 	case !errors.Is(err, sqltx.ErrPending):
 		return err
-	case c.call.addsTable:
+	case c.addsTable:
 		return c.Tx.AlterApart(ctx, statement)
 	}
-	return fmt.Errorf("query: %s commits on %s, and %w; put a commit step before this call", strings.ToUpper(c.call.verb), c.Dialect.Rules().Name, err)
+	return fmt.Errorf("query: %s commits on %s, and %w; put a commit step before this call", strings.ToUpper(c.verb), c.Dialect.Rules().Name, err)
 }
 
 var errProcedureCommits = errors.New("the procedure has committed or rolled back the run's transaction; leave that to the commit step")
 
-func (c *conn) callProcedure(ctx context.Context, statement sqltx.Statement) (*entry.Entry, error) {
-	c.call.columns, c.call.answer = nil, nil // each call may answer with other columns
-	answer, err := c.callForRow(ctx, statement)
+func (c *call) runProcedure(ctx context.Context, statement sqltx.Statement) (*entry.Entry, error) {
+	c.columns, c.answer = nil, nil // each call may answer with other columns
+	answer, err := c.firstRow(ctx, statement)
 	if err != nil {
 		return nil, err
 	}
 	return answer, c.Tx.CheckOpen(ctx, errProcedureCommits)
 }
 
-// callForRow returns the first row, or an empty entry.
-func (c *conn) callForRow(ctx context.Context, statement sqltx.Statement) (*entry.Entry, error) {
+// firstRow runs the statement and returns its first row, or an empty entry.
+func (c *call) firstRow(ctx context.Context, statement sqltx.Statement) (*entry.Entry, error) {
 	run := c.Tx.WriteRows
 	if c.config.ReadOnly {
 		run = c.Tx.Read
 	}
 	var first []any
 	err := run(ctx, statement, func(rows *sql.Rows) (err error) {
-		if c.call.columns == nil {
-			if c.call.columns, err = c.resultColumns(rows); err != nil {
+		if c.columns == nil {
+			if c.columns, err = c.resultColumns(rows); err != nil {
 				return err
 			}
 		}
-		return schema.EachRow(len(c.call.columns), func(cells []any) (bool, error) {
+		return schema.EachRow(len(c.columns), func(cells []any) (bool, error) {
 			first = cells
 			return false, nil
 		})(rows)
@@ -151,15 +155,15 @@ func (c *conn) callForRow(ctx context.Context, statement sqltx.Statement) (*entr
 	if err != nil {
 		return nil, err
 	}
-	if c.call.answer == nil {
-		result, err := c.describeResult(ctx, c.call.columns, c.call.nestable, len(statement.Args))
+	if c.answer == nil {
+		result, err := c.describeResult(ctx, c.columns, c.nestable, len(statement.Args))
 		if err != nil {
 			return nil, err
 		}
-		c.call.answer = schema.NewSelection(result, nil)
+		c.answer = schema.NewSelection(result, nil)
 	}
 	if first == nil {
 		return entry.New(), nil
 	}
-	return c.call.answer.Record(first).Entry, nil
+	return c.answer.Record(first).Entry, nil
 }

@@ -13,9 +13,9 @@ import (
 )
 
 // create makes the table from the first add, with the link's attributes as its key.
-func (c *conn) create(ctx context.Context, t *schema.Table, change *connector.Change) error {
+func (wr *writer) create(ctx context.Context, t *schema.Table, change *connector.Change) error {
 	names := change.Entry.Names()
-	for _, name := range c.env.Attributes {
+	for _, name := range wr.env.Attributes {
 		if name != "*" {
 			names = append(names, name)
 		}
@@ -26,13 +26,13 @@ func (c *conn) create(ctx context.Context, t *schema.Table, change *connector.Ch
 		return errors.New("the first entry has no attributes")
 	}
 	d := dialect.Definition{Quoted: t.Quoted}
-	_, d.Name = c.Dialect.SplitTable(c.config.Table)
+	_, d.Name = wr.Dialect.SplitTable(wr.config.Table)
 	for _, name := range layout.Names() {
 		value := change.Entry.Get(name)
 		if value.Len() == 1 && isLinked(change.Link, name) {
 			value = value.At(0)
 		}
-		d.Fields = append(d.Fields, dialect.Field{Name: name, Quoted: c.Dialect.Quote(name), First: value, Coming: c.env.Kinds[name]})
+		d.Fields = append(d.Fields, dialect.Field{Name: name, Quoted: wr.Dialect.Quote(name), First: value, Coming: wr.env.Kinds[name]})
 	}
 	for _, name := range key {
 		if field := d.Fields[layout.Index(name)]; !field.In(d.Key) {
@@ -42,7 +42,7 @@ func (c *conn) create(ctx context.Context, t *schema.Table, change *connector.Ch
 	if len(key) == 0 {
 		d.Indexes = searchedFields(change.Link, layout, d.Fields)
 	}
-	return c.Dialect.Create(ctx, &c.Session, d)
+	return wr.Dialect.Create(ctx, &wr.Session, d)
 }
 
 // searchedFields returns, for each group of a link, the fields that it asks to be equal. An index on an array

@@ -21,11 +21,11 @@ func cursorIdentity(cur *dialect.Cursor, cell any) string {
 }
 
 // newCursor takes the stored value, or nil.
-func (c *conn) newCursor(ctx context.Context, s *dialect.Source, stored any) (*dialect.Cursor, error) {
-	col, err := s.Column(c.config.Cursor)
+func (r *reader) newCursor(ctx context.Context, s *dialect.Source, stored any) (*dialect.Cursor, error) {
+	col, err := s.Column(r.config.Cursor)
 	if err != nil {
 		return nil, fmt.Errorf("cursor: %w", err)
 	}
 	cur := &dialect.Cursor{Column: *col, IsKey: s.Keyed && len(s.Key) == 1 && s.Key[0] == col}
-	return cur, c.Dialect.Cursor(ctx, &c.Session, s, cur, stored)
+	return cur, r.Dialect.Cursor(ctx, &r.Session, s, cur, stored)
 }

@@ -18,15 +18,11 @@ var (
 )
 
 // Twin shares what never changes, and the transaction, whose statements take turns.
-func (c *conn) Twin() connector.Conn {
-	twin := *c
-	twin.rules, twin.rulesSource, twin.spellings = nil, nil, nil
-	return &twin
-}
+func (c *conn) Twin() connector.Conn { return newConn(new(*c.resolver), c.reader.witness) }
 
 // FindEvery counts first, which costs far less than reading too many.
 func (c *conn) FindEvery(ctx context.Context, link []string, most int, visit func(connector.Record) error) (bool, error) {
-	s, err := c.source(ctx)
+	s, err := c.resolver.source(ctx)
 	if err != nil || s.Missing {
 		return false, err
 	}
@@ -48,7 +44,7 @@ func (c *conn) FindEvery(ctx context.Context, link []string, most int, visit fun
 		all.OrderBy(s.Order) // a link may have several matches
 	}
 	if slices.ContainsFunc(linked, func(at int) bool { return s.Read[at].Loose }) {
-		return c.visitAfterReading(ctx, s, all.Long(), visit)
+		return c.reader.visitAfterReading(ctx, s, all.Long(), visit)
 	}
 	whole, loose := true, c.Dialect.Rules().InProcess
 	err = c.Tx.Read(ctx, all.Long(), schema.EachRow(len(s.Read), func(cells []any) (bool, error) {
@@ -59,8 +55,8 @@ func (c *conn) FindEvery(ctx context.Context, link []string, most int, visit fun
 }
 
 // visitAfterReading is for keys that take a question to the server, which cannot be asked while rows are open.
-func (c *conn) visitAfterReading(ctx context.Context, s *dialect.Source, query sqltx.Statement, visit func(connector.Record) error) (bool, error) {
-	it, err := c.iterate(ctx, s, len(s.Read), query)
+func (r *reader) visitAfterReading(ctx context.Context, s *dialect.Source, query sqltx.Statement, visit func(connector.Record) error) (bool, error) {
+	it, err := r.iterate(ctx, s, len(s.Read), query)
 	if err != nil {
 		return false, err
 	}

@@ -93,7 +93,7 @@ func (h *hookSession) run(ctx context.Context, text string, args []any, send fun
 		if err := send(ctx, t, sqltx.Statement{SQL: text, Args: args, Long: t.selects()}); err != nil || h.dryRun {
 			return err
 		}
-		if dialect.OneOf(t.verb(), "create", "alter", "drop", "do") {
+		if altersSchema(t.verb()) {
 			h.tx.Altered()
 		}
 		if commits == dialect.Perhaps {

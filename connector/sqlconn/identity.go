@@ -13,7 +13,7 @@ var (
 )
 
 func (c *conn) ReferenceAttribute(ctx context.Context) (string, error) {
-	s, err := c.source(ctx)
+	s, err := c.resolver.source(ctx)
 	switch {
 	case err != nil || s.Missing:
 		return "", err

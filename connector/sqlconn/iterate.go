@@ -46,45 +46,54 @@ var (
 	_ parsers.Columned = (*iterator)(nil)
 )
 
+// reader reads many rows: at once, in pages, or from a cursor on.
+type reader struct {
+	*step
+	resolver *resolver
+	// witness is set if the run must know whether limit cuts this source short.
+	witness *witness.Reasons
+	pages   *pages
+}
+
 func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
-	s, err := c.source(ctx)
+	s, err := c.resolver.source(ctx)
 	if err != nil {
 		return nil, err
 	}
-	it, err := c.iterateAll(ctx, s)
+	it, err := c.reader.iterateAll(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	return it, nil
 }
 
-func (c *conn) iterateAll(ctx context.Context, s *dialect.Source) (*iterator, error) {
+func (r *reader) iterateAll(ctx context.Context, s *dialect.Source) (*iterator, error) {
 	if s.Missing {
 		return &iterator{source: s, end: io.EOF}, nil
 	}
-	asked := c.config.Limit
-	if c.witness != nil {
+	asked := r.config.Limit
+	if r.witness != nil {
 		asked++
 	}
-	it, err := c.iterate(ctx, s, len(s.Read), c.SelectFrom(s, s.List).OrderBy(s.Order).Window(asked, c.config.Offset).Long())
+	it, err := r.iterate(ctx, s, len(s.Read), r.SelectFrom(s, s.List).OrderBy(s.Order).Window(asked, r.config.Offset).Long())
 	if err != nil {
 		return nil, err
 	}
-	it.witness, it.limit = c.witness, c.config.Limit
+	it.witness, it.limit = r.witness, r.config.Limit
 	return it, nil
 }
 
-func (c *conn) iterate(ctx context.Context, s *dialect.Source, width int, statement sqltx.Statement) (*iterator, error) {
+func (r *reader) iterate(ctx context.Context, s *dialect.Source, width int, statement sqltx.Statement) (*iterator, error) {
 	it := &iterator{source: s, width: width}
 	// A stream must leave a limited pool a connection for the Flow, and one for the state's lock.
-	if pool := c.Tx.Pool(); c.env.Feed && pool.CanStream() && pool.Spare() > 2 {
+	if pool := r.Tx.Pool(); r.env.Feed && pool.CanStream() && pool.Spare() > 2 {
 		var err error
 		it.stream, err = pool.Stream(ctx, statement)
 		return it, err
 	}
 	var record []byte
 	room := true
-	err := c.Tx.Read(ctx, statement, schema.EachRow(width, func(cells []any) (bool, error) {
+	err := r.Tx.Read(ctx, statement, schema.EachRow(width, func(cells []any) (bool, error) {
 		it.total++
 		if room {
 			room = it.keep(cells)

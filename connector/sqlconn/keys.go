@@ -13,13 +13,13 @@ import (
 
 // LastingIDs is true of a missing table, which has no row to lose track of. The answer may change once it is created.
 func (c *conn) LastingIDs(ctx context.Context) (bool, error) {
-	s, err := c.source(ctx)
+	s, err := c.resolver.source(ctx)
 	return err == nil && (s.Missing || s.Keyed), err
 }
 
 // Unique takes the attributes for those of the step's link, which create makes the key of a missing table.
 func (c *conn) Unique(ctx context.Context, attributes []string) (bool, error) {
-	s, err := c.source(ctx)
+	s, err := c.resolver.source(ctx)
 	if err != nil || len(attributes) == 0 || c.config.Table == "" {
 		return false, err
 	}
@@ -33,8 +33,8 @@ func (c *conn) Unique(ctx context.Context, attributes []string) (bool, error) {
 }
 
 // isGone reports whether a table is known to have a row no longer. Under row security, it may only be hidden.
-func (c *conn) isGone(ctx context.Context, t *schema.Table, row connector.Record) bool {
-	b := c.Build("SELECT NOT EXISTS (SELECT 1 FROM ", t.Quoted)
+func (wr *writer) isGone(ctx context.Context, t *schema.Table, row connector.Record) bool {
+	b := wr.Build("SELECT NOT EXISTS (SELECT 1 FROM ", t.Quoted)
 	if t.Keyed || t.Rowid {
 		if b.WhereKey(t, row.ID) != nil {
 			return false
@@ -42,9 +42,9 @@ func (c *conn) isGone(ctx context.Context, t *schema.Table, row connector.Record
 	} else if !whereUnique(b, t, row) {
 		return false
 	}
-	c.Dialect.SeesAllRows(b.Add(") AND "), t)
+	wr.Dialect.SeesAllRows(b.Add(") AND "), t)
 	var gone bool
-	return c.Tx.Read(ctx, b.Statement(), sqltx.ScanRow(&gone)) == nil && gone
+	return wr.Tx.Read(ctx, b.Statement(), sqltx.ScanRow(&gone)) == nil && gone
 }
 
 // whereUnique adds the condition for a row by its unique values, as any update moves it to another ctid. It reports

@@ -14,12 +14,12 @@ import (
 func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	joined, ok := merges.Join(changes, math.MaxInt)
 	if _, batches := c.Dialect.(dialect.Batcher); !ok || !batches {
-		return c.applyBatch(ctx, changes)
+		return c.writer.applyBatch(ctx, changes)
 	}
-	if s, err := c.source(ctx); err != nil || s.Missing || s.Table == nil || s.Intricate != "" || !s.Keyed {
-		return c.applyBatch(ctx, changes)
+	if s, err := c.resolver.source(ctx); err != nil || s.Missing || s.Table == nil || s.Intricate != "" || !s.Keyed {
+		return c.writer.applyBatch(ctx, changes)
 	}
-	records, err := c.applyBatch(ctx, joined.Changes)
+	records, err := c.writer.applyBatch(ctx, joined.Changes)
 	if err == nil {
 		return joined.Spread(records), nil
 	}

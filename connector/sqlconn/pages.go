@@ -20,50 +20,54 @@ type pages struct {
 }
 
 func (c *conn) Page(ctx context.Context, page connector.Page) ([]*entry.Entry, error) {
-	if c.pages == nil || c.pages.execution != page.Execution || c.pages.offset > page.Offset {
-		if err := c.startPages(ctx, page.Execution); err != nil {
+	return c.reader.page(ctx, page)
+}
+
+func (r *reader) page(ctx context.Context, page connector.Page) ([]*entry.Entry, error) {
+	if r.pages == nil || r.pages.execution != page.Execution || r.pages.offset > page.Offset {
+		if err := r.startPages(ctx, page.Execution); err != nil {
 			return nil, err
 		}
 	}
 	var entries []*entry.Entry
 	for len(entries) < page.Limit {
-		record, err := c.pages.Next(ctx)
+		record, err := r.pages.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
-		if c.pages.offset >= page.Offset {
+		if r.pages.offset >= page.Offset {
 			entries = append(entries, record.Entry)
 		}
-		c.pages.offset++
+		r.pages.offset++
 	}
 	return entries, nil
 }
 
-func (c *conn) startPages(ctx context.Context, execution string) error {
-	s, err := c.source(ctx)
+func (r *reader) startPages(ctx context.Context, execution string) error {
+	s, err := r.resolver.source(ctx)
 	if err != nil {
 		return err
 	}
-	if !s.Missing && !s.Keyed && c.config.OrderBy == "" {
+	if !s.Missing && !s.Keyed && r.config.OrderBy == "" {
 		return fmt.Errorf("pages need a stable order, and %s has no primary key; set orderBy", s.Label)
 	}
-	if err := c.closePages(); err != nil {
+	if err := r.closePages(); err != nil {
 		return err
 	}
-	it, err := c.iterateAll(ctx, s)
+	it, err := r.iterateAll(ctx, s)
 	if err == nil {
-		c.pages = &pages{iterator: it, execution: execution}
+		r.pages = &pages{iterator: it, execution: execution}
 	}
 	return err
 }
 
-func (c *conn) closePages() error {
-	open := c.pages
+func (r *reader) closePages() error {
+	open := r.pages
 	if open == nil {
 		return nil
 	}
-	c.pages = nil
+	r.pages = nil
 	return open.Close()
 }

@@ -37,7 +37,8 @@ func loadPosition(marks map[string][]byte) (*position, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.value, p.known[fmt.Sprint(cells[1])] = cells[0], false
+		p.value = cells[0]
+		p.known[fmt.Sprint(cells[1])] = false
 	}
 	if stored, ok := marks[waitingMark]; ok {
 		cells, err := parseMark(stored, 3)

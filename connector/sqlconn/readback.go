@@ -20,25 +20,25 @@ type knownCell struct {
 	cell   any
 }
 
-// writeAndFind is [conn.writeOne] for a database without RETURNING.
-func (c *conn) writeAndFind(ctx context.Context, t *schema.Table, w schema.Write, b *dialect.Builder, what string) (connector.Record, error) {
+// writeAndFind is [writer.writeOne] for a database without RETURNING.
+func (wr *writer) writeAndFind(ctx context.Context, t *schema.Table, w schema.Write, b *dialect.Builder, what string) (connector.Record, error) {
 	identifying, unique := knownCells(t, w)
 	numbered := w.Operation == entry.Add && t.IsNumbered(w)
 	var before []connector.Record
 	var err error
 	if w.Operation != entry.Delete && !unique && !numbered {
-		if before, err = c.findKeys(ctx, t, identifying); err != nil {
+		if before, err = wr.findKeys(ctx, t, identifying); err != nil {
 			return connector.Record{}, err
 		}
 	}
-	result, err := c.Tx.Write(ctx, b.Statement())
+	result, err := wr.Tx.Write(ctx, b.Statement())
 	if err != nil {
 		return connector.Record{}, err
 	}
 	if count, _ := result.RowsAffected(); count > 1 {
-		return connector.Record{}, c.afterWrite(wrongCount(what, count))
-	} else if count == 0 && !c.matchedUnchanged(ctx, t, w) {
-		if w.Operation == entry.Delete && c.isGone(ctx, t, w.Target) {
+		return connector.Record{}, wr.afterWrite(wrongCount(what, count))
+	} else if count == 0 && !wr.matchedUnchanged(ctx, t, w) {
+		if w.Operation == entry.Delete && wr.isGone(ctx, t, w.Target) {
 			return connector.Record{}, &connector.Gone{Err: wrongCount(what, count)}
 		}
 		return connector.Record{}, wrongCount(what, count)
@@ -54,27 +54,27 @@ func (c *conn) writeAndFind(ctx context.Context, t *schema.Table, w schema.Write
 		}
 		identifying, _ = knownCells(t, w)
 	}
-	after, err := c.findKeys(ctx, t, identifying)
+	after, err := wr.findKeys(ctx, t, identifying)
 	if err != nil {
-		return connector.Record{}, c.afterWrite(err)
+		return connector.Record{}, wr.afterWrite(err)
 	}
 	if news := newKeys(before, after); len(news) == 1 {
 		return news[0], nil
 	} else if len(news) == 0 && w.Operation == entry.Modify && slices.ContainsFunc(after, func(r connector.Record) bool { return r.ID == w.Target.ID }) {
 		return connector.Record{ID: w.Target.ID, Place: w.Target.Place}, nil
 	}
-	return connector.Record{}, c.afterWrite(fmt.Errorf("%s wrote a row that cannot be told by its values; write the key of %s, or make it AUTO_INCREMENT", what, t.Label))
+	return connector.Record{}, wr.afterWrite(fmt.Errorf("%s wrote a row that cannot be told by its values; write the key of %s, or make it AUTO_INCREMENT", what, t.Label))
 }
 
 // matchedUnchanged reports whether a modify that counted no row has found one with nothing to change, which an embedder's pool
 // may leave uncounted.
-func (c *conn) matchedUnchanged(ctx context.Context, t *schema.Table, w schema.Write) bool {
-	if w.Operation != entry.Modify || c.Dialect.Traits().Returning {
+func (wr *writer) matchedUnchanged(ctx context.Context, t *schema.Table, w schema.Write) bool {
+	if w.Operation != entry.Modify || wr.Dialect.Traits().Returning {
 		return false
 	}
-	b := c.Build("SELECT count(*) FROM ", t.Quoted)
+	b := wr.Build("SELECT count(*) FROM ", t.Quoted)
 	var count int
-	return b.WhereKey(t, w.Target.ID) == nil && c.Tx.Read(ctx, b.Statement(), sqltx.ScanRow(&count)) == nil && count > 0
+	return b.WhereKey(t, w.Target.ID) == nil && wr.Tx.Read(ctx, b.Statement(), sqltx.ScanRow(&count)) == nil && count > 0
 }
 
 // knownCells returns the cells of a unique key if the write tells all of one, and else all that it tells.
@@ -107,15 +107,13 @@ func knownCells(t *schema.Table, w schema.Write) (identifying []knownCell, uniqu
 	return identifying, unique
 }
 
-func (c *conn) findKeys(ctx context.Context, t *schema.Table, identifying []knownCell) (records []connector.Record, err error) {
-	b := c.Build("SELECT ", schema.SelectList(t.Key), " FROM ", t.Quoted, " WHERE TRUE")
+// findKeys returns the keys of the rows that have those cells.
+func (wr *writer) findKeys(ctx context.Context, t *schema.Table, identifying []knownCell) (records []connector.Record, err error) {
+	b := wr.Build("SELECT ", schema.SelectList(t.Key), " FROM ", t.Quoted, " WHERE TRUE")
 	for _, known := range identifying {
 		b.Add(" AND ").Has(known.column, known.cell)
 	}
-	err = c.Tx.Read(ctx, b.Statement(), schema.EachRow(len(t.Key), func(cells []any) (bool, error) {
-		records = append(records, t.Identify(func(i int) (entry.Value, any) { return t.Key[i].Decode(cells[i]), cells[i] }))
-		return true, nil
-	}))
+	err = wr.Tx.Read(ctx, b.Statement(), dialect.ScanKeys(t, &records))
 	return records, err
 }
 

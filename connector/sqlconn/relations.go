@@ -22,32 +22,32 @@ type related struct {
 }
 
 // relations does no I/O unless the fiber has changed the schema.
-func (c *conn) relations(ctx context.Context) (*related, error) {
-	s, err := c.lastSource(ctx)
+func (r *resolver) relations(ctx context.Context) (*related, error) {
+	s, err := r.lastSource(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if c.related != nil && c.related.Table == s.Table {
-		return c.related, nil
+	if r.related != nil && r.related.Table == s.Table {
+		return r.related, nil
 	}
-	known, err := sqltx.Cached(c.Tx, "relations "+c.config.Table, func() (r *related, err error) {
-		r = &related{s.Table, schema.Relations{Opaque: true}}
-		if relater, ok := c.Dialect.(dialect.Relater); ok {
-			r.Relations, err = relater.Relations(ctx, &c.Session, s.Table)
+	known, err := sqltx.Cached(r.Tx, "relations "+r.config.Table, func() (found *related, err error) {
+		found = &related{s.Table, schema.Relations{Opaque: true}}
+		if relater, ok := r.Dialect.(dialect.Relater); ok {
+			found.Relations, err = relater.Relations(ctx, &r.Session, s.Table)
 		} else if s.Cascades {
-			r.Obstacle = "a foreign key cascades to or from the table"
+			found.Obstacle = "a foreign key cascades to or from the table"
 		}
-		return r, err
+		return found, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.related = known
+	r.related = known
 	return known, nil
 }
 
 func (c *conn) Cascades(ctx context.Context, change *connector.Change) bool {
-	r, err := c.relations(ctx)
+	r, err := c.resolver.relations(ctx)
 	if err != nil {
 		return true
 	}
@@ -57,7 +57,7 @@ func (c *conn) Cascades(ctx context.Context, change *connector.Change) bool {
 }
 
 func (c *conn) Ties(ctx context.Context, change *connector.Change, tie func(connector.Tie)) bool {
-	r, err := c.relations(ctx)
+	r, err := c.resolver.relations(ctx)
 	if err != nil || r.Opaque {
 		return false
 	}

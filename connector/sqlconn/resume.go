@@ -43,7 +43,7 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 	if c.config.Cursor == "" {
 		return nil, errors.New("resume needs cursor: a column that grows with each new or changed row")
 	}
-	s, err := c.source(ctx)
+	s, err := c.resolver.source(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +54,14 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 	if err != nil {
 		return nil, err
 	}
-	cur, err := c.newCursor(ctx, s, p.value)
+	cur, err := c.reader.newCursor(ctx, s, p.value)
 	if err != nil {
 		return nil, err
 	}
 	r := &resumed{cursor: cur, known: p.known, left: -1, value: cursorIdentity(cur, p.value), copies: map[[sha256.Size]byte]int{}}
 	b, width := c.Build("SELECT ", s.List, ", ", cur.Exact, cursorAlias).Over(s), len(s.Read)+1
 	if concurrent, ok := c.Dialect.(dialect.Concurrent); ok {
-		settled, waiting, err := c.settle(ctx, concurrent, s, cur, p)
+		settled, waiting, err := c.reader.settle(ctx, concurrent, s, cur, p)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +78,7 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 		r.left = c.config.Limit
 		b.Window(r.left+len(r.known), 0)
 	}
-	if r.iterator, err = c.iterate(ctx, s, width, b.Long()); err != nil {
+	if r.iterator, err = c.reader.iterate(ctx, s, width, b.Long()); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -167,7 +167,8 @@ func (r *resumed) move(value any, digest string) {
 		r.marks = append(r.marks, connector.Mark{Key: tiePrefix + tie})
 	}
 	r.marks = append(r.marks, newMark(cursorMark, value, digest))
-	r.ties, r.moved = r.ties[:0], true
+	r.ties = r.ties[:0]
+	r.moved = true
 }
 
 // finish forgets the rows that have changed or gone, once the position has moved on.

@@ -10,103 +10,104 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
 	"github.com/loopline/loopline/connector/sqlconn/internal/schema"
-	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-func (c *conn) template(setting, text string) (*template, error) {
-	t, err := sqltx.Cached(c.Tx, "template "+text, func() (*template, error) { return parseTemplate(text, c.Dialect) })
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", setting, err)
-	}
-	if t.several && (c.env.Mode != connector.Call || t.verb() != "create") {
-		return nil, fmt.Errorf("%s: it must be one statement", setting)
-	}
-	return t, nil
+// resolver finds out what a connection reads, and remembers that until the schema changes.
+type resolver struct {
+	*step
+	// resolved holds for one generation of the schema.
+	resolved   *dialect.Source
+	generation int64
+	related    *related
 }
 
-func (c *conn) resolve(ctx context.Context) (*dialect.Source, error) {
-	s := &dialect.Source{Where: "TRUE", Steady: true, Query: c.config.Table == ""}
+// source returns what the connection reads. If its table is missing, that is an error unless a step will create it.
+func (r *resolver) source(ctx context.Context) (*dialect.Source, error) {
+	// Another fiber or process may have created the table meanwhile.
+	if r.resolved != nil && r.resolved.Missing && !r.env.DryRun {
+		r.resolved = nil
+	}
+	s, err := r.lastSource(ctx)
+	if err != nil || !s.Missing || r.config.Create && r.config.Table != "" {
+		return s, err
+	}
+	r.run.mu.Lock()
+	defer r.run.mu.Unlock()
+	switch {
+	case r.config.Table != "" && r.run.willCreate[r.tableKey()]:
+		return s, nil
+	case r.Tx.Pool().Missing():
+		return nil, r.Tx.Pool().ErrMissing()
+	}
+	return nil, fmt.Errorf("the table %q does not exist; create: true on a step that writes makes it", r.config.Table)
+}
+
+// lastSource does no I/O unless the fiber has changed the schema.
+func (r *resolver) lastSource(ctx context.Context) (*dialect.Source, error) {
+	if generation := r.Tx.Generation(); r.resolved == nil || r.generation != generation {
+		resolved, err := r.resolve(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.resolved, r.generation = resolved, generation
+	}
+	return r.resolved, nil
+}
+
+func (r *resolver) resolve(ctx context.Context) (*dialect.Source, error) {
+	s := &dialect.Source{Where: "TRUE", Steady: true, Query: r.config.Table == ""}
 	var names []string
 	var err error
 	switch {
-	case c.config.Table != "":
-		if s.Table, err = c.describe(ctx); err != nil || s.Missing {
+	case r.config.Table != "":
+		if s.Table, err = r.describe(ctx); err != nil || s.Missing {
 			return s, err
 		}
 		s.From = s.Quoted
-	case c.Tx.Pool().Missing():
+	case r.Tx.Pool().Missing():
 		s.Table = &schema.Table{Missing: true}
 		return s, nil
 	default:
-		query, err := c.template("query", c.config.Query)
+		query, err := r.template("query", r.config.Query)
 		if err != nil {
 			return nil, err
 		}
 		if verb := query.verb(); !dialect.OneOf(verb, "select", "values", "table") {
 			return nil, fmt.Errorf("query: only a SELECT can be read; a call step runs %s", strings.ToUpper(verb))
 		}
-		text := query.render(c.Dialect, &names)
-		if traits := c.Dialect.Traits(); traits.DropsInnerOrder && query.has("order") && !query.has("limit", "offset", "fetch", "for", "lock") {
+		text := query.render(r.Dialect, &names)
+		if traits := r.Dialect.Traits(); traits.DropsInnerOrder && query.has("order") && !query.has("limit", "offset", "fetch", "for", "lock") {
 			text += traits.NoLimit
 		}
 		s.From = "(" + text + ") AS query"
 	}
-	if strings.TrimSpace(c.config.Where) != "" {
-		where, err := c.template("where", c.config.Where)
+	if strings.TrimSpace(r.config.Where) != "" {
+		where, err := r.template("where", r.config.Where)
 		if err != nil {
 			return nil, err
 		}
-		s.Where, s.Steady = "("+where.render(c.Dialect, &names)+")", where.steady()
+		s.Where, s.Steady = "("+where.render(r.Dialect, &names)+")", where.steady()
 	}
 	probe := "SELECT * FROM " + s.From + " WHERE " + s.Where + " LIMIT 0"
-	if s.Args, err = c.bind(ctx, probe, names, c.config.Args.Lookup); err != nil {
+	if s.Args, err = r.bind(ctx, probe, names, r.config.Args.Lookup); err != nil {
 		return nil, err
 	}
 	if s.Table == nil {
-		s.Table, err = sqltx.Cached(c.Tx, "query "+probe, func() (*schema.Table, error) { return c.describeQuery(ctx, probe, s.Args) })
+		s.Table, err = sqltx.Cached(r.Tx, "query "+probe, func() (*schema.Table, error) { return r.describeQuery(ctx, probe, s.Args) })
 		if err != nil {
 			return nil, fmt.Errorf("query: %w", err)
 		}
 	}
-	wanted := c.env.Attributes
+	wanted := r.env.Attributes
 	// A cursor's ties are told apart by all their columns.
-	if c.env.Mode&^(connector.Iterate|connector.Lookup|connector.Pages) != 0 || c.config.Cursor != "" || slices.Contains(wanted, "*") {
+	if r.env.Mode&^(connector.Iterate|connector.Lookup|connector.Pages) != 0 || r.config.Cursor != "" || slices.Contains(wanted, "*") {
 		wanted = nil
 	}
-	s.Selection, _ = sqltx.Cached(c.Tx, fmt.Sprintf("selection %p %t %q", s.Table, wanted == nil, wanted), func() (*schema.Selection, error) {
+	s.Selection, _ = sqltx.Cached(r.Tx, fmt.Sprintf("selection %p %t %q", s.Table, wanted == nil, wanted), func() (*schema.Selection, error) {
 		return schema.NewSelection(s.Table, wanted), nil
 	})
-	return s, setOrder(s, c.config.OrderBy)
-}
-
-// bind returns the values for a statement's names, each read as the type that the database expects there.
-func (c *conn) bind(ctx context.Context, text string, names []string, lookup func(string) (entry.Value, bool)) ([]any, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	columns, err := sqltx.Cached(c.Tx, fmt.Sprintf("parameters %q %s", names, text), func() ([]*schema.Column, error) {
-		columns, err := c.Dialect.Parameters(ctx, &c.Session, text, names)
-		for _, col := range columns {
-			col.NotNull = true
-		}
-		return columns, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	args := make([]any, len(names))
-	for i, col := range columns {
-		value, ok := lookup(col.Name)
-		if !ok {
-			return nil, fmt.Errorf("the SQL uses :%s, and neither args nor a call's map gives it", col.Name)
-		}
-		if value, err = col.HoldAll(value); err != nil {
-			return nil, fmt.Errorf(":%s: %w", col.Name, err.(schema.Refusal).Err) //nolint:errorlint // HoldAll gives nothing else
-		}
-		args[i] = col.Param(value)
-	}
-	return args, nil
+	return s, setOrder(s, r.config.OrderBy)
 }
 
 var orderTerm = regexp.MustCompile(`(?is)^\s*(.*?)((?:\s+(?:asc|desc))?(?:\s+nulls\s+(?:first|last))?)\s*$`)

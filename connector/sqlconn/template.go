@@ -71,7 +71,9 @@ func scanTemplate(text string, syntax dialect.Syntax) (*template, error) {
 			size = 2
 		case b == ':' && nameLength(rest[1:]) > 0 && !isDigit(rest[1]) && (i == 0 || !isNameByte(text[i-1])):
 			size = 1 + nameLength(rest[1:])
-			t.texts, t.names, start = append(t.texts, text[start:i]), append(t.names, rest[1:size]), i+size
+			t.texts = append(t.texts, text[start:i])
+			t.names = append(t.names, rest[1:size])
+			start = i + size
 		case b == '?' && !syntax.Traits().Numbered || b == '$' && len(rest) > 1 && isDigit(rest[1]) && (i == 0 || !isNameByte(text[i-1])):
 			t.positional = true
 		case isNameByte(b):
@@ -106,7 +108,8 @@ func (t *template) render(syntax dialect.Syntax, names *[]string) string {
 		out.WriteString(t.texts[i])
 		at := slices.IndexFunc(*names, func(known string) bool { return strings.EqualFold(known, name) })
 		if at < 0 || !syntax.Traits().Numbered {
-			at, *names = len(*names), append(*names, name)
+			at = len(*names)
+			*names = append(*names, name)
 		}
 		out.WriteString(syntax.Placeholder(at+1, ""))
 	}
@@ -122,6 +125,9 @@ func (t *template) verb() string {
 	}
 	return "select"
 }
+
+// altersSchema reports whether a statement with that verb may change what tables there are, or their columns.
+func altersSchema(verb string) bool { return dialect.OneOf(verb, "create", "alter", "drop", "do") }
 
 // has reports whether one of the words stands outside all parentheses.
 func (t *template) has(words ...string) bool {

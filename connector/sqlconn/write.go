@@ -12,32 +12,40 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
+// writer adds, changes and deletes the rows of a table.
+type writer struct {
+	*step
+	resolver *resolver
+	// warned says that the log has told of a dropped row.
+	warned bool
+}
+
 // target returns the source to write to, and creates its table if this is the first add.
-func (c *conn) target(ctx context.Context, change *connector.Change) (*dialect.Source, error) {
+func (wr *writer) target(ctx context.Context, change *connector.Change) (*dialect.Source, error) {
 	switch {
-	case c.env.DryRun:
+	case wr.env.DryRun:
 		return nil, errors.New("a dry run writes nothing")
-	case c.config.Table == "" || c.env.Feed:
+	case wr.config.Table == "" || wr.env.Feed:
 		return nil, errors.New("only a table in the Flow can be written to")
 	}
-	s, err := c.source(ctx)
+	s, err := wr.resolver.source(ctx)
 	if err != nil || !s.Missing {
 		return s, err
 	}
-	if !c.config.Create || change.Operation != entry.Add {
-		return nil, fmt.Errorf("the table %q does not exist yet; create: true on this step makes it", c.config.Table)
+	if !wr.config.Create || change.Operation != entry.Add {
+		return nil, fmt.Errorf("the table %q does not exist yet; create: true on this step makes it", wr.config.Table)
 	}
-	if err := c.create(ctx, s.Table, change); err != nil {
-		return nil, fmt.Errorf("cannot create the table %q: %w", c.config.Table, err)
+	if err := wr.create(ctx, s.Table, change); err != nil {
+		return nil, fmt.Errorf("cannot create the table %q: %w", wr.config.Table, err)
 	}
-	if s, err = c.source(ctx); err == nil && s.Missing {
-		err = fmt.Errorf("the table %q was created, and cannot be found", c.config.Table)
+	if s, err = wr.resolver.source(ctx); err == nil && s.Missing {
+		err = fmt.Errorf("the table %q was created, and cannot be found", wr.config.Table)
 	}
 	return s, err
 }
 
 func (c *conn) Apply(ctx context.Context, change connector.Change) (connector.Record, error) {
-	s, err := c.target(ctx, &change)
+	s, err := c.writer.target(ctx, &change)
 	if err != nil {
 		return connector.Record{}, err
 	}
@@ -45,35 +53,35 @@ func (c *conn) Apply(ctx context.Context, change connector.Change) (connector.Re
 	if err != nil {
 		return connector.Record{}, err
 	}
-	return c.apply(ctx, s, w)
+	return c.writer.apply(ctx, s, w)
 }
 
-func (c *conn) apply(ctx context.Context, s *dialect.Source, w schema.Write) (record connector.Record, err error) {
+func (wr *writer) apply(ctx context.Context, s *dialect.Source, w schema.Write) (record connector.Record, err error) {
 	if w.Operation == entry.Add {
-		record, err = c.insert(ctx, s.Table, w)
+		record, err = wr.insert(ctx, s.Table, w)
 	} else {
-		record, err = c.alter(ctx, s.Table, w)
+		record, err = wr.alter(ctx, s.Table, w)
 	}
 	if err != nil || !w.Reply || w.Operation == entry.Delete {
 		return record, err
 	}
 	// RETURNING would miss what triggers do after the write.
-	b := c.Build("SELECT ", s.List, " FROM ", s.Quoted)
+	b := wr.Build("SELECT ", s.List, " FROM ", s.Quoted)
 	if err := b.WhereKey(s.Table, record.ID); err != nil {
 		return record, err
 	}
-	records, err := c.records(ctx, s.Selection, b.Statement())
+	records, err := wr.records(ctx, s.Selection, b.Statement())
 	if err != nil {
-		return record, c.afterWrite(err)
+		return record, wr.afterWrite(err)
 	}
 	if len(records) == 0 {
-		return record, c.afterWrite(fmt.Errorf("%s was written, and cannot be read back for the reply", record.Place))
+		return record, wr.afterWrite(fmt.Errorf("%s was written, and cannot be read back for the reply", record.Place))
 	}
 	return records[0], nil
 }
 
-func (c *conn) insert(ctx context.Context, t *schema.Table, w schema.Write) (connector.Record, error) {
-	b := c.Build("INSERT INTO ", t.Quoted)
+func (wr *writer) insert(ctx context.Context, t *schema.Table, w schema.Write) (connector.Record, error) {
+	b := wr.Build("INSERT INTO ", t.Quoted)
 	b.Args = make([]any, 0, len(t.Columns))
 	given := 0
 	for _, col := range t.Columns {
@@ -87,7 +95,7 @@ func (c *conn) insert(ctx context.Context, t *schema.Table, w schema.Write) (con
 		}
 	}
 	if given == 0 {
-		b.Add(c.Dialect.Traits().NoValues)
+		b.Add(wr.Dialect.Traits().NoValues)
 	} else {
 		b.Add(") VALUES (")
 		for _, col := range t.Columns {
@@ -98,18 +106,18 @@ func (c *conn) insert(ctx context.Context, t *schema.Table, w schema.Write) (con
 		b.Add(")")
 	}
 	record, known := t.IdentifyAdd(w)
-	if !known && !t.Rowid && (c.needsIDs() || w.Reply) {
-		return c.writeOne(ctx, t, w, b, "the add")
+	if !known && !t.Rowid && (wr.needsIDs() || w.Reply) {
+		return wr.writeOne(ctx, t, w, b, "the add")
 	}
-	result, err := c.Tx.Write(ctx, b.Statement())
+	result, err := wr.Tx.Write(ctx, b.Statement())
 	if err != nil {
 		return record, err
 	}
 	switch count, _ := result.RowsAffected(); {
-	case count != 1 && (c.needsIDs() || w.Reply):
+	case count != 1 && (wr.needsIDs() || w.Reply):
 		return record, wrongCount("the add", count)
 	case count == 0 && !t.Uncounted:
-		return c.dropped(t), nil
+		return wr.dropped(t), nil
 	}
 	if !known && t.Rowid {
 		rowid, _ := result.LastInsertId()
@@ -119,24 +127,24 @@ func (c *conn) insert(ctx context.Context, t *schema.Table, w schema.Write) (con
 }
 
 // dropped is the result of an add that the table did not take. That may be its purpose, so it is no failure.
-func (c *conn) dropped(t *schema.Table) connector.Record {
-	if !c.warned && c.env.Logger != nil {
-		c.warned = true
-		c.env.Logger.Warn("a trigger, rule or conflict clause keeps rows out of the table, and they do not count as added", "table", t.Label)
+func (wr *writer) dropped(t *schema.Table) connector.Record {
+	if !wr.warned && wr.env.Logger != nil {
+		wr.warned = true
+		wr.env.Logger.Warn("a trigger, rule or conflict clause keeps rows out of the table, and they do not count as added", "table", t.Label)
 	}
 	return connector.Record{Dropped: true}
 }
 
 // alter modifies or deletes one row.
-func (c *conn) alter(ctx context.Context, t *schema.Table, w schema.Write) (connector.Record, error) {
+func (wr *writer) alter(ctx context.Context, t *schema.Table, w schema.Write) (connector.Record, error) {
 	record := connector.Record{ID: w.Target.ID, Place: w.Target.Place}
-	b := c.DeleteFrom(t)
+	b := wr.DeleteFrom(t)
 	keeps := !t.View
 	if w.Operation == entry.Modify {
 		if len(w.Edits) == 0 {
 			return record, nil
 		}
-		b = c.Build("UPDATE ", t.Quoted, " SET ")
+		b = wr.Build("UPDATE ", t.Quoted, " SET ")
 		for i, col := range t.Columns {
 			if w.Edited[i] {
 				b.Separate(len(b.Args), ", ").Add(col.Quoted, " = ").Bind(col.Param(w.Values[i]), col.Cast)
@@ -151,28 +159,28 @@ func (c *conn) alter(ctx context.Context, t *schema.Table, w schema.Write) (conn
 	b.Add(t.OneRow)
 	what := func() string { return fmt.Sprintf("the %s of %s", w.Operation, w.Target.Place) }
 	if !keeps {
-		return c.writeOne(ctx, t, w, b, what())
+		return wr.writeOne(ctx, t, w, b, what())
 	}
-	result, err := c.Tx.Write(ctx, b.Statement())
+	result, err := wr.Tx.Write(ctx, b.Statement())
 	if err != nil {
 		return record, err
 	}
 	count, _ := result.RowsAffected()
 	switch {
-	case count == 1 || count == 0 && c.matchedUnchanged(ctx, t, w):
+	case count == 1 || count == 0 && wr.matchedUnchanged(ctx, t, w):
 		return record, nil
-	case count == 0 && w.Operation == entry.Delete && c.isGone(ctx, t, w.Target):
+	case count == 0 && w.Operation == entry.Delete && wr.isGone(ctx, t, w.Target):
 		return record, &connector.Gone{Err: wrongCount(what(), count)}
 	}
 	return record, wrongCount(what(), count)
 }
 
 // writeOne runs a write that must touch one row, and asks for that row's key.
-func (c *conn) writeOne(ctx context.Context, t *schema.Table, w schema.Write, b *dialect.Builder, what string) (connector.Record, error) {
-	if !c.Dialect.Traits().Returning {
-		return c.writeAndFind(ctx, t, w, b, what)
+func (wr *writer) writeOne(ctx context.Context, t *schema.Table, w schema.Write, b *dialect.Builder, what string) (connector.Record, error) {
+	if !wr.Dialect.Traits().Returning {
+		return wr.writeAndFind(ctx, t, w, b, what)
 	}
-	records, err := c.WriteReturning(ctx, t, b.Add(" RETURNING ", schema.SelectList(t.Key)).Statement())
+	records, err := wr.WriteReturning(ctx, t, b.Add(" RETURNING ", schema.SelectList(t.Key)).Statement())
 	if err != nil {
 		return connector.Record{}, err
 	}
@@ -187,4 +195,12 @@ func wrongCount(what string, count int64) error {
 		return fmt.Errorf("%s touched no row: the row is gone, or a trigger, rule or policy passed over it", what)
 	}
 	return fmt.Errorf("%s touched %d rows, which no key tells apart", what, count)
+}
+
+// afterWrite returns the error for a failure that follows a write, which stays if it cannot be undone.
+func (wr *writer) afterWrite(err error) error {
+	if err != nil && wr.Tx.IsDirect() {
+		return &connector.InDoubt{Err: err}
+	}
+	return err
 }

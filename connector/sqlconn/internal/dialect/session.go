@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/loopline/loopline/connector"
@@ -23,11 +24,16 @@ func (c *Session) Statement(text string, args ...any) sqltx.Statement {
 
 // WriteReturning runs a write that returns the key of each row.
 func (c *Session) WriteReturning(ctx context.Context, t *schema.Table, statement sqltx.Statement) (records []connector.Record, err error) {
-	err = c.Tx.WriteRows(ctx, statement, schema.EachRow(len(t.Key), func(cells []any) (bool, error) {
-		records = append(records, t.Identify(func(i int) (entry.Value, any) { return t.Key[i].Decode(cells[i]), cells[i] }))
-		return true, nil
-	}))
+	err = c.Tx.WriteRows(ctx, statement, ScanKeys(t, &records))
 	return records, err
+}
+
+// ScanKeys reads rows that each have a key of the table, and appends a record for each.
+func ScanKeys(t *schema.Table, records *[]connector.Record) func(*sql.Rows) error {
+	return schema.EachRow(len(t.Key), func(cells []any) (bool, error) {
+		*records = append(*records, t.Identify(func(i int) (entry.Value, any) { return t.Key[i].Decode(cells[i]), cells[i] }))
+		return true, nil
+	})
 }
 
 // Source is a table or a query, as one connection's settings select from it.
