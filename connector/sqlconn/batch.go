@@ -68,13 +68,13 @@ func (wr *writer) applyBatch(ctx context.Context, changes []connector.Change) ([
 func (b *batch) fits(w schema.Write) bool {
 	t := b.source.Table
 	switch {
-	case b.batcher == nil || t.Intricate != "" || w.Reply && (w.Foretold == nil || !t.Keyed):
+	case b.batcher == nil || t.Unpredictable != "" || w.Reply && (w.Foretold == nil || !t.Keyed):
 		return false
 	case w.Operation == entry.Add && !b.learnsKey(w):
 		return false
 	case w.Operation == entry.Add:
 		// COPY would accept a value for an identity column that INSERT refuses.
-		return len(t.Columns) > 0 && !slices.ContainsFunc(t.Columns, func(col *schema.Column) bool { return (col.Counted || col.Computed) && w.Gives(col) })
+		return len(t.Columns) > 0 && !slices.ContainsFunc(t.Columns, func(col *schema.Column) bool { return (col.Identity || col.Computed) && w.Gives(col) })
 	case w.Operation == entry.Delete:
 		return t.Keyed && !t.Cascades
 	}
@@ -89,7 +89,7 @@ func (b *batch) learnsKey(w schema.Write) bool {
 		return true
 	}
 	return t.Keyed && !slices.ContainsFunc(t.Key, func(col *schema.Column) bool {
-		return !col.Spelt() || !w.Gives(col) && (!col.AutoIncrement || len(t.Key) > 1)
+		return !col.RoundTrips() || !w.Gives(col) && (!col.AutoIncrement || len(t.Key) > 1)
 	})
 }
 

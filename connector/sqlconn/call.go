@@ -50,7 +50,7 @@ func newCall(st *step) (*call, error) {
 		call.addsTable = t.word(0) == "create" && t.word(1) == "table" && !slices.ContainsFunc(t.words, func(w word) bool { return w.text == "references" || w.text == "select" })
 	}
 	switch {
-	case call.commits == dialect.Steers:
+	case call.commits == dialect.Controls:
 		return nil, fmt.Errorf("query: %s would break up the cycle's transaction; the commit step commits", strings.ToUpper(call.verb))
 	case call.verb == "copy":
 		return nil, errors.New("query: a call cannot run COPY; an add step loads rows")
@@ -83,7 +83,7 @@ func (c *call) run(ctx context.Context, request *entry.Entry) (*entry.Entry, err
 		if fallback, ok := c.config.Args.Lookup(name); ok && value.IsNull() {
 			return fallback, true
 		}
-		return value, requested || slices.ContainsFunc(c.env.Attributes, func(mapped string) bool { return strings.EqualFold(mapped, name) })
+		return value, requested || containsFold(c.env.Attributes, name)
 	})
 	if err != nil {
 		return nil, err

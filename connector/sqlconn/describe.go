@@ -58,6 +58,6 @@ func (st *step) describeResult(ctx context.Context, columns []*schema.Column, te
 	if err := st.Dialect.CompleteResult(ctx, &st.Session, columns, text, values); err != nil {
 		return nil, err
 	}
-	t := &schema.Table{Label: "the query", Intricate: "it reads a query"}
+	t := &schema.Table{Label: "the query", Unpredictable: "it reads a query"}
 	return t, t.SetColumns(columns)
 }

@@ -28,7 +28,7 @@ func (c *conn) Find(ctx context.Context, link connector.Link) ([]connector.Recor
 		}
 	}
 	statement := b.Add(")").OrderBy(s.Order).Window(c.config.Limit, c.config.Offset).Statement()
-	statement.Long = c.config.Query != "" || s.View || !s.Steady
+	statement.Long = c.config.Query != "" || s.View || !s.RowLocal
 	return c.records(ctx, s.Selection, statement)
 }
 

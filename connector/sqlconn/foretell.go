@@ -3,8 +3,6 @@ package sqlconn
 import (
 	"context"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/schema"
@@ -28,7 +26,7 @@ func (c *conn) Foretell(ctx context.Context, change connector.Change, names []st
 		clear(c.sequences.counters)
 	}
 	isWanted := func(col *schema.Column) bool {
-		return names == nil || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, col.Name) })
+		return names == nil || containsFold(names, col.Name)
 	}
 	row := entry.New()
 	var sequenced []*schema.Column

@@ -85,7 +85,7 @@ func (h *hookSession) run(ctx context.Context, text string, args []any, send fun
 	switch {
 	case t.several:
 		return facade.Misuse("the cycle's transaction takes one statement at a time")
-	case commits == dialect.Steers || commits == dialect.Always || t.verb() == "copy":
+	case commits == dialect.Controls || commits == dialect.Always || t.verb() == "copy":
 		return facade.Misuse(fmt.Sprintf("%s would break up the cycle's transaction; Scope.Commit commits", strings.ToUpper(t.verb())))
 	}
 	return h.loan.Run(ctx, h.traits, func(loanCtx context.Context) error {

@@ -3,7 +3,6 @@ package sqlconn
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
@@ -26,10 +25,7 @@ func (c *conn) Unique(ctx context.Context, attributes []string) (bool, error) {
 	if s.Missing {
 		return c.config.Create, nil
 	}
-	isLeftOut := func(col *schema.Column) bool {
-		return !slices.ContainsFunc(attributes, func(name string) bool { return strings.EqualFold(name, col.Name) })
-	}
-	return slices.ContainsFunc(s.UniqueKeys(), func(key []*schema.Column) bool { return !slices.ContainsFunc(key, isLeftOut) }), nil
+	return s.HasUniqueKeyIn(func(col *schema.Column) bool { return containsFold(attributes, col.Name) }), nil
 }
 
 // isGone reports whether a table is known to have a row no longer. Under row security, it may only be hidden.
@@ -51,7 +47,9 @@ func (wr *writer) isGone(ctx context.Context, t *schema.Table, row connector.Rec
 // false if the row has none.
 func whereUnique(b *dialect.Builder, t *schema.Table, row connector.Record) bool {
 	for _, key := range t.UniqueKeys() {
-		if slices.ContainsFunc(key, func(col *schema.Column) bool { return col.Array || !col.Spelt() || row.Entry.Get(col.Name).IsNull() }) {
+		if slices.ContainsFunc(key, func(col *schema.Column) bool {
+			return col.Array || !col.RoundTrips() || row.Entry.Get(col.Name).IsNull()
+		}) {
 			continue
 		}
 		b.Add(" WHERE ")

@@ -16,7 +16,7 @@ func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]conn
 	if _, batches := c.Dialect.(dialect.Batcher); !ok || !batches {
 		return c.writer.applyBatch(ctx, changes)
 	}
-	if s, err := c.resolver.source(ctx); err != nil || s.Missing || s.Table == nil || s.Intricate != "" || !s.Keyed {
+	if s, err := c.resolver.source(ctx); err != nil || s.Missing || s.Table == nil || s.Unpredictable != "" || !s.Keyed {
 		return c.writer.applyBatch(ctx, changes)
 	}
 	records, err := c.writer.applyBatch(ctx, joined.Changes)

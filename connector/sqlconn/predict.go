@@ -3,7 +3,6 @@ package sqlconn
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
@@ -24,11 +23,11 @@ func (c *conn) Unpredictable(ctx context.Context, link []string) (string, error)
 		return "", err
 	case s.Missing:
 		return "the table does not exist yet", nil
-	case s.Intricate != "":
-		return s.Intricate, nil
+	case s.Unpredictable != "":
+		return s.Unpredictable, nil
 	case !s.Keyed && (len(link) > 0 || c.needsIDs()):
 		return "the table has no primary key", nil
-	case !s.Steady:
+	case !s.RowLocal:
 		return "where may depend on more than its row", nil
 	case c.config.Limit > 0 || c.config.Offset > 0:
 		return "it has a limit or an offset", nil
@@ -53,7 +52,7 @@ func (c *conn) Unpredictable(ctx context.Context, link []string) (string, error)
 			return "", err
 		case col.Computed:
 			return fmt.Sprintf("the server computes the column %q", col.Name), nil
-		case !col.Mirrored() || loose && col.Kind != schema.KindText && col.Kind != schema.KindNumber:
+		case !col.ComparesExactly() || loose && col.Kind != schema.KindText && col.Kind != schema.KindNumber:
 			return fmt.Sprintf("only the server can compare values of the column %q", col.Name), nil
 		case col.HasDefault:
 			defaulted = append(defaulted, col.Name)
@@ -68,23 +67,20 @@ func (st *step) defaultConflict(defaulted []string) string {
 	st.run.mu.Lock()
 	defer st.run.mu.Unlock()
 	table := st.tableKey()
-	lacks := func(given []string, name string) bool {
-		return !slices.ContainsFunc(given, func(have string) bool { return strings.EqualFold(have, name) })
-	}
 	const reason = "a step may leave the linked column %q to its default"
 	for _, name := range defaulted {
 		for attributes, given := range st.run.adders[table] {
 			own := st.adds() && attributes == strings.Join(st.env.Attributes, ",")
-			if !own && lacks(given, name) {
+			if !own && !containsFold(given, name) {
 				return fmt.Sprintf(reason, name)
 			}
 		}
-		if lacks(st.run.predicted[table], name) {
+		if !containsFold(st.run.predicted[table], name) {
 			st.run.predicted[table] = append(st.run.predicted[table], name)
 		}
 	}
 	for _, name := range st.run.predicted[table] {
-		if st.adds() && lacks(st.env.Attributes, name) && lacks(defaulted, name) {
+		if st.adds() && !containsFold(st.env.Attributes, name) && !containsFold(defaulted, name) {
 			return fmt.Sprintf(reason, name)
 		}
 	}

@@ -96,7 +96,7 @@ func tieKey(columns []*schema.Column, row *entry.Entry) (key string) {
 	for i, col := range columns {
 		value, err := col.HoldAll(row.Get(col.Name))
 		plain := col.Kind == schema.KindInt || col.Kind == schema.KindText || col.Kind == schema.KindPadded || col.Kind == schema.KindUUID
-		if err != nil || !plain || !col.Mirrored() || col.Computed || value.IsNull() && col.HasDefault {
+		if err != nil || !plain || !col.ComparesExactly() || col.Computed || value.IsNull() && col.HasDefault {
 			return ""
 		}
 		if i > 0 {

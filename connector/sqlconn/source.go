@@ -56,7 +56,7 @@ func (r *resolver) lastSource(ctx context.Context) (*dialect.Source, error) {
 }
 
 func (r *resolver) resolve(ctx context.Context) (*dialect.Source, error) {
-	s := &dialect.Source{Where: "TRUE", Steady: true, Query: r.config.Table == ""}
+	s := &dialect.Source{Where: "TRUE", RowLocal: true, Query: r.config.Table == ""}
 	var names []string
 	var err error
 	switch {
@@ -87,7 +87,7 @@ func (r *resolver) resolve(ctx context.Context) (*dialect.Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Where, s.Steady = "("+where.render(r.Dialect, &names)+")", where.steady()
+		s.Where, s.RowLocal = "("+where.render(r.Dialect, &names)+")", where.isRowLocal()
 	}
 	probe := "SELECT * FROM " + s.From + " WHERE " + s.Where + " LIMIT 0"
 	if s.Args, err = r.bind(ctx, probe, names, r.config.Args.Lookup); err != nil {

@@ -3,6 +3,7 @@ package sqlconn
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -113,4 +114,9 @@ func (st *step) noteAdds() {
 		st.run.adders[table] = map[string][]string{}
 	}
 	st.run.adders[table][strings.Join(st.env.Attributes, ",")] = st.env.Attributes
+}
+
+// containsFold reports whether a name is among the others, in any letter case.
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

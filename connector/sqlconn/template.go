@@ -150,7 +150,7 @@ func (t *template) givesRows() bool {
 // commits says whether the statement would end the transaction.
 func (t *template) commits(d dialect.Dialect) dialect.Commit {
 	if dialect.OneOf(t.verb(), "begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release", "prepare") {
-		return dialect.Steers
+		return dialect.Controls
 	}
 	if committer, ok := d.(dialect.Committer); ok {
 		return committer.Commits(t.verb(), t.word(1))
@@ -170,8 +170,8 @@ func (t *template) nestable() bool {
 	})
 }
 
-// steady reports whether a condition depends on its row alone. It errs towards false.
-func (t *template) steady() bool {
+// isRowLocal reports whether a condition depends on its row alone. It errs towards false.
+func (t *template) isRowLocal() bool {
 	return !slices.ContainsFunc(t.words, func(w word) bool {
 		if w.called {
 			return !dialect.OneOf(w.text, "and", "or", "not", "in", "any", "all", "lower", "upper", "length", "trim", "coalesce", "nullif", "cast")

@@ -150,7 +150,7 @@ func (wr *writer) alter(ctx context.Context, t *schema.Table, w schema.Write) (c
 				b.Separate(len(b.Args), ", ").Add(col.Quoted, " = ").Bind(col.Param(w.Values[i]), col.Cast)
 			}
 		}
-		keeps = (t.Keyed || t.Rowid) && t.Intricate == "" &&
+		keeps = (t.Keyed || t.Rowid) && t.Unpredictable == "" &&
 			!slices.ContainsFunc(t.Key, func(col *schema.Column) bool { return col.Computed || col.Index >= 0 && w.Edited[col.Index] })
 	}
 	if err := b.WhereKey(t, w.Target.ID); err != nil {

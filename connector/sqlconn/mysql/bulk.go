@@ -43,7 +43,7 @@ func nextChunk(writes []schema.Write, most, width int) int {
 	return 1 << (bits.Len(uint(max(1, count))) - 1)
 }
 
-func (speech) InsertAll(ctx context.Context, c *dialect.Session, t *schema.Table, adds []schema.Write, askKeys bool) (keys []connector.Record, err error) {
+func (mysqlDialect) InsertAll(ctx context.Context, c *dialect.Session, t *schema.Table, adds []schema.Write, askKeys bool) (keys []connector.Record, err error) {
 	var step int64
 	if askKeys {
 		if err := c.Tx.Read(ctx, c.Statement("SELECT @@auto_increment_increment"), sqltx.ScanRow(&step)); err != nil {
@@ -76,9 +76,7 @@ func (speech) InsertAll(ctx context.Context, c *dialect.Session, t *schema.Table
 }
 
 func insertRows(c *dialect.Session, t *schema.Table, adds []schema.Write) sqltx.Statement {
-	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(col *schema.Column) bool {
-		return !slices.ContainsFunc(adds, func(w schema.Write) bool { return w.Gives(col) })
-	})
+	columns := t.Given(adds)
 	b := c.Build("INSERT INTO ", t.Quoted, " (", schema.NameList(columns), ") VALUES ")
 	b.Args = make([]any, 0, len(adds)*len(columns))
 	defaults := false
@@ -101,7 +99,7 @@ func insertRows(c *dialect.Session, t *schema.Table, adds []schema.Write) sqltx.
 	return statement
 }
 
-func (speech) AlterAll(ctx context.Context, c *dialect.Session, t *schema.Table, writes []schema.Write) (count int64, err error) {
+func (mysqlDialect) AlterAll(ctx context.Context, c *dialect.Session, t *schema.Table, writes []schema.Write) (count int64, err error) {
 	for _, group := range groupByEdits(writes) {
 		edited := slices.DeleteFunc(slices.Clone(t.Columns), func(col *schema.Column) bool { return group[0].Edited == nil || !group[0].Edited[col.Index] })
 		most := rowsPerUpdate
@@ -119,7 +117,8 @@ func (speech) AlterAll(ctx context.Context, c *dialect.Session, t *schema.Table,
 				return 0, err
 			}
 			touched, _ := result.RowsAffected()
-			count, group = count+touched, group[len(chunk):]
+			count += touched
+			group = group[len(chunk):]
 		}
 	}
 	return count, nil
@@ -130,7 +129,8 @@ func groupByEdits(writes []schema.Write) (groups [][]schema.Write) {
 	for _, w := range writes {
 		at := slices.IndexFunc(groups, func(group []schema.Write) bool { return slices.Equal(group[0].Edited, w.Edited) })
 		if at < 0 {
-			at, groups = len(groups), append(groups, nil)
+			at = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[at] = append(groups[at], w)
 	}

@@ -27,7 +27,7 @@ func (p place) quoted() string { return quote(p.space) + "." + quote(p.name) }
 const listNames = `SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND lower(table_name) = lower(?)
 	ORDER BY CAST(table_name AS BINARY) = CAST(? AS BINARY) DESC, CAST(table_name AS BINARY) LIMIT 1`
 
-func (d speech) findTable(ctx context.Context, c *dialect.Session, table string) (at place, err error) {
+func (d mysqlDialect) findTable(ctx context.Context, c *dialect.Session, table string) (at place, err error) {
 	at.space, at.name = d.SplitTable(table)
 	if at.space == "" {
 		if err := c.Tx.Read(ctx, c.Statement("SELECT coalesce(database(), '')"), sqltx.ScanRow(&at.space)); err != nil {
@@ -53,7 +53,7 @@ const readFacts = `SELECT
 	FROM information_schema.referential_constraints
 	WHERE constraint_schema = ? AND table_name = ? OR unique_constraint_schema = ? AND referenced_table_name = ?`
 
-func (d speech) Describe(ctx context.Context, c *dialect.Session, t *schema.Table) error {
+func (d mysqlDialect) Describe(ctx context.Context, c *dialect.Session, t *schema.Table) error {
 	at, err := d.findTable(ctx, c, t.Label)
 	t.Quoted, t.Missing = at.quoted(), !at.exists
 	if err != nil || t.Missing {
@@ -66,20 +66,20 @@ func (d speech) Describe(ctx context.Context, c *dialect.Session, t *schema.Tabl
 	}
 	switch {
 	case t.View:
-		t.Intricate = "it is a view"
+		t.Unpredictable = "it is a view"
 	case triggers:
-		t.Intricate = "the table has triggers"
+		t.Unpredictable = "the table has triggers"
 	case recursive:
-		t.Intricate = "the table refers to itself"
+		t.Unpredictable = "the table refers to itself"
 	case c.Tx.IsDirect():
-		t.Intricate = "the table has no transactions"
+		t.Unpredictable = "the table has no transactions"
 	}
 	var isMariaDB bool
 	if err := c.Tx.Read(ctx, c.Statement("SELECT FALSE /*M! OR TRUE */"), sqltx.ScanRow(&isMariaDB)); err != nil {
 		return err
 	}
-	if t.Intricate == "" && !isMariaDB {
-		if t.Intricate, err = hiddenTriggers(ctx, c, at); err != nil {
+	if t.Unpredictable == "" && !isMariaDB {
+		if t.Unpredictable, err = hiddenTriggers(ctx, c, at); err != nil {
 			return err
 		}
 	}
@@ -204,7 +204,8 @@ func readIndexes(ctx context.Context, c *dialect.Session, t *schema.Table, at pl
 	var unique bool
 	return c.Tx.Read(ctx, c.Statement(listIndexes, at.space, at.name), sqltx.EachRow(func() error {
 		if indexName != last {
-			t.Indexes, last = append(t.Indexes, schema.Index{Unique: unique, Exclusive: unique, Whole: true}), indexName
+			t.Indexes = append(t.Indexes, schema.Index{Unique: unique, Exclusive: unique, Whole: true})
+			last = indexName
 		}
 		index := &t.Indexes[len(t.Indexes)-1]
 		place := slices.IndexFunc(t.Columns, func(col *schema.Column) bool { return col.Name == columnName })

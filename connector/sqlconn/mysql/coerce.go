@@ -34,25 +34,25 @@ func (c codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 	case col.Kind == schema.KindAny:
 		return v, nil
 	case col.Kind == schema.KindText || col.Kind == schema.KindPadded:
-		return c.holdText(col, v.String())
+		return c.coerceText(col, v.String())
 	case col.Kind == schema.KindBytes:
-		return c.holdBytes(col, v)
+		return c.coerceBytes(col, v)
 	case col.Kind == schema.KindEnum && slices.Contains(col.Labels, v.String()):
 		return entry.Text(v.String()), nil
 	case c.typeName == "set":
-		return holdSet(col, v.String())
+		return coerceSet(col, v.String())
 	case col.IsBlank(v):
 		return entry.Value{}, nil
 	}
 	switch col.Kind {
 	case schema.KindBool, schema.KindInt:
-		return c.holdInteger(col, v)
+		return c.coerceInteger(col, v)
 	case schema.KindDecimal:
-		return c.holdDecimal(col, v)
+		return c.coerceDecimal(col, v)
 	case schema.KindFloat:
-		return holdFloat(col, v)
+		return coerceFloat(col, v)
 	case schema.KindDate, schema.KindTime:
-		return holdTime(col, v)
+		return coerceTime(col, v)
 	case schema.KindEnum:
 		at, err := findLabel(col, v.String())
 		if err != nil {
@@ -61,7 +61,7 @@ func (c codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 		return entry.Text(col.Labels[at]), nil
 	case schema.KindOther:
 		if c.typeName == "time" {
-			return holdClock(col, v.String())
+			return coerceClock(col, v.String())
 		}
 		address, err := netip.ParseAddr(v.String())
 		return entry.Text(address.String()), err
@@ -69,7 +69,7 @@ func (c codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 	return col.CoerceStandard(v)
 }
 
-func (c codec) holdText(col *schema.Column, text string) (entry.Value, error) {
+func (c codec) coerceText(col *schema.Column, text string) (entry.Value, error) {
 	if col.Kind == schema.KindPadded {
 		text = strings.TrimRight(text, " ")
 	}
@@ -90,7 +90,7 @@ func (c codec) holdText(col *schema.Column, text string) (entry.Value, error) {
 	return entry.Text(text), nil
 }
 
-func (c codec) holdBytes(col *schema.Column, v entry.Value) (entry.Value, error) {
+func (c codec) coerceBytes(col *schema.Column, v entry.Value) (entry.Value, error) {
 	v, _ = col.CoerceStandard(v)
 	switch size := len(v.Bytes()); {
 	case col.Sized && size > col.Size:
@@ -101,8 +101,8 @@ func (c codec) holdBytes(col *schema.Column, v entry.Value) (entry.Value, error)
 	return v, nil
 }
 
-// holdInteger also takes a number for a boolean, since tinyint(1) holds any that tinyint does.
-func (c codec) holdInteger(col *schema.Column, v entry.Value) (entry.Value, error) {
+// coerceInteger also takes a number for a boolean, since tinyint(1) holds any that tinyint does.
+func (c codec) coerceInteger(col *schema.Column, v entry.Value) (entry.Value, error) {
 	held, err := col.Convert(v)
 	switch {
 	case err == nil && col.Kind == schema.KindBool:
@@ -144,7 +144,7 @@ func (c codec) typeLabel() string {
 	return c.typeName
 }
 
-func (c codec) holdDecimal(col *schema.Column, v entry.Value) (entry.Value, error) {
+func (c codec) coerceDecimal(col *schema.Column, v entry.Value) (entry.Value, error) {
 	v, err := col.Unsized().CoerceStandard(v)
 	if err != nil {
 		return v, err
@@ -168,7 +168,7 @@ func wouldRound(v entry.Value, scale int) error {
 	return fmt.Errorf("%.60s would be rounded to %d digits after the point; round it in the map, or let the column keep more", v.String(), scale)
 }
 
-func holdFloat(col *schema.Column, v entry.Value) (entry.Value, error) {
+func coerceFloat(col *schema.Column, v entry.Value) (entry.Value, error) {
 	held, err := col.CoerceStandard(v)
 	if err != nil {
 		return v, err
@@ -183,7 +183,7 @@ func holdFloat(col *schema.Column, v entry.Value) (entry.Value, error) {
 	return held, nil
 }
 
-func holdTime(col *schema.Column, v entry.Value) (entry.Value, error) {
+func coerceTime(col *schema.Column, v entry.Value) (entry.Value, error) {
 	if v.Kind() == entry.KindText && isZeroDate(v.String()) {
 		return entry.Value{}, nil
 	}
@@ -207,8 +207,8 @@ func holdTime(col *schema.Column, v entry.Value) (entry.Value, error) {
 
 var clockText = regexp.MustCompile(`^(-?)(\d{1,3})(:[0-5]\d)(?:(:[0-5]\d)(?:\.(\d+))?)?$`)
 
-// holdClock spells a time of day, or a length of time, as the server does.
-func holdClock(col *schema.Column, text string) (entry.Value, error) {
+// coerceClock spells a time of day, or a length of time, as the server does.
+func coerceClock(col *schema.Column, text string) (entry.Value, error) {
 	parts := clockText.FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return entry.Value{}, fmt.Errorf("%.60q is not a time such as 08:30:00", text)
@@ -234,8 +234,8 @@ func findLabel(col *schema.Column, text string) (int, error) {
 	return at, nil
 }
 
-// holdSet puts labels with commas between them in the order of the type.
-func holdSet(col *schema.Column, text string) (entry.Value, error) {
+// coerceSet puts labels with commas between them in the order of the type.
+func coerceSet(col *schema.Column, text string) (entry.Value, error) {
 	chosen := make([]string, len(col.Labels))
 	for label := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		at, err := findLabel(col, label)

@@ -18,7 +18,7 @@ const readView = "SELECT view_definition FROM information_schema.views WHERE tab
 // viewedTable finds a table in a view's definition, which the server keeps in this spelling.
 var viewedTable = regexp.MustCompile("(?:from|join) \\(*(`(?:[^`]|``)+`\\.`(?:[^`]|``)+`)")
 
-func (d speech) RollsBack(ctx context.Context, c *dialect.Session, table string) (bool, error) {
+func (d mysqlDialect) RollsBack(ctx context.Context, c *dialect.Session, table string) (bool, error) {
 	at, err := d.findTable(ctx, c, table)
 	if err != nil || !at.exists {
 		return true, err
@@ -49,7 +49,7 @@ var (
 	fromWord  = regexp.MustCompile(`(?i)\bfrom\b`)
 )
 
-func (speech) TableOf(statement string) string {
+func (mysqlDialect) TableOf(statement string) string {
 	if match := writtenTable.FindStringSubmatch(statement); match != nil {
 		return match[1]
 	}
@@ -59,12 +59,12 @@ func (speech) TableOf(statement string) string {
 	return ""
 }
 
-func (speech) Commits(verb, next string) dialect.Commit {
+func (mysqlDialect) Commits(verb, next string) dialect.Commit {
 	switch {
 	case next == "temporary":
 		return dialect.Never
 	case dialect.OneOf(verb, "lock", "unlock", "xa") || verb == "set" && next == "autocommit":
-		return dialect.Steers
+		return dialect.Controls
 	case verb == "set" && next == "password", dialect.OneOf(verb, "create", "alter", "drop", "rename", "truncate", "grant", "revoke",
 		"analyze", "check", "optimize", "repair", "flush", "reset", "cache", "install", "uninstall"):
 		return dialect.Always

@@ -15,7 +15,7 @@ import (
 // fewCells is the most cells of one list that are each a value of the statement, which may have 65535.
 const fewCells = 1000
 
-func (speech) Equals(_ context.Context, b *dialect.Builder, col *schema.Column, operand string, wanted []dialect.Wanted) error {
+func (mysqlDialect) Equals(_ context.Context, b *dialect.Builder, col *schema.Column, operand string, wanted []dialect.Wanted) error {
 	cells := dialect.HeldCells(col, wanted)
 	operand, cast := col.Comparable(operand)
 	if len(cells) <= 1 || col.Kind == schema.KindJSON { // IN would compare documents as text
@@ -51,11 +51,11 @@ func literal(cell any) string {
 // likeEscaper has no backslash, whose meaning depends on sql_mode.
 var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
-func (speech) Pattern(*schema.Column) dialect.Pattern {
+func (mysqlDialect) Pattern(*schema.Column) dialect.Pattern {
 	return dialect.Pattern{Operator: " LIKE ", Anything: "%", Cast: "? ESCAPE '!'", Escaper: likeEscaper}
 }
 
-func (speech) Bound(col *schema.Column, v entry.Value) *schema.Column {
+func (mysqlDialect) Bound(col *schema.Column, v entry.Value) *schema.Column {
 	wider := columnType{scale: -1}
 	switch _, err := col.Hold(v); {
 	case err == nil:

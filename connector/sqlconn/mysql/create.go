@@ -36,7 +36,7 @@ const findExact = `SELECT coalesce(max(collation_name), 'utf8mb4_bin') FROM info
 	WHERE collation_name IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')`
 
 // Create uses a connection of its own, since the statement would commit the cycle. So the table outlasts an undone cycle.
-func (speech) Create(ctx context.Context, c *dialect.Session, d dialect.Definition) error {
+func (mysqlDialect) Create(ctx context.Context, c *dialect.Session, d dialect.Definition) error {
 	if err := d.CheckNames(longestName); err != nil {
 		return err
 	}

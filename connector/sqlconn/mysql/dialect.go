@@ -11,27 +11,26 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-// speech is the dialect of MySQL and MariaDB.
-type speech struct{ dialect.Standard }
+type mysqlDialect struct{ dialect.Standard }
 
 var (
-	_ dialect.Batcher   = speech{}
-	_ dialect.Peeker    = speech{}
-	_ dialect.Committer = speech{}
+	_ dialect.Batcher   = mysqlDialect{}
+	_ dialect.Peeker    = mysqlDialect{}
+	_ dialect.Committer = mysqlDialect{}
 )
 
 // allRows is the largest limit.
 const allRows = "18446744073709551615"
 
-func (speech) Traits() dialect.Traits {
+func (mysqlDialect) Traits() dialect.Traits {
 	return dialect.Traits{NoLimit: " LIMIT " + allRows, NoValues: " () VALUES ()", DropsInnerOrder: true}
 }
 
-func (speech) Quote(name string) string { return quote(name) }
+func (mysqlDialect) Quote(name string) string { return quote(name) }
 
 func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
-func (d speech) Enclosed(s string) (size int, comment bool) {
+func (d mysqlDialect) Enclosed(s string) (size int, comment bool) {
 	switch {
 	case s[0] == '`':
 		return dialect.Through(s, 1, "`"), false
@@ -46,9 +45,9 @@ func (d speech) Enclosed(s string) (size int, comment bool) {
 }
 
 // Placeholder takes a cast that is SQL around a question mark.
-func (speech) Placeholder(_ int, cast string) string { return cmp.Or(cast, "?") }
+func (mysqlDialect) Placeholder(_ int, cast string) string { return cmp.Or(cast, "?") }
 
-func (speech) Rules() *sqltx.Rules { return &rules }
+func (mysqlDialect) Rules() *sqltx.Rules { return &rules }
 
 var rules = sqltx.Rules{
 	Name: "MySQL",

@@ -2,15 +2,12 @@ package mysql
 
 import (
 	"crypto/tls"
-	"database/sql"
-	"database/sql/driver"
 	"errors"
-	"io"
-	"net"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/sqlconn/internal/sockets"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
@@ -34,7 +31,6 @@ func explain(err error) error {
 		return explainServer(server, fault)
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	network, broken := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, mysql.ErrNoTLS):
 		fault.Message = "the MySQL server offers no TLS; to connect without encryption, add tls=false to the URL"
@@ -42,17 +38,10 @@ func explain(err error) error {
 		fault.Message = "the MySQL server's certificate is not trusted (" + err.Error() + "); name its authority with tlsCA=FILE in the URL"
 	case errors.Is(err, mysql.ErrPktTooLarge):
 		fault.Message = "the statement is larger than the MySQL server's max_allowed_packet"
-	case broken && network.Op == "dial":
-		fault.Message = "cannot reach MySQL: " + err.Error()
-		if !network.Timeout() {
-			fault.Cause = sqltx.Lost
-		}
-	case broken, errors.Is(err, mysql.ErrInvalidConn), errors.Is(err, driver.ErrBadConn), errors.Is(err, sql.ErrConnDone),
-		errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		// The cause is not kept, so that nobody takes an io.EOF in it for the end of the rows.
-		return &sqltx.Fault{Cause: sqltx.Lost, Message: "the connection to MySQL was lost (" + err.Error() + ")"}
+	case errors.Is(err, mysql.ErrInvalidConn):
+		return sockets.Lost("MySQL", err)
 	default:
-		return err
+		return sockets.Explain("MySQL", err)
 	}
 	return fault
 }

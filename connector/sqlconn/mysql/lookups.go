@@ -37,8 +37,8 @@ type search struct {
 	waiting []int
 }
 
-func (speech) FindAll(ctx context.Context, c *dialect.Session, lookup dialect.Lookup) error {
-	if slices.ContainsFunc(lookup.Columns, func(col *schema.Column) bool { return !col.Mirrored() }) || lookup.Source.Query {
+func (mysqlDialect) FindAll(ctx context.Context, c *dialect.Session, lookup dialect.Lookup) error {
+	if slices.ContainsFunc(lookup.Columns, func(col *schema.Column) bool { return !col.ComparesExactly() }) || lookup.Source.Query {
 		return findEach(ctx, c, lookup)
 	}
 	s := newSearch(c, lookup)
@@ -91,7 +91,8 @@ func newSearch(c *dialect.Session, lookup dialect.Lookup) *search {
 		if head, seen := s.first[key]; seen {
 			s.next[link], s.next[head] = s.next[head], link
 		} else {
-			s.first[key], s.keys[link], s.waiting = link, key, append(s.waiting, link)
+			s.first[key], s.keys[link] = link, key
+			s.waiting = append(s.waiting, link)
 		}
 	}
 	return s
@@ -158,8 +159,7 @@ func (s *search) tryRange(ctx context.Context) error {
 
 // isUnique reports whether a link has at most one match.
 func (s *search) isUnique() bool {
-	isLeftOut := func(col *schema.Column) bool { return !slices.Contains(s.Columns, col) }
-	return slices.ContainsFunc(s.Source.UniqueKeys(), func(key []*schema.Column) bool { return !slices.ContainsFunc(key, isLeftOut) })
+	return s.Source.HasUniqueKeyIn(func(col *schema.Column) bool { return slices.Contains(s.Columns, col) })
 }
 
 func (s *search) selectRows() *dialect.Builder {

@@ -21,7 +21,6 @@ import (
 	"github.com/loopline/loopline/connector/sqlconn"
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
 	"github.com/loopline/loopline/connector/sqlconn/internal/sockets"
-	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
@@ -30,7 +29,7 @@ const connectTimeout = 30 * time.Second
 // From names the database behind a go-sql-driver/mysql pool. A run borrows connections from it, gives them back with the
 // settings that they had, and never closes it. The pool must allow two connections.
 func From(db *sql.DB) sqlconn.Database {
-	d := sqltx.Driver{Dialect: speech{}, Borrowed: db, Explain: explain}
+	d := sqltx.Driver{Dialect: mysqlDialect{}, Borrowed: db, Explain: explain}
 	if db == nil {
 		d.Err = errors.New("mysql.From was given a nil *sql.DB")
 	}
@@ -40,11 +39,9 @@ func From(db *sql.DB) sqlconn.Database {
 // URL names a database as mysql://user:password@host:port/name. The server must show a trusted certificate, unless the URL
 // says tls=false; tlsCA, tlsCert and tlsKey name PEM files. A fault in it is reported when it is opened.
 func URL(url string) sqlconn.Database {
-	secrets := settings.URLSecrets(url)
-	if _, ok := parse(url); !ok && strings.Contains(url, "@") {
-		secrets = append(secrets, url) // there is no telling where its password ends
-	}
-	return sqltx.New(sqltx.Driver{Dialect: speech{}, Address: url, Secrets: secrets, Open: open, Server: server, Explain: explain})
+	_, wellFormed := parse(url)
+	secrets := dialect.URLSecrets(url, wellFormed)
+	return sqltx.New(sqltx.Driver{Dialect: mysqlDialect{}, Address: url, Secrets: secrets, Open: open, Server: server, Explain: explain})
 }
 
 func parse(address string) (*url.URL, bool) {
@@ -68,8 +65,7 @@ func server(address string) (name, database string) {
 func open(address, dir string) (*sql.DB, func(), error) {
 	u, ok := parse(address)
 	if !ok {
-		return nil, nil, errors.New("the database URL is not of the form mysql://user:password@host:port/name; " +
-			"write characters such as @ / ? # % in a password as %40 %2F %3F %23 %25")
+		return nil, nil, dialect.MalformedURL("mysql")
 	}
 	config, dialer := mysql.NewConfig(), &sockets.Set{}
 	config.Addr, config.Net, config.DBName, config.User = hostOf(u), "tcp", strings.TrimPrefix(u.Path, "/"), u.User.Username()

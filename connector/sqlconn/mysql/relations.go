@@ -10,7 +10,7 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-var _ dialect.Relater = speech{}
+var _ dialect.Relater = mysqlDialect{}
 
 // listRelations takes a table's database and name three times. It gives the table's side of each foreign key.
 const listRelations = `SELECT concat_ws('.', table_schema, table_name, constraint_name),
@@ -18,7 +18,7 @@ const listRelations = `SELECT concat_ws('.', table_schema, table_name, constrain
 	WHERE referenced_table_name IS NOT NULL AND (table_schema = ? AND table_name = ? OR referenced_table_schema = ? AND referenced_table_name = ?)
 	ORDER BY 1, ordinal_position`
 
-func (d speech) Relations(ctx context.Context, c *dialect.Session, t *schema.Table) (r schema.Relations, err error) {
+func (d mysqlDialect) Relations(ctx context.Context, c *dialect.Session, t *schema.Table) (r schema.Relations, err error) {
 	r.Cascades = t.Cascades
 	// These defaults depend on the writes before them, to whichever table.
 	r.Opaque = slices.ContainsFunc(t.Columns, func(col *schema.Column) bool {
@@ -27,12 +27,8 @@ func (d speech) Relations(ctx context.Context, c *dialect.Session, t *schema.Tab
 	space, table := d.SplitTable(t.Quoted)
 	var id, name string
 	err = c.Tx.Read(ctx, c.Statement(listRelations, slices.Repeat([]any{space, table}, 3)...), sqltx.EachRow(func() error {
-		if len(r.All) == 0 || r.All[len(r.All)-1].Name != id {
-			r.All = append(r.All, schema.Relation{Name: id})
-		}
 		col, err := t.Column(name)
-		last := &r.All[len(r.All)-1]
-		last.Columns = append(last.Columns, col)
+		r.Add(id, false, col)
 		return err
 	}, &id, &name))
 	return r, err

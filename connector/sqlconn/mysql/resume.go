@@ -13,7 +13,7 @@ import (
 // A cursor value is taken by a statement, and may be committed after higher ones. Listing open transactions needs the PROCESS
 // privilege, and the list is often stale. So the rows themselves are looked at, and the statements that have yet to write theirs.
 
-func (speech) Cursor(_ context.Context, _ *dialect.Session, _ *dialect.Source, cur *dialect.Cursor, _ any) error {
+func (mysqlDialect) Cursor(_ context.Context, _ *dialect.Session, _ *dialect.Source, cur *dialect.Cursor, _ any) error {
 	cur.Exact = "CAST(" + cur.Selected + " AS CHAR)"
 	if cur.Kind == schema.KindInt {
 		cur.Exact, cur.Cast = "CAST("+cur.Quoted+" + 0 AS CHAR)", cmp.Or(cur.Cast, "CAST(? AS SIGNED)")
@@ -21,7 +21,7 @@ func (speech) Cursor(_ context.Context, _ *dialect.Session, _ *dialect.Source, c
 	return nil
 }
 
-func (d speech) From(b *dialect.Builder, cur *dialect.Cursor, value any) {
+func (d mysqlDialect) From(b *dialect.Builder, cur *dialect.Cursor, value any) {
 	if cur.NotNull { // where IS NULL would find the zero dates
 		b.Add(" AND ", cur.Quoted, " >= ").Bind(value, cur.Cast)
 	} else {
@@ -34,7 +34,7 @@ func (d speech) From(b *dialect.Builder, cur *dialect.Cursor, value any) {
 const listWriters = `SELECT concat(id, ':', crc32(info) /*M! , ':', query_id */) FROM information_schema.processlist
 	WHERE id <> connection_id() AND lower(info) REGEXP '(^|[^a-z_])(insert|update|replace|load|call)[^a-z_]'`
 
-func (speech) Writers(ctx context.Context, c *dialect.Session) (dialect.Writers, error) {
+func (mysqlDialect) Writers(ctx context.Context, c *dialect.Session) (dialect.Writers, error) {
 	var name string
 	var names []string
 	err := c.Tx.Read(ctx, c.Statement(listWriters), sqltx.EachRow(func() error {
@@ -45,7 +45,7 @@ func (speech) Writers(ctx context.Context, c *dialect.Session) (dialect.Writers,
 }
 
 // IsCommitted sums the rows up twice: with those that are not committed, and then without them.
-func (speech) IsCommitted(ctx context.Context, c *dialect.Session, s *dialect.Source, cur *dialect.Cursor, from, to any) (bool, error) {
+func (mysqlDialect) IsCommitted(ctx context.Context, c *dialect.Session, s *dialect.Source, cur *dialect.Cursor, from, to any) (bool, error) {
 	identity := []*schema.Column{&cur.Column}
 	if s.Keyed {
 		identity = append(identity, s.Key...)

@@ -122,7 +122,7 @@ func parseLabels(full string) (labels []string) {
 	return labels
 }
 
-func (speech) ResultColumn(typed *sql.ColumnType) *schema.Column {
+func (mysqlDialect) ResultColumn(typed *sql.ColumnType) *schema.Column {
 	t := columnType{full: strings.ToLower(typed.DatabaseTypeName()), scale: -1}
 	t.name = strings.TrimPrefix(t.full, "unsigned ")
 	switch t.name {
@@ -135,7 +135,7 @@ func (speech) ResultColumn(typed *sql.ColumnType) *schema.Column {
 }
 
 // Parameters leaves each value its own type, since the server does not say what it expects.
-func (speech) Parameters(_ context.Context, _ *dialect.Session, _ string, names []string) ([]*schema.Column, error) {
+func (mysqlDialect) Parameters(_ context.Context, _ *dialect.Session, _ string, names []string) ([]*schema.Column, error) {
 	columns := make([]*schema.Column, len(names))
 	for i, name := range names {
 		columns[i] = schema.NewColumn(name, quote(name), schema.KindAny, codec{})

@@ -61,7 +61,8 @@ func decodeElements(col *schema.Column, text string) (list entry.Value, rest str
 				}
 				element = append(element, text[i])
 			}
-			items, text = append(items, decodeElement(col, string(element))), text[min(i+1, len(text)):]
+			items = append(items, decodeElement(col, string(element)))
+			text = text[min(i+1, len(text)):]
 		default:
 			end := strings.IndexAny(text, ",}")
 			if end < 0 {

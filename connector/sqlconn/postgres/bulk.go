@@ -16,15 +16,12 @@ import (
 const mostParameters = 65535
 
 // InsertAll uses COPY, unless some rows need a default that others do not, or the server must say their keys.
-func (speech) InsertAll(ctx context.Context, c *dialect.Session, t *schema.Table, writes []schema.Write, askKeys bool) (keys []connector.Record, err error) {
-	copyable := !askKeys && c.Tx.CanCopy()
-	var columns []*schema.Column
-	for _, col := range t.Columns {
-		if slices.ContainsFunc(writes, func(w schema.Write) bool { return w.Gives(col) }) {
-			columns = append(columns, col)
-			copyable = copyable && (!col.HasDefault || !slices.ContainsFunc(writes, func(w schema.Write) bool { return !w.Gives(col) }))
-		}
+func (postgresDialect) InsertAll(ctx context.Context, c *dialect.Session, t *schema.Table, writes []schema.Write, askKeys bool) (keys []connector.Record, err error) {
+	columns := t.Given(writes)
+	needsDefault := func(col *schema.Column) bool {
+		return col.HasDefault && slices.ContainsFunc(writes, func(w schema.Write) bool { return !w.Gives(col) })
 	}
+	copyable := !askKeys && c.Tx.CanCopy() && !slices.ContainsFunc(columns, needsDefault)
 	if len(columns) == 0 {
 		columns, copyable = t.Columns[:1], false
 	}
@@ -85,7 +82,7 @@ func copyLines(columns []*schema.Column, writes []schema.Write) string {
 
 // AlterAll deletes or modifies distinct rows in one statement. Each edited column has two fields: whether the row
 // changes it, and to what.
-func (speech) AlterAll(ctx context.Context, c *dialect.Session, t *schema.Table, writes []schema.Write) (int64, error) {
+func (postgresDialect) AlterAll(ctx context.Context, c *dialect.Session, t *schema.Table, writes []schema.Write) (int64, error) {
 	arrays := make([]arrayWriter, len(t.Key))
 	for _, w := range writes {
 		cells, err := schema.ParseCells(w.Target.ID, len(t.Key))

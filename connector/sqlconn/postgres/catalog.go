@@ -50,11 +50,11 @@ const listIndexes = `SELECT array_to_string((indkey::int2[])[0:indnkeyatts - 1],
 	indisvalid AND indexprs IS NULL AND indpred IS NULL
 	FROM pg_index WHERE indrelid = $1 ORDER BY indisprimary DESC, indexrelid`
 
-func (d speech) Describe(ctx context.Context, c *dialect.Session, t *schema.Table) error {
+func (d postgresDialect) Describe(ctx context.Context, c *dialect.Session, t *schema.Table) error {
 	space, name := d.SplitTable(t.Label)
 	var oid int64
 	find := c.Statement(findRelation, space, name, strings.HasSuffix(t.Label, `"`))
-	err := c.Tx.Read(ctx, find, sqltx.ScanRow(&oid, &space, &name, &t.View, &t.Intricate, &t.Cascades, &t.Restricted))
+	err := c.Tx.Read(ctx, find, sqltx.ScanRow(&oid, &space, &name, &t.View, &t.Unpredictable, &t.Cascades, &t.Restricted))
 	if err == nil && space == "" {
 		err = c.Tx.Read(ctx, c.Statement("SELECT coalesce(current_schema(), 'public')"), sqltx.ScanRow(&space))
 	}
@@ -89,11 +89,11 @@ func readColumns(ctx context.Context, c *dialect.Session, t *schema.Table, oid i
 	var number, name string
 	var typed postgresType
 	var facts schema.Column
-	targets := []any{&number, &name, &facts.HasDefault, &facts.NotNull, &facts.Computed, &facts.Counted, &facts.Collated, &facts.ByDefault, &facts.Unreadable}
+	targets := []any{&number, &name, &facts.HasDefault, &facts.NotNull, &facts.Computed, &facts.Identity, &facts.Collated, &facts.ByDefault, &facts.Unreadable}
 	err := c.Tx.Read(ctx, c.Statement(listColumns, oid), sqltx.EachRow(func() error {
 		col, err := typed.column(name)
 		col.NotNull, col.HasDefault, col.ByDefault = facts.NotNull, facts.HasDefault, facts.ByDefault
-		col.Computed, col.Counted, col.Collated = facts.Computed, facts.Counted, facts.Collated
+		col.Computed, col.Identity, col.Collated = facts.Computed, facts.Identity, facts.Collated
 		col.Unreadable = facts.Unreadable && t.Restricted
 		columns, numbered[number] = append(columns, col), col
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-func (speech) Equals(_ context.Context, b *dialect.Builder, col *schema.Column, operand string, wanted []dialect.Wanted) error {
+func (postgresDialect) Equals(_ context.Context, b *dialect.Builder, col *schema.Column, operand string, wanted []dialect.Wanted) error {
 	operand, cast := col.Comparable(operand)
 	b.AnyCell(operand+" = ", dialect.HeldCells(col, wanted), cast)
 	return nil
@@ -18,14 +18,14 @@ func (speech) Equals(_ context.Context, b *dialect.Builder, col *schema.Column, 
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 
-func (speech) Pattern(col *schema.Column) dialect.Pattern {
+func (postgresDialect) Pattern(col *schema.Column) dialect.Pattern {
 	if col.Kind == schema.KindCaseless {
 		return dialect.Pattern{Operator: "::text ILIKE ", Anything: "%", Escaper: likeEscaper}
 	}
 	return dialect.Pattern{Operator: "::text LIKE ", Anything: "%", Escaper: likeEscaper}
 }
 
-func (d speech) AnyCell(b *dialect.Builder, test string, cells []any, cast string) {
+func (d postgresDialect) AnyCell(b *dialect.Builder, test string, cells []any, cast string) {
 	if len(cells) == 1 {
 		d.Standard.AnyCell(b, test, cells, cast)
 		return
@@ -37,7 +37,7 @@ func (d speech) AnyCell(b *dialect.Builder, test string, cells []any, cast strin
 	b.Add(test, "ANY (").Bind(array.String(), cmp.Or(cast, "text")+"[]").Add(")")
 }
 
-func (speech) Bound(col *schema.Column, v entry.Value) *schema.Column {
+func (postgresDialect) Bound(col *schema.Column, v entry.Value) *schema.Column {
 	if col.Kind != schema.KindInt {
 		return col.Unsized()
 	}
@@ -47,6 +47,6 @@ func (speech) Bound(col *schema.Column, v entry.Value) *schema.Column {
 	return col
 }
 
-func (speech) SeesAllRows(b *dialect.Builder, t *schema.Table) {
+func (postgresDialect) SeesAllRows(b *dialect.Builder, t *schema.Table) {
 	b.Add("NOT row_security_active(").Bind(t.Quoted, "text").Add(")")
 }

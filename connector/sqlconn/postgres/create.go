@@ -29,7 +29,7 @@ func columnType(field dialect.Field) string {
 }
 
 // Create makes the table inside the cycle, so that an undone cycle leaves none.
-func (speech) Create(ctx context.Context, c *dialect.Session, d dialect.Definition) error {
+func (postgresDialect) Create(ctx context.Context, c *dialect.Session, d dialect.Definition) error {
 	if err := d.CheckNames(longestName); err != nil {
 		return err
 	}
@@ -37,17 +37,13 @@ func (speech) Create(ctx context.Context, c *dialect.Session, d dialect.Definiti
 	if _, err := c.Tx.Write(ctx, c.Statement("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", "loopline create "+d.Quoted)); err != nil {
 		return err
 	}
-	if _, err := c.Tx.Write(ctx, c.Statement(d.Statement(columnType))); err != nil {
-		return err
-	}
-	c.Tx.Altered()
-	var statements []string
+	var indexes []string
 	for _, fields := range d.Indexes {
 		method := ""
 		if len(fields) == 1 {
 			method = " USING hash" // a B-tree refuses long values
 		}
-		statements = append(statements, "CREATE INDEX ON "+d.Quoted+method+" ("+dialect.FieldList(fields)+")")
+		indexes = append(indexes, "CREATE INDEX ON "+d.Quoted+method+" ("+dialect.FieldList(fields)+")")
 	}
-	return c.CreateIndexes(ctx, c.Statement("SELECT count(*) FROM pg_index WHERE indrelid = $1::text::regclass", d.Quoted), statements)
+	return c.CreateTable(ctx, d.Statement(columnType), indexes, c.Statement("SELECT count(*) FROM pg_index WHERE indrelid = $1::text::regclass", d.Quoted))
 }

@@ -8,19 +8,18 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-// speech is PostgreSQL's dialect.
-type speech struct{ dialect.Standard }
+type postgresDialect struct{ dialect.Standard }
 
 var (
-	_ dialect.Batcher    = speech{}
-	_ dialect.Concurrent = speech{}
+	_ dialect.Batcher    = postgresDialect{}
+	_ dialect.Concurrent = postgresDialect{}
 )
 
-func (speech) Traits() dialect.Traits {
+func (postgresDialect) Traits() dialect.Traits {
 	return dialect.Traits{Numbered: true, Returning: true, NoValues: " DEFAULT VALUES"}
 }
 
-func (speech) Rules() *sqltx.Rules { return &rules }
+func (postgresDialect) Rules() *sqltx.Rules { return &rules }
 
 var rules = sqltx.Rules{
 	Name:     sqltx.PostgreSQL,

@@ -2,16 +2,14 @@ package postgres
 
 import (
 	"crypto/tls"
-	"database/sql"
-	"database/sql/driver"
 	"errors"
-	"io"
 	"net"
 	"strings"
 
 	"github.com/lib/pq"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/sqlconn/internal/sockets"
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
@@ -28,18 +26,10 @@ func explain(err error) error {
 	case untrusted:
 		fault.Message = "the PostgreSQL server's certificate is not trusted (" + err.Error() +
 			"); name its authority with sslrootcert in the URL, or choose another sslmode"
-	case broken && network.Op == "dial":
-		fault.Message = "cannot reach PostgreSQL: " + err.Error()
-		if !network.Timeout() {
-			fault.Cause = sqltx.Lost
-		}
-	case broken && network.Timeout():
+	case broken && network.Op != "dial" && network.Timeout():
 		fault.Message = "the PostgreSQL server does not answer; connect_timeout in the URL sets how long to wait"
-	case broken, errors.Is(err, driver.ErrBadConn), errors.Is(err, sql.ErrConnDone), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		// The cause is not kept, so that nobody takes an io.EOF in it for the end of the rows.
-		return &sqltx.Fault{Cause: sqltx.Lost, Message: "the connection to PostgreSQL was lost (" + err.Error() + ")"}
 	default:
-		return err
+		return sockets.Explain("PostgreSQL", err)
 	}
 	return fault
 }

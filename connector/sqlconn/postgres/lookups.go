@@ -9,7 +9,7 @@ import (
 	"github.com/loopline/loopline/connector/sqlconn/internal/schema"
 )
 
-func (speech) FindAll(ctx context.Context, c *dialect.Session, lookup dialect.Lookup) error {
+func (postgresDialect) FindAll(ctx context.Context, c *dialect.Session, lookup dialect.Lookup) error {
 	s := lookup.Source
 	arrays := make([]arrayWriter, len(lookup.Columns))
 	for link := range lookup.Len() {

@@ -13,6 +13,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/loopline/loopline/connector/sqlconn"
+	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
 	"github.com/loopline/loopline/connector/sqlconn/internal/sockets"
 	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/sqltx"
@@ -22,7 +23,7 @@ const connectTimeout = 30 * time.Second
 
 // From names the database behind a lib/pq pool. A run borrows connections from it, and never closes it.
 func From(db *sql.DB) sqlconn.Database {
-	d := sqltx.Driver{Dialect: speech{}, Borrowed: db, Explain: explain}
+	d := sqltx.Driver{Dialect: postgresDialect{}, Borrowed: db, Explain: explain}
 	if db == nil {
 		d.Err = errors.New("postgres.From was given a nil *sql.DB")
 	} else if _, ok := db.Driver().(*pq.Driver); ok {
@@ -34,11 +35,8 @@ func From(db *sql.DB) sqlconn.Database {
 // URL names a database as postgres://user:password@host:port/name?sslmode=verify-full. What it leaves out comes
 // from the PG environment variables and the password file. A fault in it is reported when it is opened.
 func URL(url string) sqlconn.Database {
-	secrets := settings.URLSecrets(url)
-	if !wellFormed(url) && strings.Contains(url, "@") {
-		secrets = append(secrets, url) // there is no telling where its password ends
-	}
-	return sqltx.New(sqltx.Driver{Dialect: speech{}, Address: url, Secrets: secrets, Open: open, Server: server, Explain: explain, Copy: copyIn})
+	secrets := dialect.URLSecrets(url, wellFormed(url))
+	return sqltx.New(sqltx.Driver{Dialect: postgresDialect{}, Address: url, Secrets: secrets, Open: open, Server: server, Explain: explain, Copy: copyIn})
 }
 
 func wellFormed(address string) bool {
@@ -49,8 +47,7 @@ func wellFormed(address string) bool {
 func open(address, _ string) (*sql.DB, func(), error) {
 	// The parser's own message quotes the URL.
 	if !wellFormed(address) {
-		return nil, nil, errors.New("the database URL is not of the form postgres://user:password@host:port/name; " +
-			"write characters such as @ / ? # % in a password as %40 %2F %3F %23 %25")
+		return nil, nil, dialect.MalformedURL("postgres")
 	}
 	config, err := pq.NewConfig(address)
 	if err != nil {

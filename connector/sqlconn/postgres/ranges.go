@@ -17,8 +17,8 @@ var rangeBounds = map[string]string{
 
 var rangeText = regexp.MustCompile(`([\[(])((?:"[^"]*"|[^,"])*),((?:"[^"]*"|[^\])"])*)([\])])`)
 
-// holdRanges spells each bound in a text as its own type would hold it. The server judges the rest.
-func holdRanges(col *schema.Column, text string) (entry.Value, error) {
+// coerceRanges spells each bound in a text as its own type would hold it. The server judges the rest.
+func coerceRanges(col *schema.Column, text string) (entry.Value, error) {
 	var refused error
 	bound := func(text string) string {
 		held, err := col.Codec.Coerce(col.Bounds, entry.Text(strings.Trim(text, `" `)))

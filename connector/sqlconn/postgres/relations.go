@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	_ dialect.Relater   = speech{}
-	_ dialect.Sequencer = speech{}
+	_ dialect.Relater   = postgresDialect{}
+	_ dialect.Sequencer = postgresDialect{}
 )
 
 // listRelations gives each relation's columns in the order that pairs them with the other side's. A function of the user's own
@@ -36,7 +36,7 @@ const listRelations = `WITH users (class, id, attnum) AS (
 	SELECT kind, id::text, coalesce(attname, '') FROM sides CROSS JOIN unnest(attnums) WITH ORDINALITY AS u (number, place)
 		LEFT JOIN pg_attribute ON attrelid = $1::text::regclass AND attnum = number ORDER BY id, place`
 
-func (speech) Relations(ctx context.Context, c *dialect.Session, t *schema.Table) (r schema.Relations, err error) {
+func (postgresDialect) Relations(ctx context.Context, c *dialect.Session, t *schema.Table) (r schema.Relations, err error) {
 	// These defaults draw on a sequence that the catalog does not name.
 	r.Opaque = slices.ContainsFunc(t.Columns, func(col *schema.Column) bool {
 		return strings.Contains(col.ByDefault, "lastval(") || strings.Contains(col.ByDefault, ")::regclass")
@@ -48,12 +48,8 @@ func (speech) Relations(ctx context.Context, c *dialect.Session, t *schema.Table
 			return nil
 		}
 		r.Cascades = r.Cascades || kind == "cascade"
-		if len(r.All) == 0 || r.All[len(r.All)-1].Name != id {
-			r.All = append(r.All, schema.Relation{Name: id, Sequence: kind == "sequence"})
-		}
 		col, err := t.Column(name)
-		last := &r.All[len(r.All)-1]
-		last.Columns = append(last.Columns, col)
+		r.Add(id, kind == "sequence", col)
 		return err
 	}, &kind, &id, &name))
 	return r, err
@@ -64,7 +60,7 @@ const nextValue = `SELECT next, seqincrement FROM (
 	SELECT CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) + seqincrement END AS next, seqincrement
 	FROM pg_sequence WHERE seqrelid = $1::text::oid AND seqcache = 1 OFFSET 0) AS sequences WHERE next IS NOT NULL`
 
-func (speech) NextValue(ctx context.Context, c *dialect.Session, sequence schema.Relation) (next, step int64, err error) {
+func (postgresDialect) NextValue(ctx context.Context, c *dialect.Session, sequence schema.Relation) (next, step int64, err error) {
 	err = c.Tx.Read(ctx, c.Statement(nextValue, sequence.Name), sqltx.ScanRow(&next, &step))
 	return next, step, err
 }

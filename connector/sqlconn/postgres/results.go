@@ -57,7 +57,7 @@ func (t *postgresType) column(name string) (*schema.Column, error) {
 	return col, json.Unmarshal(t.labels, &col.Labels)
 }
 
-func (speech) ResultColumn(typed *sql.ColumnType) *schema.Column {
+func (postgresDialect) ResultColumn(typed *sql.ColumnType) *schema.Column {
 	col := typedColumn(typed.Name(), typed.DatabaseTypeName())
 	// Without a size, the driver reports a precision beyond the largest.
 	const largestPrecision = 1000
@@ -68,7 +68,7 @@ func (speech) ResultColumn(typed *sql.ColumnType) *schema.Column {
 }
 
 // CompleteResult asks for the types that the driver does not know. Without the statement's text, they travel as text.
-func (speech) CompleteResult(ctx context.Context, c *dialect.Session, columns []*schema.Column, text string, values int) error {
+func (postgresDialect) CompleteResult(ctx context.Context, c *dialect.Session, columns []*schema.Column, text string, values int) error {
 	var unknown []int
 	for i, col := range columns {
 		if col.Kind == schema.KindOther && col.Cast == "" {
@@ -111,7 +111,7 @@ func readTypes(ctx context.Context, c *dialect.Session, columns []*schema.Column
 	}, append([]any{&place}, found.targets()...)...))
 }
 
-func (speech) Parameters(ctx context.Context, c *dialect.Session, text string, names []string) ([]*schema.Column, error) {
+func (postgresDialect) Parameters(ctx context.Context, c *dialect.Session, text string, names []string) ([]*schema.Column, error) {
 	known, err := parameterTypes(ctx, c, text)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 
 var dollarTag = regexp.MustCompile(`^\$([\pL_][\pL\d_]*)?\$`)
 
-func (speech) Enclosed(s string) (size int, comment bool) {
+func (postgresDialect) Enclosed(s string) (size int, comment bool) {
 	switch {
 	case strings.HasPrefix(s, "/*"): // comments nest
 		size = dialect.Through(s, 2, "*/")
@@ -28,7 +28,7 @@ func (speech) Enclosed(s string) (size int, comment bool) {
 	return dialect.Standard{}.Enclosed(s)
 }
 
-func (speech) Placeholder(number int, cast string) string {
+func (postgresDialect) Placeholder(number int, cast string) string {
 	text := "$" + strconv.Itoa(number)
 	// The driver would spell a bytea a second time.
 	if strings.Contains(cast, "bytea") {

@@ -20,7 +20,7 @@ type codec struct{}
 func (codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 	switch col.Kind {
 	case schema.KindText, schema.KindPadded, schema.KindCaseless:
-		return holdText(col, v)
+		return coerceText(col, v)
 	}
 	if col.IsBlank(v) {
 		return entry.Value{}, nil
@@ -33,16 +33,16 @@ func (codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 			return entry.Text(spell(col, entry.Float(special))), nil
 		}
 	case schema.KindDate, schema.KindTime:
-		return holdTime(col, v)
+		return coerceTime(col, v)
 	case schema.KindOther:
 		if col.Bounds != nil {
-			return holdRanges(col, v.String())
+			return coerceRanges(col, v.String())
 		}
 	}
 	return col.CoerceStandard(v)
 }
 
-func holdText(col *schema.Column, v entry.Value) (entry.Value, error) {
+func coerceText(col *schema.Column, v entry.Value) (entry.Value, error) {
 	text := v.String()
 	if col.Kind == schema.KindPadded {
 		text = strings.TrimRight(text, " ")
@@ -58,7 +58,7 @@ func holdText(col *schema.Column, v entry.Value) (entry.Value, error) {
 	return entry.Text(text), schema.CheckText(text)
 }
 
-func holdTime(col *schema.Column, v entry.Value) (entry.Value, error) {
+func coerceTime(col *schema.Column, v entry.Value) (entry.Value, error) {
 	if v.Kind() == entry.KindText && dialect.OneOf(v.String(), "infinity", "-infinity") {
 		return v, nil
 	}

@@ -20,12 +20,12 @@ const listWriters = `SELECT
 	txid_snapshot_xmax(s)
 	FROM txid_current_snapshot() AS s`
 
-func (speech) Writers(ctx context.Context, c *dialect.Session) (w dialect.Writers, err error) {
+func (postgresDialect) Writers(ctx context.Context, c *dialect.Session) (w dialect.Writers, err error) {
 	err = c.Tx.Read(ctx, c.Statement(listWriters), sqltx.ScanRow(&w.Sessions, &w.First, &w.End))
 	return w, err
 }
 
-func (speech) Cursor(_ context.Context, _ *dialect.Session, _ *dialect.Source, cur *dialect.Cursor, _ any) error {
+func (postgresDialect) Cursor(_ context.Context, _ *dialect.Session, _ *dialect.Source, cur *dialect.Cursor, _ any) error {
 	cur.Exact = cur.Quoted + "::text"
 	return nil
 }

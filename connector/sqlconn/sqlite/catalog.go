@@ -10,7 +10,7 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-func (d speech) Describe(ctx context.Context, c *dialect.Session, t *schema.Table) error {
+func (d sqliteDialect) Describe(ctx context.Context, c *dialect.Session, t *schema.Table) error {
 	_, name := d.SplitTable(t.Label)
 	var columns []*schema.Column
 	var columnName, declared, byDefault string
@@ -57,7 +57,8 @@ func readKeys(ctx context.Context, c *dialect.Session, t *schema.Table, table st
 	var indexName, columnName, last string
 	return c.Tx.Read(ctx, c.Statement(listSQLiteKeys, table), sqltx.EachRow(func() error {
 		if indexName != last {
-			t.Indexes, last = append(t.Indexes, schema.Index{Unique: true, Whole: true}), indexName
+			t.Indexes = append(t.Indexes, schema.Index{Unique: true, Whole: true})
+			last = indexName
 		}
 		col, err := t.Column(columnName)
 		index := &t.Indexes[len(t.Indexes)-1]
@@ -66,11 +67,11 @@ func readKeys(ctx context.Context, c *dialect.Session, t *schema.Table, table st
 	}, &indexName, &columnName))
 }
 
-func (speech) ResultColumn(typed *sql.ColumnType) *schema.Column {
+func (sqliteDialect) ResultColumn(typed *sql.ColumnType) *schema.Column {
 	return sqliteColumn(typed.Name(), typed.DatabaseTypeName())
 }
 
-func (speech) Parameters(_ context.Context, _ *dialect.Session, _ string, names []string) ([]*schema.Column, error) {
+func (sqliteDialect) Parameters(_ context.Context, _ *dialect.Session, _ string, names []string) ([]*schema.Column, error) {
 	columns := make([]*schema.Column, len(names))
 	for i, name := range names {
 		columns[i] = sqliteColumn(name, "")

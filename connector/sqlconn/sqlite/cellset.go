@@ -50,7 +50,7 @@ func cellsAsJSON(cells []any) string {
 	return string(append(out, ']'))
 }
 
-func (d speech) AnyCell(b *dialect.Builder, test string, cells []any, cast string) {
+func (d sqliteDialect) AnyCell(b *dialect.Builder, test string, cells []any, cast string) {
 	if len(cells) <= fewCells {
 		d.Standard.AnyCell(b, test, cells, cast)
 		return

@@ -11,7 +11,7 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-func (speech) Equals(ctx context.Context, b *dialect.Builder, col *schema.Column, operand string, wanted []dialect.Wanted) (err error) {
+func (sqliteDialect) Equals(ctx context.Context, b *dialect.Builder, col *schema.Column, operand string, wanted []dialect.Wanted) (err error) {
 	cells := make([]any, 0, 4)
 	var exact int
 	for _, w := range wanted {
@@ -37,11 +37,11 @@ func (speech) Equals(ctx context.Context, b *dialect.Builder, col *schema.Column
 var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
 // Pattern is GLOB, since LIKE ignores letter case.
-func (speech) Pattern(*schema.Column) dialect.Pattern {
+func (sqliteDialect) Pattern(*schema.Column) dialect.Pattern {
 	return dialect.Pattern{Operator: " GLOB ", Anything: "*", Escaper: globEscaper}
 }
 
-func (d speech) Comparisons(col *schema.Column, operand string, held entry.Value) []dialect.Comparison {
+func (d sqliteDialect) Comparisons(col *schema.Column, operand string, held entry.Value) []dialect.Comparison {
 	switch kind := held.Kind(); {
 	case col.Rank == rankTime && (kind == entry.KindTime || kind == entry.KindDate):
 		return []dialect.Comparison{{Operand: col.Ranked(operand), Cell: timetext.Canonical(held.Time())}}

@@ -25,22 +25,18 @@ func columnType(field dialect.Field) string {
 }
 
 // Create makes the table inside the cycle, so that an undone cycle leaves none.
-func (speech) Create(ctx context.Context, c *dialect.Session, d dialect.Definition) error {
+func (sqliteDialect) Create(ctx context.Context, c *dialect.Session, d dialect.Definition) error {
 	if err := d.CheckNames(math.MaxInt); err != nil {
 		return err
 	}
 	if err := c.Tx.Pool().Create(0o666); err != nil {
 		return err
 	}
-	if _, err := c.Tx.Write(ctx, c.Statement(d.Statement(columnType))); err != nil {
-		return err
-	}
-	c.Tx.Altered()
-	var statements []string
+	var indexes []string
 	for _, fields := range d.Indexes {
 		// SQLite cannot choose a name, and a table that was renamed keeps those of its indexes.
 		name := dialect.Quote(d.Name + "_link_" + strings.ToLower(rand.Text()[:8]))
-		statements = append(statements, "CREATE INDEX "+name+" ON "+d.Quoted+" ("+dialect.FieldList(fields)+")")
+		indexes = append(indexes, "CREATE INDEX "+name+" ON "+d.Quoted+" ("+dialect.FieldList(fields)+")")
 	}
-	return c.CreateIndexes(ctx, c.Statement("SELECT count(*) FROM pragma_index_list(?)", d.Name), statements)
+	return c.CreateTable(ctx, d.Statement(columnType), indexes, c.Statement("SELECT count(*) FROM pragma_index_list(?)", d.Name))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-func (speech) Cursor(ctx context.Context, c *dialect.Session, s *dialect.Source, cur *dialect.Cursor, stored any) error {
+func (sqliteDialect) Cursor(ctx context.Context, c *dialect.Session, s *dialect.Source, cur *dialect.Cursor, stored any) error {
 	cur.Exact = "+" + cur.Quoted
 	if cur.Kind == schema.KindDigits {
 		return nil
@@ -30,7 +30,7 @@ func (speech) Cursor(ctx context.Context, c *dialect.Session, s *dialect.Source,
 	return nil
 }
 
-func (d speech) From(b *dialect.Builder, cur *dialect.Cursor, value any) {
+func (d sqliteDialect) From(b *dialect.Builder, cur *dialect.Cursor, value any) {
 	if text, _ := value.(string); cur.Rank == rankTime {
 		// This much an index can answer. Numbers sort before all text.
 		t, _ := timetext.Parse(text)

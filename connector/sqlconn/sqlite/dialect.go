@@ -10,18 +10,17 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-// speech is SQLite's dialect.
-type speech struct{ dialect.Standard }
+type sqliteDialect struct{ dialect.Standard }
 
-var _ dialect.Dialect = speech{}
+var _ dialect.Dialect = sqliteDialect{}
 
-func (speech) Traits() dialect.Traits {
+func (sqliteDialect) Traits() dialect.Traits {
 	return dialect.Traits{Returning: true, NoLimit: " LIMIT -1", NoValues: " DEFAULT VALUES"}
 }
 
-func (speech) SplitTable(table string) (space, name string) { return dialect.SplitFlat(table) }
+func (sqliteDialect) SplitTable(table string) (space, name string) { return dialect.SplitFlat(table) }
 
-func (d speech) Enclosed(s string) (size int, comment bool) {
+func (d sqliteDialect) Enclosed(s string) (size int, comment bool) {
 	switch s[0] {
 	case '`':
 		return dialect.Through(s, 1, "`"), false
@@ -31,7 +30,7 @@ func (d speech) Enclosed(s string) (size int, comment bool) {
 	return d.Standard.Enclosed(s)
 }
 
-func (speech) Rules() *sqltx.Rules { return &rules }
+func (sqliteDialect) Rules() *sqltx.Rules { return &rules }
 
 var rules = sqltx.Rules{
 	Name:      sqltx.SQLite,

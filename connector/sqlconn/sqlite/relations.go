@@ -8,7 +8,7 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-var _ dialect.Relater = speech{}
+var _ dialect.Relater = sqliteDialect{}
 
 // tableFacts reads the table's own SQL for what SQLite's catalog does not list. A name that holds such a word only costs time.
 const tableFacts = `WITH keys AS (
@@ -27,7 +27,7 @@ const tableFacts = `WITH keys AS (
 	EXISTS (SELECT 1 FROM keys WHERE parent = ?1 COLLATE NOCASE AND (on_update LIKE 'SET%' OR on_delete LIKE 'SET%' OR 'CASCADE' IN (on_update, on_delete)))`
 
 // Relations keeps the writes to related tables in their order, which costs SQLite next to nothing.
-func (d speech) Relations(ctx context.Context, c *dialect.Session, t *schema.Table) (r schema.Relations, err error) {
+func (d sqliteDialect) Relations(ctx context.Context, c *dialect.Session, t *schema.Table) (r schema.Relations, err error) {
 	_, name := d.SplitTable(t.Label)
 	err = c.Tx.Read(ctx, c.Statement(tableFacts, name), sqltx.ScanRow(&r.Obstacle, &r.Opaque, &r.Cascades))
 	return r, err

@@ -21,14 +21,14 @@ import (
 // From names the database behind a modernc.org/sqlite pool. A run borrows connections from it, and never closes it.
 func From(db *sql.DB) sqlconn.Database {
 	if db == nil {
-		return sqltx.New(sqltx.Driver{Dialect: speech{}, Err: errors.New("sqlite.From was given a nil *sql.DB")})
+		return sqltx.New(sqltx.Driver{Dialect: sqliteDialect{}, Err: errors.New("sqlite.From was given a nil *sql.DB")})
 	}
-	return sqltx.New(sqltx.Driver{Dialect: speech{}, Borrowed: db, Explain: explainIn("the SQLite database"), Verify: verify})
+	return sqltx.New(sqltx.Driver{Dialect: sqliteDialect{}, Borrowed: db, Explain: explainIn("the SQLite database"), Verify: verify})
 }
 
 // File names a database file. A relative path starts at the line's folder.
 func File(path string) sqlconn.Database {
-	d := sqltx.Driver{Dialect: speech{}, Address: path, Open: open, Explain: explainIn(path), Verify: verify}
+	d := sqltx.Driver{Dialect: sqliteDialect{}, Address: path, Open: open, Explain: explainIn(path), Verify: verify}
 	if path == "" || path == ":memory:" {
 		d.Err = errors.New("an SQLite database needs a file, as in sqlite:people.db")
 	}
@@ -39,7 +39,7 @@ func File(path string) sqlconn.Database {
 func URL(url string) sqlconn.Database {
 	scheme, path, _ := strings.Cut(url, ":")
 	if !strings.EqualFold(scheme, "sqlite") || strings.Contains(path, "?") {
-		return sqltx.New(sqltx.Driver{Dialect: speech{}, Err: errors.New("an SQLite URL is sqlite:PATH, with no options")})
+		return sqltx.New(sqltx.Driver{Dialect: sqliteDialect{}, Err: errors.New("an SQLite URL is sqlite:PATH, with no options")})
 	}
 	return File(strings.TrimPrefix(path, "//"))
 }

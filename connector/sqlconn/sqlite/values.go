@@ -23,13 +23,13 @@ func (codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 	case col.Kind == schema.KindText:
 		return entry.Text(v.String()), nil
 	case col.Kind == schema.KindAny || col.Kind == schema.KindLoose:
-		return holdUntyped(col, v)
+		return coerceUntyped(col, v)
 	case col.IsBlank(v):
 		return entry.Value{}, nil
 	}
 	switch col.Kind {
 	case schema.KindFloat, schema.KindNumber, schema.KindDigits:
-		return holdNumber(col, v)
+		return coerceNumber(col, v)
 	case schema.KindDate, schema.KindTime:
 		// SQLite's users also keep times as Unix seconds and Julian days.
 		if v.Kind() == entry.KindInt || v.Kind() == entry.KindFloat {
@@ -39,7 +39,7 @@ func (codec) Coerce(col *schema.Column, v entry.Value) (entry.Value, error) {
 	return col.CoerceStandard(v)
 }
 
-func holdNumber(col *schema.Column, v entry.Value) (entry.Value, error) {
+func coerceNumber(col *schema.Column, v entry.Value) (entry.Value, error) {
 	if special, ok := schema.NotFinite(v); ok && col.Kind == schema.KindFloat && !math.IsNaN(special) {
 		return entry.Float(special), nil
 	}
@@ -51,13 +51,13 @@ func holdNumber(col *schema.Column, v entry.Value) (entry.Value, error) {
 	}
 	v, err := col.CoerceStandard(v)
 	if err == nil && col.Kind == schema.KindNumber {
-		return holdSQLiteNumber(v.String())
+		return coerceSQLiteNumber(v.String())
 	}
 	return v, err
 }
 
-// holdSQLiteNumber lets a float round a fraction, but not the digits before the point.
-func holdSQLiteNumber(text string) (entry.Value, error) {
+// coerceSQLiteNumber lets a float round a fraction, but not the digits before the point.
+func coerceSQLiteNumber(text string) (entry.Value, error) {
 	const exactDigits = 15
 	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
 		text = whole
@@ -85,8 +85,8 @@ func sqliteNumber(text string) (entry.Value, bool) {
 	return entry.Float(f), true
 }
 
-// holdUntyped follows SQLite for a column whose type says nothing that Loopline could check.
-func holdUntyped(col *schema.Column, v entry.Value) (entry.Value, error) {
+// coerceUntyped follows SQLite for a column whose type says nothing that Loopline could check.
+func coerceUntyped(col *schema.Column, v entry.Value) (entry.Value, error) {
 	switch v.Kind() {
 	case entry.KindInt, entry.KindBytes:
 		return v, nil
@@ -99,7 +99,7 @@ func holdUntyped(col *schema.Column, v entry.Value) (entry.Value, error) {
 	}
 	if number, ok := sqliteNumber(v.String()); ok && col.Kind == schema.KindLoose {
 		if v.Kind() != entry.KindText {
-			return holdSQLiteNumber(v.String())
+			return coerceSQLiteNumber(v.String())
 		}
 		if number.String() != v.String() {
 			return v, fmt.Errorf("SQLite would keep the text %.60q as the number %s; declare the column TEXT, or give the map item an as", v.String(), number)

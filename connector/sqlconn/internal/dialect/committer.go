@@ -19,8 +19,8 @@ type Commit uint8
 
 // The answers.
 const (
-	Never   Commit = iota
-	Perhaps        // a procedure decides
-	Always         // as DDL does
-	Steers         // it would also change how later statements commit
+	Never    Commit = iota
+	Perhaps         // a procedure decides
+	Always          // as DDL does
+	Controls        // it would also change how later statements commit
 )

@@ -79,16 +79,21 @@ func (d Definition) Statement(typeOf func(Field) string, further ...string) stri
 	return "CREATE TABLE IF NOT EXISTS " + d.Quoted + " (" + strings.Join(append(clauses, further...), ", ") + ")"
 }
 
-// CreateIndexes runs the statements, unless count finds that another creator came first and has made its own.
-func (c *Session) CreateIndexes(ctx context.Context, count sqltx.Statement, statements []string) error {
-	if len(statements) == 0 {
+// CreateTable runs the statement that makes a table, and then those that make its indexes. It leaves the latter out if
+// countIndexes finds that another creator came first and has made its own.
+func (c *Session) CreateTable(ctx context.Context, table string, indexes []string, countIndexes sqltx.Statement) error {
+	if _, err := c.Tx.Write(ctx, c.Statement(table)); err != nil {
+		return err
+	}
+	c.Tx.Altered()
+	if len(indexes) == 0 {
 		return nil
 	}
 	var existing int
-	if err := c.Tx.Read(ctx, count, sqltx.ScanRow(&existing)); err != nil || existing > 0 {
+	if err := c.Tx.Read(ctx, countIndexes, sqltx.ScanRow(&existing)); err != nil || existing > 0 {
 		return err
 	}
-	for _, text := range statements {
+	for _, text := range indexes {
 		if _, err := c.Tx.Write(ctx, c.Statement(text)); err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ type Peeker interface {
 type Writers struct {
 	// Sessions has those that a session runs, with spaces between them.
 	Sessions string
-	// The others have IDs from first, and before end.
+	// The others have IDs from First, and before End.
 	First, End int64
 }
 

@@ -45,8 +45,8 @@ type Source struct {
 	// From and Where are SQL that takes Args. Where is "TRUE" if none is set.
 	From, Where string
 	Args        []any
-	// Steady says that where depends on its row alone.
-	Steady bool
+	// RowLocal says that where depends on its row alone.
+	RowLocal bool
 	// Order is the terms of orderBy, and then those that settle its ties.
 	Order []string
 }

@@ -47,7 +47,7 @@ func (col *Column) Comparable(operand string) (form, cast string) {
 func (col *Column) CoerceStandard(v entry.Value) (entry.Value, error) {
 	switch col.Kind {
 	case KindInt, KindDecimal, KindMoney, KindFloat, KindNumber, KindDigits:
-		return col.holdNumber(v)
+		return col.coerceNumber(v)
 	case KindBool, KindDate, KindTime:
 		v, err := col.Convert(v)
 		if err == nil && v.Kind() == entry.KindTime {
@@ -60,9 +60,9 @@ func (col *Column) CoerceStandard(v entry.Value) (entry.Value, error) {
 		}
 		return entry.Bytes([]byte(v.String())), nil
 	case KindJSON:
-		return holdJSON(v)
+		return coerceJSON(v)
 	case KindUUID:
-		return holdUUID(v)
+		return coerceUUID(v)
 	case KindEnum:
 		if !slices.Contains(col.Labels, v.String()) {
 			return v, fmt.Errorf("%.60q is not one of %s", v.String(), strings.Join(col.Labels, ", "))

@@ -46,13 +46,13 @@ type Column struct {
 	Array    bool
 	// Cast is what the dialect needs to bind a value of the type, or empty.
 	Cast string
-	// Element is the type that the server reads one value of kindOther as.
+	// Element is the type that the server reads one value of KindOther as.
 	Element string
-	// size is the most characters, bits or digits, and scale the digits after the point. They count if sized is set.
+	// Size is the most characters, bits or digits, and Scale the digits after the point. They count if Sized is set.
 	Sized       bool
 	Size, Scale int
 	Labels      []string
-	// Mark is the decimal mark of money, and bounds describes those of a range of times.
+	// Mark is the decimal mark of money, and Bounds describes those of a range of times.
 	Mark   string
 	Bounds *Column
 	// Rank names the SQL function by which the cells sort, if they do not by themselves.
@@ -64,8 +64,8 @@ type Column struct {
 	NotNull, HasDefault bool
 	// ByDefault is the default's SQL, if it is the column's own.
 	ByDefault string
-	// The server alone gives the value of a column that is computed from others, or counted as an identity.
-	Computed, Counted bool
+	// The server alone gives the value of a column that is computed from others, or is GENERATED ALWAYS AS IDENTITY.
+	Computed, Identity bool
 	// Collated says that texts which differ may be equal.
 	Collated bool
 	// Loose says that the column matches texts that it stores apart, such as those that differ in letter case.
@@ -112,7 +112,7 @@ func (col *Column) Ranked(operand string) string {
 	return col.Rank + "(" + operand + ")"
 }
 
-// SortTerm is ranked for ORDER BY. A cell that has no rank sorts as it is.
+// SortTerm is Ranked for ORDER BY. A cell that has no rank sorts as it is.
 func (col *Column) SortTerm() string {
 	if col.Rank == "" {
 		return col.Quoted

@@ -82,7 +82,7 @@ func CheckText(text string) error {
 	return nil
 }
 
-func holdUUID(v entry.Value) (entry.Value, error) {
+func coerceUUID(v entry.Value) (entry.Value, error) {
 	const size = 16
 	raw := v.Bytes()
 	if v.Kind() != entry.KindBytes {
@@ -98,10 +98,12 @@ func holdUUID(v entry.Value) (entry.Value, error) {
 	return entry.Text(digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]), nil
 }
 
-// Mirrored reports whether key tells equal values apart just as the server does.
-func (col *Column) Mirrored() bool {
+// ComparesExactly reports whether Key tells equal values apart just as the server does.
+func (col *Column) ComparesExactly() bool {
 	return !col.Array && !col.Collated && col.Kind != KindOther && col.Kind != KindCaseless && col.Kind != KindJSON
 }
 
-// Spelt reports whether a held value reads back spelt just as it was written.
-func (col *Column) Spelt() bool { return col.Mirrored() && (col.Kind != KindDecimal || col.Sized) }
+// RoundTrips reports whether a held value reads back spelt just as it was written.
+func (col *Column) RoundTrips() bool {
+	return col.ComparesExactly() && (col.Kind != KindDecimal || col.Sized)
+}

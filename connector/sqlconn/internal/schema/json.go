@@ -27,8 +27,8 @@ func decodeJSON(text string) entry.Value {
 	return entry.Text(text)
 }
 
-// holdJSON returns JSON text.
-func holdJSON(v entry.Value) (entry.Value, error) {
+// coerceJSON returns JSON text.
+func coerceJSON(v entry.Value) (entry.Value, error) {
 	if v.Kind() != entry.KindText {
 		v = entry.Text(string(v.AppendJSON(nil)))
 	} else if !jsontext.Value(v.Bytes()).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {

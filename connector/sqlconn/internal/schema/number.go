@@ -12,7 +12,7 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-func (col *Column) holdNumber(v entry.Value) (entry.Value, error) {
+func (col *Column) coerceNumber(v entry.Value) (entry.Value, error) {
 	if _, ok := NotFinite(v); ok {
 		return v, fmt.Errorf("it cannot hold %s", v)
 	}
@@ -32,7 +32,7 @@ func (col *Column) holdNumber(v entry.Value) (entry.Value, error) {
 		}
 		return entry.Float(short), nil
 	case col.Kind == KindDecimal || col.Kind == KindMoney || col.Kind == KindDigits:
-		return col.holdDecimal(v)
+		return col.coerceDecimal(v)
 	}
 	return v, err
 }
@@ -43,8 +43,8 @@ func NotFinite(v entry.Value) (float64, bool) {
 	if v.Kind() == entry.KindFloat {
 		f = v.Float()
 	}
-	if text := ""; v.Kind() == entry.KindText {
-		text = v.String()
+	if v.Kind() == entry.KindText {
+		text := v.String()
 		if slices.Contains([]string{"NaN", "Infinity", "-Infinity", "+Inf", "-Inf"}, text) {
 			f, _ = strconv.ParseFloat(text, 64)
 		}
@@ -52,7 +52,7 @@ func NotFinite(v entry.Value) (float64, bool) {
 	return f, math.IsNaN(f) || math.IsInf(f, 0)
 }
 
-func (col *Column) holdDecimal(v entry.Value) (entry.Value, error) {
+func (col *Column) coerceDecimal(v entry.Value) (entry.Value, error) {
 	const mostWhole, mostFraction = 131072, 16383
 	d := decimal.Parse(v.String())
 	switch {

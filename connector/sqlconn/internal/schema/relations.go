@@ -18,3 +18,12 @@ type Relation struct {
 	Columns  []*Column
 	Sequence bool
 }
+
+// Add gives a relation its next column. A catalog lists the columns of one relation one after another.
+func (r *Relations) Add(name string, isSequence bool, col *Column) {
+	if len(r.All) == 0 || r.All[len(r.All)-1].Name != name {
+		r.All = append(r.All, Relation{Name: name, Sequence: isSequence})
+	}
+	last := &r.All[len(r.All)-1]
+	last.Columns = append(last.Columns, col)
+}

@@ -12,7 +12,7 @@ import (
 // Selection is a list of columns to read, and turns their rows into records.
 type Selection struct {
 	of *Table
-	// read starts with the columns that become attributes, and goes on with the rest of the key.
+	// Read starts with the columns that become attributes, and goes on with the rest of the key.
 	Read       []*Column
 	Attributes int
 	names      *entry.Layout
@@ -116,7 +116,7 @@ func ScanRow(width int, visit func(cells []any) (more bool, err error)) func(*sq
 	}
 }
 
-// EachRow returns a reader that is [scanRow] for each row.
+// EachRow returns a reader that is [ScanRow] for each row.
 func EachRow(width int, visit func(cells []any) (more bool, err error)) func(*sql.Rows) error {
 	scan := ScanRow(width, visit)
 	return func(rows *sql.Rows) error {

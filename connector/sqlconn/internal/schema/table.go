@@ -10,7 +10,7 @@ import (
 
 // Table describes a table, a view or a query's result. It does not change once it is made.
 type Table struct {
-	// Label names it in messages, and quoted in SQL.
+	// Label names it in messages, and Quoted in SQL.
 	Label, Quoted string
 	Missing       bool
 	Columns       []*Column
@@ -19,9 +19,9 @@ type Table struct {
 	// Key tells the rows apart: the primary key, else a unique one that is never null, else the row's address. For
 	// a view it is all the columns, and for a query none.
 	Key []*Column
-	// Keyed says that key is a declared one, and view that it is all the columns.
+	// Keyed says that Key is a declared one, and View that it is all the columns.
 	Keyed, View bool
-	// Rowid says that key is SQLite's rowid, under any name.
+	// Rowid says that Key is SQLite's rowid, under any name.
 	Rowid bool
 	// OneRow, if set, ends a statement that must touch only one of several rows that are alike.
 	OneRow string
@@ -29,8 +29,8 @@ type Table struct {
 	Uncounted bool
 
 	Indexes []Index
-	// Intricate says why the effect of a write cannot be told from the write, or is empty.
-	Intricate string
+	// Unpredictable says why the effect of a write cannot be told from the write, or is empty.
+	Unpredictable string
 	// Cascades says that a foreign key carries changes into or out of the table.
 	Cascades bool
 	// Restricted says that the user has been granted single columns to read.
@@ -40,7 +40,7 @@ type Table struct {
 // Index is an index or a constraint.
 type Index struct {
 	Columns []*Column
-	// Exclusive is set for a unique or exclusion constraint, and whole for an index on plain columns of all rows.
+	// Exclusive is set for a unique or exclusion constraint, and Whole for an index on plain columns of all rows.
 	Exclusive, Whole, Unique bool
 }
 
@@ -110,4 +110,10 @@ func (t *Table) UniqueKeys() (keys [][]*Column) {
 		}
 	}
 	return keys
+}
+
+// HasUniqueKeyIn reports whether the columns that are chosen include all of some unique key.
+func (t *Table) HasUniqueKeyIn(chosen func(*Column) bool) bool {
+	isLeftOut := func(col *Column) bool { return !chosen(col) }
+	return slices.ContainsFunc(t.UniqueKeys(), func(key []*Column) bool { return !slices.ContainsFunc(key, isLeftOut) })
 }

@@ -12,7 +12,7 @@ import (
 // Write is a change whose values are held as its table holds them.
 type Write struct {
 	*connector.Change
-	// Values has a place for each column. For a modify, edited says which of them count, and for an add which nulls do.
+	// Values has a place for each column. For a modify, Edited says which of them count, and for an add which nulls do.
 	Values []entry.Value
 	Edited []bool
 }
@@ -71,7 +71,7 @@ func (w Write) Gives(col *Column) bool {
 
 // IdentifyAdd returns the ID of the row that an add will make, if the add alone tells it.
 func (t *Table) IdentifyAdd(w Write) (connector.Record, bool) {
-	if !t.Keyed || t.Intricate != "" || slices.ContainsFunc(t.Key, func(col *Column) bool { return !w.Gives(col) || !col.Spelt() }) {
+	if !t.Keyed || t.Unpredictable != "" || slices.ContainsFunc(t.Key, func(col *Column) bool { return !w.Gives(col) || !col.RoundTrips() }) {
 		return connector.Record{}, false
 	}
 	return t.Identify(func(i int) (entry.Value, any) {
@@ -97,4 +97,14 @@ func (t *Table) Numbered(w Write, number int64) Write {
 		}
 	}
 	return w
+}
+
+// Given returns the columns for which at least one of the adds has a value.
+func (t *Table) Given(adds []Write) (columns []*Column) {
+	for _, col := range t.Columns {
+		if slices.ContainsFunc(adds, func(w Write) bool { return w.Gives(col) }) {
+			columns = append(columns, col)
+		}
+	}
+	return columns
 }

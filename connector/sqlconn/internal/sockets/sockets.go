@@ -1,4 +1,4 @@
-// Package sockets dials for a database's driver.
+// Package sockets dials for a database's driver, and explains why a connection failed.
 package sockets
 
 import (
