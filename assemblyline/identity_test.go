@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/internal/testservers"
 )
@@ -105,4 +106,70 @@ func TestTwoRowsForOnePersonMustAgreeOnAManagerWhoComesLater(t *testing.T) {
 	same(t, f.run(line).is(report.Partial, "").Failed, 1)
 	same(t, f.column(staffRows), "1::3 2::3 3:: 4::")
 	same(t, f.run(line).is(report.Partial, "").Changes(), 0)
+}
+
+func TestABatchThatIsReplayedUsesUpNoNumber(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table staff (id text primary key check (id <> 'refused'), room int)")
+	rows := "id\n"
+	for i := range 100 {
+		rows += fmt.Sprintln(i)
+	}
+	f.write("hr.csv", rows+"refused\n")
+	f.run("errors: {max: 1}\n"+staffLine+"    map: {room: {sequence: {name: n, start: 1}}}\n").is(report.Partial, "")
+	same(t, f.column("select count(*) || ' up to ' || max(room) from staff"), "100 up to 100")
+}
+
+func TestAnEntryThatWaitsForARefFailsIfItCannotBeFoundAgain(t *testing.T) {
+	const (
+		save  = "errors: {max: 5}\n" + staffLine + "    map: {room: {ref: {id: work.boss}}}\n  - if: work.id == '1'\n    then:\n"
+		staff = `{type: sql, url: "${DB}", table: staff}, link: {id: work.id}`
+	)
+	for name, c := range map[string]struct {
+		then, rows string
+		status     report.Status
+	}{
+		"its key changes": {"      - {update: " + staff + ", map: {id: {value: x}}}", "2:: x::", report.Partial},
+		"it is deleted":   {"      - {delete: " + staff + "}", "2::", report.Succeeded},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			f.exec(staffTable)
+			f.write("hr.csv", "id,boss\n1,2\n2,\n")
+			f.run(save+c.then).is(c.status, "")
+			same(t, f.column(staffRows), c.rows)
+		})
+	}
+}
+
+func TestUnchangedRowsUnderDeltaFollowARename(t *testing.T) {
+	const feed = "feed: {name: HR, iterate: {type: file, filePath: hr.csv}, delta: {key: id}}\nflow:\n"
+	days := []string{"id,name,boss\n1,ann,3\n2,bo,1\n3,cat,\n", "id,name,boss\n1,ann,3\n2,bo,1\n3,kit,\n"}
+	t.Run("ldap", func(t *testing.T) {
+		d, f := testservers.OpenLDAP(t), newFolder(t)
+		line := ldapLine(d, d.Address(), feed+`  - delta: dir
+    link: {uid: work.id}
+    map:
+      $dn: dn`+"`cn=${work.name},"+d.Base+"`"+`
+      objectClass: [inetOrgPerson]
+      sn: work.name
+      manager: {ref: {uid: work.boss}}
+`)
+		f.write("hr.csv", days[0])
+		f.run(line).is(report.Succeeded, "")
+		f.write("hr.csv", days[1])
+		same(t, f.runWith(t.Context(), line, assemblyline.Options{DryRun: true}).Changes(), 2)
+		same(t, f.run(line).is(report.Succeeded, "").Changes(), 2)
+		shown := f.run(ldapLine(d, d.Address(), "feed: {iterate: dir}\nflow: [{script: 'console.log(work.uid, work.manager)'}]")).out
+		same(t, strings.Contains(shown, "1 cn=kit,") && strings.Contains(shown, "2 cn=ann,"), true)
+	})
+	onBothDatabases(t, func(t *testing.T, f *folder) {
+		f.exec(staffTable)
+		line := "guard: {maxAdds: 50}\n" + feed + staffStep + "    map: {title: work.name, room: {ref: {id: work.boss}, take: title}}\n"
+		for _, day := range days {
+			f.write("hr.csv", day)
+			f.run(line).is(report.Succeeded, "")
+		}
+		same(t, f.column(staffRows), "1:ann:kit 2:bo:ann 3:kit:")
+	})
 }

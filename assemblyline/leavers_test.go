@@ -8,8 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-ldap/ldap/v3"
+
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/internal/testservers"
 )
 
 const (
@@ -228,4 +231,38 @@ func TestAnEarlierStateTakesLeavers(t *testing.T) {
 			same(t, r.column("select enabled from staff order by id"), day[1])
 		}
 	})
+}
+
+func TestAMarkThatHidesTheLeaverFailsAndIsRemembered(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, f *folder) {
+		f.exec(accounts + "; insert into t (id, enabled) values ('a', 1), ('b', 1), ('c', 1), ('d', 1)")
+		whole := marking("", "", "restore: {enabled: 1}")
+		narrow := strings.Replace(whole, "update: db", "update: {use: db, where: enabled = 1}", 1)
+		f.export("a b")
+		f.run(narrow).is(report.Failed, "").says("restore and deleteAfter cannot reach it")
+		same(t, f.column(statuses), "a=1 b=1 c=0 d=0")
+		f.run(narrow).is(report.Succeeded, "")
+		f.export("a b c")
+		f.run(whole).is(report.Succeeded, "")
+		same(t, f.column(statuses), "a=1 b=1 c=1 d=0")
+	})
+}
+
+func TestAMoveOutOfBaseFailsOnlyALineThatMustComeBackToTheLeaver(t *testing.T) {
+	for more, status := range map[string]report.Status{"": report.Succeeded, ", deleteAfter: 9d": report.Partial} {
+		d, f := testservers.OpenLDAP(t), newFolder(t)
+		line := ldapLine(d, d.Address(), "errors: {max: 5}\n"+fromFile+`flow:
+  - name: People
+    update: {use: dir, base: 'ou=staff,`+d.Base+`'}
+    link: {uid: work.id}
+    map: {$dn: 'dn`+"`uid=${work.id},ou=staff,"+d.Base+"`"+`', objectClass: [inetOrgPerson], cn: work.id, sn: work.id}
+    prune: {set: {$dn: 'dn`+"`uid=${current.uid},"+d.Base+"`'}"+more+"}")
+		unit := ldap.NewAddRequest("ou=staff,"+d.Base, nil)
+		unit.Attribute("objectClass", []string{"organizationalUnit"})
+		same(t, d.Admin(t).Add(unit), nil)
+		f.export("a b c")
+		f.run(line).is(report.Succeeded, "")
+		f.export("a b")
+		same(t, f.run(line).is(status, "").Changes(), 1)
+	}
 }

@@ -81,7 +81,10 @@ func (c *conn) sendAll(ctx context.Context, w *write) (record connector.Record, 
 			err = c.send(ctx, w, func(l *ldap.Conn) error { return l.Modify(&ldap.ModifyRequest{DN: w.to, Changes: changes}) })
 		}
 	}
-	if err != nil {
+	switch {
+	case err != nil && w.rename != nil:
+		return record, explain(w.from+" was renamed, but "+w.doing()+" failed", err, w.advice(err))
+	case err != nil:
 		return record, explain(w.doing(), err, w.advice(err))
 	}
 	record = connector.Record{ID: w.toID, Place: connector.Place{Source: w.to}}

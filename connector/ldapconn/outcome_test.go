@@ -2,6 +2,7 @@ package ldapconn_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/loopline/loopline/connector"
@@ -56,6 +57,7 @@ func testOutcomes(t *testing.T, d testservers.Directory, class string, uniqueAcc
 	err = modify(t, conn, al, replace("$dn", al.Place.Source, "cn=bo,"+unit), refused)
 	bo := findOne(t, conn, "cn", "bo")
 	equal(t, doubted(err), bo.ID)
+	equal(t, strings.Contains(err.Error(), "was renamed, but"), true)
 	check(t, remove(bo))
 	equal(t, try.Kind(remove(bo)), "gone")
 

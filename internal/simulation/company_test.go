@@ -33,6 +33,8 @@ type company struct {
 	random *rand.Rand
 	staff  []employee
 	serial int
+	// renamesApart means that a rename is a request of its own, as in LDAP, and stands though the rest of its row is refused.
+	renamesApart bool
 
 	books
 	// given has all the logins and numbers that anyone has had.
@@ -114,6 +116,10 @@ func (c *company) follow() (failed int) {
 		b, there := c.people[e.id]
 		if e.refused {
 			failed, refusedAny, refusedAdd = failed+1, true, refusedAdd || !there
+			if there && c.renamesApart {
+				b.nick = e.nick
+				c.people[e.id] = b
+			}
 			continue
 		}
 		if !there {

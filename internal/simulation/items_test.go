@@ -159,7 +159,7 @@ func TestMapItems(t *testing.T) {
 				url := testservers.Postgres(t)
 				w.office = inDatabase(t, "postgres", url, url, "text[]")
 			default:
-				w.office = inDirectory(t, server)
+				w.office, w.renamesApart = inDirectory(t, server), true
 			}
 			switch way {
 			case "singly":

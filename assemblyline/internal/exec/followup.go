@@ -189,11 +189,14 @@ func (s *supplier) mendingOf(ctx context.Context, note *refs.Note, doomed map[le
 func (s *supplier) mend(ctx context.Context, note *refs.Note, m mending) error {
 	item := s.step.Map.Items[note.Item]
 	holder, err := s.findHolder(ctx, note.Holder, note.HolderID)
-	if holder == nil {
-		if err == nil && note.Waits {
-			s.Logger.Warn(fmt.Sprintf("%s: %s is not set, as nothing matches %s any more", s.step.Label, item.To, note.Holder))
-		}
+	switch {
+	case err != nil, holder == nil && !note.Waits:
 		return err
+	case holder == nil:
+		if deleted, err := s.supplies.resolver.HasDeleted(ctx, s.gate, s.conn, note.Holder); err != nil || deleted {
+			return err
+		}
+		return fmt.Errorf("it cannot be set after the feed, as nothing matches %s any more: link on an attribute that no later step changes", note.Holder)
 	}
 	held, value := holder.Entry.Get(item.To), m.value
 	var edits []connector.Edit

@@ -11,6 +11,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/refs"
 	"github.com/loopline/loopline/assemblyline/internal/source"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
@@ -177,13 +178,13 @@ func (p *pruner) prune(ctx context.Context, l *leftover, tentative bool) error {
 	if p.gone[l.ref] || outdated || !p.claims.Of(l.entry).IsFree() {
 		return nil
 	}
-	s := l.scope.Step
+	s, isHidden := l.scope.Step, false
 	err := p.apart(ctx, s, tentative, func() error {
 		p.at, p.trail = s, append(p.trail, spot{place: l.record.Place})
 		p.scope.Current, p.scope.Conn = l.record.Entry, nil
 		conn, err := p.connections().openWith(ctx, s, l.scope.Params)
 		if o := (operation{p.fiber, s, conn}); err == nil && l.marked != nil {
-			err = p.mark(ctx, o, l)
+			isHidden, err = p.mark(ctx, o, l)
 		} else if err == nil {
 			err = p.delete(ctx, o, l)
 		}
@@ -191,6 +192,11 @@ func (p *pruner) prune(ctx context.Context, l *leftover, tentative bool) error {
 	})
 	if errors.Is(err, errPostponed) {
 		return err
+	}
+	if isHidden && err == nil {
+		// The failure is counted last, so that it holds back no other leaver.
+		from := refs.Origin{Places: []connector.Place{l.record.Place}, Entry: l.record.Entry}
+		p.followUp.failures = append(p.followUp.failures, lateFailure{s, from, errHidden})
 	}
 	p.gone[l.ref] = p.gone[l.ref] || l.marked == nil
 	if errs.IsFailure(err) && ctx.Err() == nil {
@@ -227,26 +233,28 @@ func (p *pruner) delete(ctx context.Context, o operation, l *leftover) error {
 }
 
 // mark is prune.set. If the entry cannot be moved, the other changes are still made, so that its account is disabled.
-func (p *pruner) mark(ctx context.Context, o operation, l *leftover) error {
+func (p *pruner) mark(ctx context.Context, o operation, l *leftover) (isHidden bool, err error) {
 	o.scope.Work, o.scope.Conn = l.record.Entry.Clone(), l.marked
 	if err := o.hook(ctx, o.step, hooks.BeforeModify); err != nil {
-		return err
+		return false, err
 	}
 	edits, refusal := p.modify(ctx, o, l)
 	if at := slices.IndexFunc(edits, func(edit connector.Edit) bool { return o.conn.Renames(ctx, edit) }); refusal != nil {
 		if at < 0 || !o.mayHandle(ctx, refusal) || errs.Is[*connector.InDoubt](refusal) || o.conn.Undoable() {
-			return refusal
+			return false, refusal
 		}
 		o.scope.Conn.Remove(edits[at].Name)
-		var err error
 		if edits, err = p.modify(ctx, o, l); err != nil {
-			return errors.Join(refusal, err)
+			return false, errors.Join(refusal, err)
 		}
 	}
 	if len(edits) == 0 {
-		return refusal
+		return false, refusal
 	}
-	return errs.First(o.hook(ctx, o.step, hooks.AfterModify), refusal)
+	if isHidden, err = l.retained.isHidden(ctx, o); err != nil {
+		return false, err
+	}
+	return isHidden, errs.First(o.hook(ctx, o.step, hooks.AfterModify), refusal)
 }
 
 // modify gives a leftover the values of scope.Conn, and returns the edits that it has tried.

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -140,20 +141,19 @@ func (r *retention) update(step *pruning) {
 		case record.marked != nil:
 		case stored == nil:
 			r.register.Put(r.gate.Unit, record.name, record.target.NewLeaver(time.Now()))
-		case len(stored.Marking) > 0:
+		case len(stored.Marking) > 0 || stored.Hidden:
 			r.register.Put(r.gate.Unit, record.name, record.was)
 		}
 	}
 	if step.step.Params != nil {
 		return // the others may be in a scope that this run did not visit
 	}
-	gone := slices.DeleteFunc(r.register.Names(), func(name leavers.Name) bool { return r.present[name] })
+	gone := slices.DeleteFunc(r.register.Visible(), func(name leavers.Name) bool { return r.present[name] })
 	for _, name := range gone {
 		r.register.Put(r.gate.Unit, name, nil)
 	}
 	if len(gone) > 0 {
-		r.Logger.Warn(fmt.Sprintf("%s: %d marked leavers are no longer among the step's entries, and are forgotten. "+
-			"If prune.set takes them out of base, filter or where, they can be neither restored nor deleted", step.step.Label, len(gone)))
+		r.Logger.Info(fmt.Sprintf("%s: %d marked leavers have been deleted or moved away by someone else, and are forgotten", step.step.Label, len(gone)))
 	}
 }
 
@@ -174,6 +174,38 @@ func (r *retained) tried(o operation, edits []connector.Edit, outcome error) {
 	case errs.Is[*connector.InDoubt](outcome):
 		r.inDoubt = true
 	}
+}
+
+// errHidden fails a leaver whose mark stays.
+var errHidden = errors.New("prune.set has taken the entry out of the step's base, filter or where, so restore and deleteAfter " +
+	"cannot reach it: make those settings cover the marked entries too")
+
+// isHidden reports whether the step no longer finds a leaver whom it has just marked. The state then keeps them for when it does.
+// Only the system can evaluate its filters, so a dry run cannot tell. The receiver may be nil.
+func (r *retained) isHidden(ctx context.Context, o operation) (bool, error) {
+	if r == nil || o.DryRun || !o.step.Link.IsKey {
+		return false, nil
+	}
+	var criteria []connector.Criterion
+	for _, name := range o.step.Link.Attributes {
+		value := r.record.Entry.Get(name)
+		if marked, ok := o.scope.Conn.Lookup(name); ok {
+			value = marked
+		}
+		if value.IsEmpty() {
+			return false, nil
+		}
+		criteria = append(criteria, connector.Criterion{Attribute: name, Operator: connector.Equals, Values: value.At(0)})
+	}
+	found, err := o.gate.Find(ctx, o.conn, connector.Link{criteria})
+	leaver := o.registers[o.step].Get(r.target, r.name)
+	if err != nil || len(found) > 0 || leaver == nil {
+		return false, err
+	}
+	hidden := *leaver
+	hidden.Hidden = true
+	o.registers[o.step].PutAfter(o.gate.Unit, r.name, &hidden, o.conn.Survival())
+	return true, nil
 }
 
 // deleted forgets the leaver. The receiver may be nil.

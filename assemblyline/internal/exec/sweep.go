@@ -106,7 +106,10 @@ func (s *sweeper) rounds(ctx context.Context, atEnd bool) error {
 		atEnd = false
 	}
 	// The deletes and prunes may have taken away or moved more entries than could be foreseen.
-	return s.followUp.references(ctx, nil, false)
+	if err := s.followUp.references(ctx, nil, false); err != nil {
+		return err
+	}
+	return s.followUp.followRenames(ctx)
 }
 
 func (r *round) run(ctx context.Context, readings []*source.Reading, atEnd bool) error {

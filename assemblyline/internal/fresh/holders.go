@@ -26,13 +26,28 @@ type holders struct {
 	// scanned has all the values as they were. Others write too, so it is trusted only for a while.
 	scanned     map[string]bool
 	until       time.Time
+	scans       int
 	lookups     int
 	unscannable bool
 }
 
-func (h *holders) count(values entry.Value, n int) {
+// add counts a write of the run, and returns what takes that back.
+func (h *holders) add(values entry.Value) (undo func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.count(values, 1)
+	scansBefore := h.scans
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.count(values, -1)
+		if h.scans != scansBefore {
+			h.scanned = nil // it may have seen the write
+		}
+	}
+}
+
+func (h *holders) count(values entry.Value, n int) {
 	for value := range values.Values() {
 		h.written[keyOf(value)] += n
 	}
@@ -82,6 +97,7 @@ func (h *holders) scan(ctx context.Context, g *gate.Gate, wide *gate.Conn) (map[
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.scanned, h.unscannable, h.lookups = scanned, !whole, 0
+	h.scans++
 	h.until = time.Now().Add(max(time.Minute, timesAsLong*time.Since(began)))
 	return scanned, nil
 }

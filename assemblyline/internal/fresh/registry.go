@@ -205,10 +205,9 @@ func (r *Registry) AfterWrite(_ context.Context, g *gate.Gate, c *gate.Conn, cha
 		if values.IsEmpty() {
 			continue
 		}
-		h := r.holdersOf(c, of.item.To)
-		h.count(values, 1)
+		undo := r.holdersOf(c, of.item.To).add(values)
 		g.Unit.Then(unit.Effect{Survives: c.Survival(), Undo: func(*unit.Unit) error {
-			h.count(values, -1)
+			undo()
 			return nil
 		}})
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -28,15 +27,17 @@ type Leaver struct {
 	// Marking has those that it was about to change. It is stored before the target is written, so after a crash the entry must
 	// tell whether the change was made.
 	Marking []string `json:"marking,omitempty"`
+	// Hidden means that the mark has taken the entry out of the step's entries, so its absence there does not mean that it is gone.
+	Hidden bool `json:"hidden,omitempty"`
 	// System and Base say where the entry was. One of them may change, as when a server gets another address.
 	System uint64 `json:"system"`
 	Base   uint64 `json:"base,omitempty"`
 }
 
-// Settled returns the leaver without a change in doubt. unmade has the edits that prune.set would make now.
+// Settled returns the leaver for an entry that has been found, without a change in doubt. unmade has the edits that prune.set would make now.
 func (l *Leaver) Settled(unmade []connector.Edit) *Leaver {
 	settled := *l
-	settled.Marked, settled.Marking = slices.Clone(l.Marked), nil
+	settled.Marked, settled.Marking, settled.Hidden = slices.Clone(l.Marked), nil, false
 	for _, name := range l.Marking {
 		if !slices.ContainsFunc(unmade, func(edit connector.Edit) bool { return strings.EqualFold(edit.Name, name) }) {
 			settled.Marked = code.AppendName(settled.Marked, name)
@@ -118,11 +119,16 @@ func (r *Register) IsEmpty() bool {
 	return len(r.leavers) == 0
 }
 
-// Names returns the names of all the register's leavers.
-func (r *Register) Names() []Name {
+// Visible returns the names of the leavers who should be among the step's entries.
+func (r *Register) Visible() (names []Name) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Collect(maps.Keys(r.leavers))
+	for name, leaver := range r.leavers {
+		if !leaver.Hidden {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Get returns a target's leaver, or nil.

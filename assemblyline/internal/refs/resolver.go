@@ -21,6 +21,8 @@ import (
 type Resolver struct {
 	// links has each list of attributes that some ref looks for.
 	links [][]string
+	// holders has the steps whose entries may wait for a ref.
+	holders []*program.Step
 
 	mu sync.Mutex
 	// watched has the attributes that refs look for or take.
@@ -32,8 +34,11 @@ type Resolver struct {
 	keys    map[linkKey]int
 	// moves counts the writes after which an answer that was given may be wrong.
 	moves int
-	// former has the values that renamed entries were referred to by.
-	former []entry.Value
+	// renames has those of the run, and handedOver counts the ones that [Resolver.NewRenames] has returned.
+	renames    []Rename
+	handedOver int
+	// deleted has the keys of the deleted entries, by the link of each step that has a ref.
+	deleted map[holderKey]bool
 }
 
 var _ gate.Observer = (*Resolver)(nil)
@@ -48,10 +53,19 @@ type linkKey struct {
 	key    string
 }
 
+// holderKey is the values that a step's own link asks of a system.
+type holderKey struct {
+	step        *program.Step
+	system, key string
+}
+
 // NewResolver returns the resolver for one run of a line.
 func NewResolver(line *program.Line) *Resolver {
-	r := &Resolver{}
+	r := &Resolver{deleted: map[holderKey]bool{}}
 	for _, s := range line.Steps {
+		if s.Supplied.Refers && s.Link != nil {
+			r.holders = append(r.holders, s)
+		}
 		for i := 0; s.Supplied.Refers && i < len(s.Map.Items); i++ {
 			if ref := s.Map.Items[i].Ref; ref != nil {
 				r.watched = code.AppendName(code.AppendName(r.watched, ref.Take), ref.Link.Attributes...)
@@ -81,7 +95,8 @@ func (r *Resolver) Forget(writes bool) {
 		*x = index{}
 	}
 	if writes {
-		r.entries, r.keys, r.former = map[place]int{}, map[linkKey]int{}, nil
+		r.entries, r.keys, r.deleted = map[place]int{}, map[linkKey]int{}, map[holderKey]bool{}
+		r.renames, r.handedOver = nil, 0
 	}
 }
 
@@ -92,14 +107,16 @@ func (r *Resolver) Moves() int {
 	return r.moves
 }
 
-// Former returns what the entries that the run has renamed were called. The resolver may be nil.
-func (r *Resolver) Former() []entry.Value {
-	if r == nil {
+// HasDeleted reports whether the run has deleted the entry that a step's link found.
+func (r *Resolver) HasDeleted(ctx context.Context, g *gate.Gate, c *gate.Conn, link connector.Link) (deleted bool, err error) {
+	err = g.WithRules(ctx, c, func(ctx context.Context) error {
+		key, isKey := c.Rules.LinkKey(ctx, link)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		deleted = isKey && r.deleted[holderKey{c.Step, c.System(), key}]
 		return nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clip(r.former)
+	})
+	return deleted, err
 }
 
 // BeforeWrite keeps other fibers from relying on an answer that the write is about to change.
@@ -117,7 +134,10 @@ func (r *Resolver) AfterWrite(ctx context.Context, g *gate.Gate, c *gate.Conn, c
 	}
 	r.outdate(changed)
 	r.mu.Lock()
-	r.former = append(r.former, changed.former...)
+	r.renames = append(r.renames, changed.renames...)
+	for _, key := range changed.deleted {
+		r.deleted[key] = true
+	}
 	r.mu.Unlock()
 	g.Unit.Then(unit.Effect{Survives: c.Survival(), Undo: func(*unit.Unit) error {
 		r.outdate(changed)
@@ -128,9 +148,10 @@ func (r *Resolver) AfterWrite(ctx context.Context, g *gate.Gate, c *gate.Conn, c
 // impact is what one write means for the answers.
 type impact struct {
 	// entry is set if those that have it may be wrong, and keys are the links that may find it now.
-	entry  *place
-	keys   []linkKey
-	former []entry.Value
+	entry   *place
+	keys    []linkKey
+	renames []Rename
+	deleted []holderKey
 }
 
 func (r *Resolver) impact(ctx context.Context, g *gate.Gate, c *gate.Conn, change connector.Change) (changed impact) {
@@ -145,7 +166,13 @@ func (r *Resolver) impact(ctx context.Context, g *gate.Gate, c *gate.Conn, chang
 		after, moves := change.Entry, change.Operation == entry.Delete
 		for _, edit := range change.Edits {
 			if code.HasName(watched, edit.Name) || c.Renames(ctx, edit) {
-				moves, changed.former = true, append(changed.former, edit.Old)
+				moves = true
+				changed.renames = append(changed.renames, Rename{c.System(), edit.Name, edit.Old, edit.New})
+			}
+		}
+		for i := 0; change.Operation == entry.Delete && i < len(r.holders); i++ {
+			for _, key := range c.Rules.EntryKeys(ctx, r.holders[i].Link.Attributes, change.Target.Entry) {
+				changed.deleted = append(changed.deleted, holderKey{r.holders[i], c.System(), key})
 			}
 		}
 		if moves {
