@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,8 @@ type reading struct {
 	seen     time.Time
 	// slack is how much later than its time the file may have changed.
 	slack time.Duration
+	// local means that path is a file of this machine.
+	local bool
 }
 
 func newReading(name, path string, info fs.FileInfo, stat func(string) (fs.FileInfo, error)) *reading {
@@ -31,6 +34,7 @@ func newReading(name, path string, info fs.FileInfo, stat func(string) (fs.FileI
 
 func readingOf(name string, path filesys.Path, info fs.FileInfo) *reading {
 	r := newReading(name, path.Name, info, path.System.Stat)
+	r.local = !path.IsRemote()
 	if path.IsRemote() {
 		r.slack = time.Second // a server gives whole seconds
 	}
@@ -59,6 +63,8 @@ func (r *reading) difference() string {
 		return r.name + " has gone since it was read"
 	case err != nil:
 		return fmt.Sprintf("%s may have changed since it was read: %v", r.name, err)
+	case r.local && hasWriter(r.path):
+		return cmp.Or(r.differenceFrom(now), r.name+" is still open for writing")
 	default:
 		return r.differenceFrom(now)
 	}
