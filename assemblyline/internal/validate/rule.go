@@ -84,6 +84,9 @@ func (r *Rule) check(ctx context.Context, scope *hooks.Scope, number int, repeat
 		*found = append(*found, err)
 		return
 	}
+	if r.Min.IsNull() && r.Max.IsNull() && r.oneOf == nil && !r.Unique {
+		return
+	}
 	for at := range given.Len() {
 		switch value := given.At(at); {
 		case value.IsEmpty():
@@ -105,7 +108,10 @@ func (r *Rule) check(ctx context.Context, scope *hooks.Scope, number int, repeat
 }
 
 func isBlank(value entry.Value) bool {
-	return value.IsEmpty() || value.Kind() == entry.KindText && strings.TrimSpace(value.String()) == ""
+	if value.Kind() == entry.KindText {
+		return strings.TrimSpace(value.String()) == ""
+	}
+	return value.IsEmpty()
 }
 
 func show(value entry.Value) string {
