@@ -9,8 +9,6 @@ import (
 	"path"
 	"strconv"
 	"strings"
-
-	"github.com/loopline/loopline/connector"
 )
 
 // Address names an account on an SFTP server.
@@ -50,14 +48,6 @@ func Canonical(text string) string {
 		return ""
 	}
 	return address.URL() + path.Clean(name)
-}
-
-// Identify returns the one name of a path from the settings, without asking any server.
-func Identify(env connector.Env, text string) string {
-	if IsURL(text) {
-		return Canonical(text)
-	}
-	return Local(env.Path(text)).Real().Name
 }
 
 // parse takes the path as it is written, since % and # are ordinary in the names of files. Its errors do not show the

@@ -36,18 +36,23 @@ type Server interface {
 	Close() error
 }
 
-// Servers holds a run's connections.
-type Servers struct {
+// servers has a run's connections.
+type servers struct {
 	mu        sync.Mutex
 	byAddress map[Address]Server
 }
 
-// ServersOf returns those of a run. A resource that reaches files as it closes must call it first, so that they close later.
-func ServersOf(env connector.Env) (*Servers, error) {
-	return connector.Share(env, "file servers", func() (*Servers, error) { return &Servers{byAddress: map[Address]Server{}}, nil })
+func serversOf(env connector.Env) (*servers, error) {
+	return connector.Share(env, "file servers", func() (*servers, error) { return &servers{byAddress: map[Address]Server{}}, nil })
 }
 
-func (s *Servers) at(address Address, client Client) Server {
+// KeepOpen makes the run's connections close after any resource that is shared later, which may so reach files as it closes.
+func KeepOpen(env connector.Env) error {
+	_, err := serversOf(env)
+	return err
+}
+
+func (s *servers) at(address Address, client Client) Server {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byAddress[address] == nil {
@@ -57,7 +62,7 @@ func (s *Servers) at(address Address, client Client) Server {
 }
 
 // Close ends the connections.
-func (s *Servers) Close() (err error) {
+func (s *servers) Close() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, server := range s.byAddress {
@@ -78,7 +83,7 @@ func Resolve(ctx context.Context, env connector.Env, text string, settings SFTP)
 	if settings.Client == nil {
 		return Path{}, errors.New("sftp: this program has no SFTP client; set SFTP.Client to sftpfs.Client{}")
 	}
-	servers, err := ServersOf(env)
+	shared, err := serversOf(env)
 	if err != nil {
 		return Path{}, err
 	}
@@ -86,7 +91,7 @@ func Resolve(ctx context.Context, env connector.Env, text string, settings SFTP)
 		settings.KnownHosts = "~/.ssh/known_hosts"
 	}
 	settings.KeyFile, settings.KnownHosts = KeyPath(env, settings.KeyFile), KeyPath(env, settings.KnownHosts)
-	server := servers.at(address, settings.Client)
+	server := shared.at(address, settings.Client)
 	return Path{server, name}, server.Connect(ctx, settings)
 }
 

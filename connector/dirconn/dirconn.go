@@ -56,8 +56,10 @@ func (Config) Modes() connector.Mode { return connector.Iterate | connector.Resu
 
 // Traits says whether reading takes files out of the folder.
 func (c Config) Traits() connector.Traits {
-	return connector.Traits{Consumes: c.MoveTo != "" || c.MoveFailedTo != "", Local: true, OffersAgain: true}
+	return connector.Traits{Consumes: c.moves(), Local: true, OffersAgain: true}
 }
+
+func (c Config) moves() bool { return c.MoveTo != "" || c.MoveFailedTo != "" }
 
 // Location names the folder by its path, and the files in it by the pattern.
 func (c Config) Location() connector.Location {

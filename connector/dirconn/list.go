@@ -48,6 +48,7 @@ func (f folders) readDir(name string) ([]fs.DirEntry, error) {
 	return f.root.System.ReadDir(f.root.Join(name).Name)
 }
 
+// listing is a walk through the folder. parts is its pattern, split at the slashes.
 type listing struct {
 	folders
 	pattern string
@@ -60,7 +61,7 @@ func (f folders) list(ctx context.Context) ([]string, error) {
 	l := listing{folders: f}
 	l.pattern = l.fold(path.Clean(cmp.Or(f.config.Pattern, "*")))
 	l.parts = strings.Split(l.pattern, "/")
-	if l.receivesMoves(".") {
+	if l.isMoveTarget(".") {
 		return nil, fmt.Errorf("moveTo and moveFailedTo must be other folders than %s", f.config.Path)
 	}
 	if err := l.walk(ctx, ".", 0); err != nil {
@@ -84,7 +85,7 @@ func (l *listing) walk(ctx context.Context, folder string, depth int) error {
 		case l.hides(child.Name()):
 		case child.IsDir() || child.Type() == fs.ModeSymlink && l.linksToFolder(name):
 			// Links are not followed to any depth, since they may go round.
-			if enters, deep := l.enters(child.Name(), depth); enters && (child.IsDir() || !deep) && !l.receivesMoves(name) {
+			if enters, deep := l.enters(child.Name(), depth); enters && (child.IsDir() || !deep) && !l.isMoveTarget(name) {
 				if err := l.walk(ctx, name, depth+1); err != nil {
 					return err
 				}
@@ -131,7 +132,7 @@ func (l *listing) linksToFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (l *listing) receivesMoves(folder string) bool {
+func (l *listing) isMoveTarget(folder string) bool {
 	return isSameFolder(l.done, l.root.Join(folder)) || isSameFolder(l.failed, l.root.Join(folder))
 }
 

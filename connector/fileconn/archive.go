@@ -50,7 +50,7 @@ func (c *conn) openArchive(ctx context.Context, outer *content) (*archive, error
 		if m.parser, err = c.config.memberParser(m.name); err != nil {
 			return nil, err
 		}
-		if !packingOf(m.name).has(pgpLayer) {
+		if !c.config.packingOf(m.name).has(pgpLayer) {
 			if err := c.checkSigned(outer, m.name); err != nil {
 				return nil, err
 			}
@@ -156,14 +156,14 @@ func (a *archive) open() (*member, *content, error) {
 
 // memberParser returns the parser that is set, or else the one that the member's name picks, or else the zip's.
 func (c Config) memberParser(name string) (parsers.Parser, error) {
-	inside := packingOf(name)
+	inside := c.packingOf(name)
 	switch {
 	case inside.has(zipLayer):
 		return nil, fmt.Errorf("member: %q is a zip inside a zip, which is not supported", name)
 	case c.Parser != nil:
 		return c.Parser, nil
 	}
-	for _, name := range []string{inside.inner, packingOf(c.FilePath).inner} {
+	for _, name := range []string{inside.inner, c.packingOf(c.FilePath).inner} {
 		if parser := c.parserFor(name); parser != nil {
 			return parser, nil
 		}

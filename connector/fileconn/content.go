@@ -77,7 +77,7 @@ func (c *conn) checkSigned(data *content, name string) error {
 	if c.config.PGP.VerifyFile == "" || data.decrypted {
 		return nil
 	}
-	return c.unread(fmt.Errorf("pgp: verifyFile asks for a signature, and %s has none, since its name does not end in .pgp or .gpg", name))
+	return c.unread(fmt.Errorf("pgp: verifyFile asks for a signature, and %s has none, since its name does not end in .pgp, .gpg or .asc", name))
 }
 
 // spool replaces the content with what convert makes of it.

@@ -8,20 +8,21 @@ import (
 // encrypter encrypts a file piece by piece, so that its plain text reaches no disk.
 type encrypter struct {
 	keys      Keyring
+	armoured  bool
 	message   io.WriteCloser
 	encrypted bytes.Buffer
 }
 
 // encrypt returns the next bytes of the message, which are valid until the next call. With last set it ends the message.
-func (s *encrypter) encrypt(plain []byte, last bool) (encrypted []byte, err error) {
-	s.encrypted.Reset()
-	if s.message == nil {
-		if s.message, err = s.keys.Encrypt(&s.encrypted); err != nil {
+func (e *encrypter) encrypt(plain []byte, last bool) (encrypted []byte, err error) {
+	e.encrypted.Reset()
+	if e.message == nil {
+		if e.message, err = e.keys.Encrypt(&e.encrypted, e.armoured); err != nil {
 			return nil, err
 		}
 	}
-	if _, err = s.message.Write(plain); err == nil && last {
-		err = s.message.Close()
+	if _, err = e.message.Write(plain); err == nil && last {
+		err = e.message.Close()
 	}
-	return s.encrypted.Bytes(), err
+	return e.encrypted.Bytes(), err
 }

@@ -55,12 +55,12 @@ var (
 
 // Config is the settings of a file connector.
 type Config struct {
-	FilePath     string         `setting:"filePath,need=source" doc:"The file to read or write, which may be sftp://user@host:port/path; - is standard input or output. A name may end in .gz, .zip, .pgp or .gpg."`
+	FilePath     string         `setting:"filePath,need=source" doc:"The file to read or write, which may be sftp://user@host:port/path; - is standard input or output. A name may end in .gz, .zip, .pgp, .gpg or .asc."`
 	Parser       parsers.Parser `setting:"parser" doc:"The format of the file; by default its extension tells."`
 	Append       *bool          `setting:"append,tuning" default:"false" doc:"Write after what the file holds, instead of replacing it when the run ends."`
 	MaxGzipRatio int            `setting:"maxGzipRatio,tuning" default:"300" doc:"How many times its packed size a file may unpack to, beyond the first 32 MiB; -1 for no limit."`
 	Member       string         `setting:"member" doc:"Which files of a .zip to read, as a pattern such as *.csv; needed if it has several."`
-	PGP          PGP            `setting:"pgp,tuning" doc:"The keys for a file whose name ends in .pgp or .gpg."`
+	PGP          PGP            `setting:"pgp,tuning" doc:"The keys for a file whose name ends in .pgp, .gpg or .asc."`
 	SFTP         filesys.SFTP   `setting:"sftp,tuning" doc:"How to reach the server of an sftp:// path."`
 
 	// Reader is read instead of a file, once, and is not closed. FilePath, if set, names it in messages, and gives
@@ -101,7 +101,7 @@ func (c Config) Traits() connector.Traits {
 		ReadsOnce: c.readsStream(),
 		Replaces:  c.replaces(),
 		Stages:    !c.writesStdout(),
-		JSONLines: ok && lines.IsJSONLines() && !packingOf(c.FilePath).has(zipLayer),
+		JSONLines: ok && lines.IsJSONLines() && !c.packingOf(c.FilePath).has(zipLayer),
 	}
 }
 
@@ -151,7 +151,7 @@ func (c Config) Check() error {
 
 // CheckMode reports packing that cannot be read or written with these settings.
 func (c Config) CheckMode(mode connector.Mode) error {
-	packed := packingOf(c.FilePath)
+	packed := c.packingOf(c.FilePath)
 	switch writes := mode.Has(connector.Add); {
 	case c.FilePath == "" && c.Writer == nil:
 		return nil
@@ -162,7 +162,7 @@ func (c Config) CheckMode(mode connector.Mode) error {
 	case writes && packed.has(pgpLayer) && c.appends():
 		return errors.New("append: an encrypted file cannot be appended to; give each run a file of its own")
 	case writes:
-		return c.PGP.checkWriting(c.FilePath)
+		return c.checkEncrypting()
 	case packed.has(pgpLayer):
 		return c.PGP.checkReading()
 	default:
@@ -173,9 +173,9 @@ func (c Config) CheckMode(mode connector.Mode) error {
 // DefaultParser returns the parser for the file's extension. For a zip that is the extension of Member, and without
 // one it is nil, since each member then picks its own.
 func (c Config) DefaultParser() (parsers.Parser, error) {
-	packed := packingOf(c.FilePath)
+	packed := c.packingOf(c.FilePath)
 	if packed.has(zipLayer) {
-		return c.parserFor(packingOf(c.Member).inner), nil
+		return c.parserFor(c.packingOf(c.Member).inner), nil
 	}
 	if parser := c.parserFor(packed.inner); parser != nil {
 		return parser, nil
@@ -224,7 +224,7 @@ func (c Config) Open(ctx context.Context, env connector.Env) (connector.Conn, er
 	return opened, nil
 }
 
-func (c Config) isGzip() bool { return packingOf(c.FilePath).has(gzipLayer) }
+func (c Config) isGzip() bool { return c.packingOf(c.FilePath).has(gzipLayer) }
 
 func (c Config) isRemote() bool {
 	return c.FS == nil && c.Reader == nil && c.Writer == nil && filesys.IsURL(c.FilePath)

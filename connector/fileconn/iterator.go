@@ -58,7 +58,7 @@ func (it *iterator) startMember(ctx context.Context) error {
 		return err
 	}
 	it.member, it.partName, it.inside = m.name, "", inside
-	if err := it.conn.unwrap(ctx, inside, packingOf(m.name).layers); err != nil {
+	if err := it.conn.unwrap(ctx, inside, it.conn.config.packingOf(m.name).layers); err != nil {
 		return err
 	}
 	it.archive.unpacked.Reader = inside.Reader

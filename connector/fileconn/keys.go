@@ -11,7 +11,7 @@ import (
 	"github.com/loopline/loopline/filesys"
 )
 
-// PGP is the settings for files whose names end in .pgp or .gpg.
+// PGP is the settings for files whose names end in .pgp, .gpg or .asc.
 type PGP struct {
 	KeyFile       string `setting:"keyFile" doc:"The secret key that decrypts what is read."`
 	Passphrase    string `setting:"passphrase,secret" doc:"Unlocks that key."`
@@ -37,8 +37,8 @@ type Keys struct {
 type Keyring interface {
 	// Decrypt writes what a message holds, which must not be used unless it returns nil. It unpacks no more than maxSize bytes.
 	Decrypt(to io.Writer, from io.Reader, maxSize int64) error
-	// Encrypt starts a message, which Close ends.
-	Encrypt(to io.Writer) (io.WriteCloser, error)
+	// Encrypt starts a message, which Close ends. An armoured one is text.
+	Encrypt(to io.Writer, armoured bool) (io.WriteCloser, error)
 }
 
 // sharedKeyring lasts for a run, since unlocking a key is slow by design.
@@ -49,20 +49,23 @@ type sharedKeyring struct {
 
 func (*sharedKeyring) Close() error { return nil }
 
+func (p PGP) hasKeys() bool { return p.KeyFile+p.Passphrase+p.VerifyFile+p.RecipientFile != "" }
+
 func (p PGP) checkReading() error {
 	if p.KeyFile == "" && p.Passphrase == "" && p.VerifyFile == "" {
-		return errors.New("pgp: keyFile: it must be given, to read a file that ends in .pgp or .gpg")
+		return errors.New("pgp: keyFile: it must be given, to read a file that ends in .pgp, .gpg or .asc")
 	}
 	return nil
 }
 
-// checkWriting refuses to leave plain what is meant to be encrypted.
-func (p PGP) checkWriting(name string) error {
-	switch encrypted := packingOf(name).has(pgpLayer); {
+// checkEncrypting refuses to leave plain what is meant to be encrypted.
+func (c Config) checkEncrypting() error {
+	p, name := c.PGP, c.FilePath
+	switch encrypted := c.packingOf(name).has(pgpLayer); {
 	case encrypted && p.RecipientFile == "":
-		return errors.New("pgp: recipientFile: it must be given, to write a file that ends in .pgp or .gpg")
+		return errors.New("pgp: recipientFile: it must be given, to write a file that ends in .pgp, .gpg or .asc")
 	case !encrypted && p.RecipientFile != "" && name != os.DevNull:
-		return errors.New("pgp: recipientFile: the file would not be encrypted, since its name does not end in .pgp or .gpg")
+		return errors.New("pgp: recipientFile: the file would not be encrypted, since its name does not end in .pgp, .gpg or .asc")
 	default:
 		return nil
 	}
@@ -78,7 +81,7 @@ func (p PGP) readingKeys(env connector.Env) (Keyring, error) {
 
 // writingKeys returns nil for a file that is not encrypted.
 func (c Config) writingKeys(env connector.Env) (Keyring, error) {
-	if !packingOf(c.FilePath).has(pgpLayer) {
+	if !c.packingOf(c.FilePath).has(pgpLayer) {
 		return nil, nil
 	}
 	return PGP{RecipientFile: c.PGP.RecipientFile, Library: c.PGP.Library}.keyring(env)

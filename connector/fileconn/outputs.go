@@ -40,7 +40,7 @@ type outputs struct {
 }
 
 func (c *conn) registerFile(ctx context.Context, keys Keyring) (target, error) {
-	if _, err := filesys.ServersOf(c.env); err != nil { // they must outlast the outputs, which remove their temporary files
+	if err := filesys.KeepOpen(c.env); err != nil { // the outputs remove their temporary files as they close
 		return nil, err
 	}
 	written, err := c.locate(ctx)
@@ -74,7 +74,7 @@ func (o *outputs) register(config Config, env connector.Env, written filesys.Pat
 		if file == nil {
 			file = &output{all: o, name: config.FilePath, path: path, mode: mode, parser: config.Parser, gzip: config.isGzip(), byParams: true}
 			if keys != nil {
-				file.encrypter = &encrypter{keys: keys}
+				file.encrypter = &encrypter{keys: keys, armoured: isArmoured(config.FilePath)}
 			}
 			file.staging.newProbe = fileSink{file}.newProbe
 			o.files = append(o.files, file)

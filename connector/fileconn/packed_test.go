@@ -211,3 +211,22 @@ func TestPackingThatCannotBeWritten(t *testing.T) {
 		try.Fails(t, config.CheckMode(connector.Add), cause)
 	}
 }
+
+func TestAscIsArmouredOpenPGPUnlessNothingSaysSo(t *testing.T) {
+	gpg, dir := testservers.NewGPG(t, "us"), t.TempDir()
+	config := file(try.Write(t, dir, "in.csv.asc", gpg.Run("id\n1\n", "--armor", "-e", "-r", "us@")))
+	try.Fails(t, config.CheckMode(connector.Iterate), "keyFile")
+	config.PGP = fileconn.PGP{
+		KeyFile: gpg.File("--export-secret-keys", "us@"), Passphrase: testservers.GPGPassphrase, RecipientFile: gpg.File("--export", "us@"), Library: pgp.Library{},
+	}
+	try.Equal(t, try.Read(t, config).Values("id"), "1")
+
+	deliver(t, config, "2")
+	written := try.Text(t, config.FilePath)
+	try.Equal(t, strings.HasPrefix(written, "-----BEGIN PGP MESSAGE-----"), true)
+	try.Equal(t, gpg.Run(written, "-d"), "id\n2\n")
+
+	plain := file(try.Write(t, dir, "grid.asc", "id\n3\n"))
+	plain.Parser = plain.ByExtension[".csv"]
+	try.Equal(t, try.Read(t, plain).Values("id"), "3")
+}

@@ -32,18 +32,28 @@ type packing struct {
 	inner string
 }
 
-func packingOf(name string) packing {
+// armourExtension is that of an OpenPGP message as text, and also of some plain formats.
+const armourExtension = ".asc"
+
+// packingOf takes .asc for OpenPGP if there are keys, or if it follows the extension of a format, as in a.csv.asc.
+func (c Config) packingOf(name string) packing {
 	p := packing{inner: name}
 	for !p.has(zipLayer) {
 		extension := filepath.Ext(p.inner)
 		next := layersByExtension[strings.ToLower(extension)]
+		rest := strings.TrimSuffix(p.inner, extension)
+		if isArmoured(p.inner) && (c.PGP.hasKeys() || c.parserFor(rest) != nil) {
+			next = pgpLayer
+		}
 		if next == 0 {
 			break
 		}
-		p.layers, p.inner = append(p.layers, next), strings.TrimSuffix(p.inner, extension)
+		p.layers, p.inner = append(p.layers, next), rest
 	}
 	return p
 }
+
+func isArmoured(name string) bool { return strings.EqualFold(filepath.Ext(name), armourExtension) }
 
 func (p packing) has(l layer) bool { return slices.Contains(p.layers, l) }
 

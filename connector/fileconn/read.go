@@ -28,7 +28,7 @@ func (c *conn) iterate(ctx context.Context, taken io.Writer) (connector.Iterator
 	if err != nil {
 		return nil, err
 	}
-	if packingOf(c.config.FilePath).has(zipLayer) {
+	if c.config.packingOf(c.config.FilePath).has(zipLayer) {
 		if it.archive, err = c.openArchive(ctx, &it.content); err == nil {
 			err = it.startMember(ctx)
 		}
@@ -80,7 +80,7 @@ func (c *conn) openBytes(ctx context.Context) (*iterator, error) {
 	if file, ok := s.data.(io.ReaderAt); ok && !s.mayBlock && s.size >= 0 {
 		it.content.whole = io.NewSectionReader(file, 0, s.size)
 	}
-	layers := packingOf(c.config.FilePath).layers
+	layers := c.config.packingOf(c.config.FilePath).layers
 	// A remote file is fetched whole, since the next run would repeat the entries before a cut. Decrypting does that by itself.
 	if c.config.isRemote() && !slices.Contains(layers, pgpLayer) {
 		if err := it.content.spool(ctx, copyAll); err != nil {

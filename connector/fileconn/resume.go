@@ -17,7 +17,7 @@ func (c *conn) Resume(ctx context.Context, from connector.Position) (connector.I
 	env := c.env
 	env.InfersDeletes = false // growth is ordinary here, so no witness watches the file
 	unwatched := &conn{config: c.config, env: env}
-	if packed := packingOf(c.config.FilePath); packed.has(zipLayer) || packed.has(pgpLayer) {
+	if packed := c.config.packingOf(c.config.FilePath); packed.has(zipLayer) || packed.has(pgpLayer) {
 		return resume.Start(ctx, unwatched, from) // it is read only once it is whole
 	}
 	return resume.StartFile(ctx, resumedFile{unwatched}, from)

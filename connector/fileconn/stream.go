@@ -71,7 +71,7 @@ func (c *conn) registerStream(keys Keyring) (*stream, error) {
 	s, err := connector.Share(c.env, fmt.Sprintf("file stream %s %#v", name, c.config.Parser), func() (*stream, error) {
 		s := &stream{parser: c.config.Parser, outcome: ending, shared: c.config.Writer == nil, siblings: siblings}
 		if keys != nil {
-			if s.message, err = keys.Encrypt(out); err != nil {
+			if s.message, err = keys.Encrypt(out, isArmoured(c.config.FilePath)); err != nil {
 				return nil, err
 			}
 			out = s.message

@@ -55,9 +55,9 @@ func (k knownHosts) algorithms(host string, remote net.Addr) []string {
 	all := ssh.SupportedAlgorithms().HostKeys
 	isCertificate := func(algorithm string) bool { return strings.Contains(algorithm, "-cert-") }
 	// The listed keys come with the error for one that is not listed.
-	stranger, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	unlisted, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	var listed []string
-	if refused, ok := errors.AsType[*knownhosts.KeyError](k.lookUp(host, remote, stranger)); ok {
+	if refused, ok := errors.AsType[*knownhosts.KeyError](k.lookUp(host, remote, unlisted)); ok {
 		for _, known := range refused.Want {
 			switch {
 			case known.Line <= len(k.lines) && strings.HasPrefix(strings.TrimSpace(k.lines[known.Line-1]), "@cert-authority"):

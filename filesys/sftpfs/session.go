@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// patience is how long a server may be silent. It is asked for a sign of life four times as often.
-	patience  = time.Minute
-	keepAlive = patience / 4
+	// idleTimeout is how long a server may be silent. It is asked for a sign of life four times as often.
+	idleTimeout = time.Minute
+	keepAlive   = idleTimeout / 4
 )
 
 // session is one connection.
@@ -36,11 +36,11 @@ type session struct {
 	close   func()
 }
 
-// impatientConn fails a read that has waited too long, which ends the connection and all that waits on it.
-type impatientConn struct{ net.Conn }
+// deadlineConn fails a read that has waited too long, which ends the connection and all that waits on it.
+type deadlineConn struct{ net.Conn }
 
-func (c impatientConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
+func (c deadlineConn) Read(p []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(idleTimeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)
@@ -54,7 +54,7 @@ func dial(ctx context.Context, address filesys.Address, with *login) (*session, 
 		}
 		address.User = me.Username
 	}
-	socket, err := (&net.Dialer{Timeout: patience / 2}).DialContext(ctx, "tcp", address.Host)
+	socket, err := (&net.Dialer{Timeout: idleTimeout / 2}).DialContext(ctx, "tcp", address.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func dial(ctx context.Context, address filesys.Address, with *login) (*session, 
 
 func (s *session) signIn(address filesys.Address, with *login) error {
 	var first sync.Once
-	conn, channels, requests, err := ssh.NewClientConn(impatientConn{s.socket}, address.Host, &ssh.ClientConfig{
+	conn, channels, requests, err := ssh.NewClientConn(deadlineConn{s.socket}, address.Host, &ssh.ClientConfig{
 		User:              address.User,
 		Auth:              with.methods,
 		HostKeyAlgorithms: with.hosts.algorithms(address.Host, s.remote),

@@ -80,8 +80,8 @@ func (s *server) connect(ctx context.Context, with *login) (*session, error) {
 	return fresh, nil
 }
 
-// live returns the connection for one operation.
-func (s *server) live() (*session, error) {
+// connected returns the connection for one operation.
+func (s *server) connected() (*session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current == nil {

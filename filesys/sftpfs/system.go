@@ -19,7 +19,7 @@ import (
 
 // ask runs one operation on a file, and returns its answer.
 func ask[T any](s *server, operation, name string, run func(*session, string) (T, error)) (answer T, err error) {
-	live, err := s.live()
+	live, err := s.connected()
 	if err != nil {
 		return answer, err
 	}
@@ -110,7 +110,7 @@ func (s *server) RenameNew(from, to string) error {
 
 func (s *session) renameOver(from, to string) error {
 	if _, atomic := s.HasExtension("posix-rename@openssh.com"); atomic {
-		return mayCopy(s.PosixRename(from, to))
+		return asOtherDevice(s.PosixRename(from, to))
 	}
 	if err := s.renameNew(from, to); !errors.Is(err, fs.ErrExist) {
 		return err
@@ -127,7 +127,7 @@ func (s *session) renameOver(from, to string) error {
 		return err
 	}
 	if err := s.Rename(from, to); err != nil {
-		return errors.Join(mayCopy(err), s.Rename(aside, to))
+		return errors.Join(asOtherDevice(err), s.Rename(aside, to))
 	}
 	return s.Remove(aside)
 }
@@ -147,11 +147,11 @@ func (s *session) renameNew(from, to string) error {
 	if _, missing := s.Lstat(to); missing == nil {
 		return fs.ErrExist
 	}
-	return mayCopy(err)
+	return asOtherDevice(err)
 }
 
-// mayCopy marks the failure without a cause, which is all that a server can say of a rename to another disk.
-func mayCopy(err error) error {
+// asOtherDevice lets a copy stand in for a rename that failed without a cause, which is all that a server can say of another disk.
+func asOtherDevice(err error) error {
 	if status, ok := errors.AsType[*sftp.StatusError](err); ok && (status.FxCode() == sftp.ErrSSHFxFailure || status.FxCode() == sftp.ErrSSHFxOpUnsupported) {
 		return fmt.Errorf("%w: %w", filesys.ErrOtherDevice, err)
 	}

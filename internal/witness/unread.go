@@ -28,17 +28,25 @@ func withUnread(env connector.Env, use func(files map[string]bool)) error {
 
 // NoteUnread notes that the file at a path from the settings could not be fetched, decrypted or verified.
 func NoteUnread(env connector.Env, path string) error {
-	return withUnread(env, func(files map[string]bool) { files[filesys.Identify(env, path)] = true })
+	return withUnread(env, func(files map[string]bool) { files[identify(env, path)] = true })
 }
 
 // TakeUnread reports whether [NoteUnread] was called for a file, and forgets that.
 func TakeUnread(env connector.Env, path string) (noted bool, err error) {
 	err = withUnread(env, func(files map[string]bool) {
 		if len(files) > 0 {
-			name := filesys.Identify(env, path)
+			name := identify(env, path)
 			noted = files[name]
 			delete(files, name)
 		}
 	})
 	return noted, err
+}
+
+// identify returns the one name of a path from the settings, without asking any server.
+func identify(env connector.Env, path string) string {
+	if filesys.IsURL(path) {
+		return filesys.Canonical(path)
+	}
+	return filesys.Local(env.Path(path)).Real().Name
 }

@@ -28,7 +28,7 @@ import (
 const maxColumns = 16_000
 
 // extensions matches those of a format and of its packing.
-var extensions = regexp.MustCompile(`(?i)(\.[a-z][a-z0-9]{0,5})??(\.(gz|zip|pgp|gpg))*$`)
+var extensions = regexp.MustCompile(`(?i)(\.[a-z][a-z0-9]{0,5})??(\.(gz|zip|pgp|gpg|asc))*$`)
 
 // Reports writes, for each source file with failed rows, a table that its sender can read. It is safe for concurrent use.
 type Reports struct {

@@ -22,7 +22,7 @@ func (k *keyring) Decrypt(to io.Writer, from io.Reader, maxSize int64) error {
 	armoured := isArmoured(data)
 	if armoured {
 		block, err := armor.Decode(data)
-		if err != nil || block.Type != "PGP MESSAGE" {
+		if err != nil || block.Type != messageType {
 			return errors.New("the data is no OpenPGP message")
 		}
 		packets = block.Body

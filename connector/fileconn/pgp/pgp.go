@@ -1,4 +1,4 @@
-// Package pgp decrypts, verifies and encrypts the .pgp and .gpg files of package fileconn. It is the only package that links OpenPGP.
+// Package pgp decrypts, verifies and encrypts the OpenPGP files of package fileconn. It is the only package that links the library.
 package pgp
 
 import (
@@ -17,6 +17,9 @@ import (
 
 	"github.com/loopline/loopline/connector/fileconn"
 )
+
+// messageType is the heading of an armoured message.
+const messageType = "PGP MESSAGE"
 
 // Library is the value for [fileconn.PGP.Library].
 type Library struct{}
@@ -119,8 +122,28 @@ func (k *keyring) unlock() error {
 	}
 }
 
-func (k *keyring) Encrypt(to io.Writer) (io.WriteCloser, error) {
+func (k *keyring) Encrypt(to io.Writer, armoured bool) (io.WriteCloser, error) {
+	if !armoured {
+		return k.encrypt(to)
+	}
+	text, err := armor.Encode(to, messageType, nil)
+	if err != nil {
+		return nil, err
+	}
+	message, err := k.encrypt(text)
+	return armouredMessage{message, text}, err
+}
+
+func (k *keyring) encrypt(to io.Writer) (io.WriteCloser, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return openpgp.Encrypt(to, k.recipients, nil, nil, &openpgp.FileHints{}, &packet.Config{DefaultCipher: packet.CipherAES256})
 }
+
+// armouredMessage ends its armour when it ends.
+type armouredMessage struct {
+	io.WriteCloser
+	armour io.Closer
+}
+
+func (m armouredMessage) Close() error { return errors.Join(m.WriteCloser.Close(), m.armour.Close()) }
