@@ -46,42 +46,42 @@ func Run(t *testing.T, subject Subject) {
 	t.Run("settings", func(t *testing.T) {
 		s := newSystem(t, subject)
 		modes = s.connector.Modes()
-		s.settings()
+		checkSettings(s)
 	})
 	for _, test := range []struct {
 		name  string
 		anyOf connector.Mode
 		run   func(*system)
 	}{
-		{"iterate", connector.Iterate, (*system).iterate},
-		{"cancel", connector.Iterate, (*system).cancel},
-		{"find", finds, (*system).find},
-		{"pages", connector.Pages, (*system).pages},
-		{"resume", connector.Resume, (*system).resume},
-		{"add", connector.Add, (*system).add},
-		{"update", connector.Update, (*system).update},
-		{"delete", connector.Delete, (*system).delete},
-		{"batch", connector.Add, (*system).batch},
-		{"transaction", connector.Add, (*system).transaction},
-		{"dry run", writes, (*system).dryRun},
-		{"call", connector.Call, (*system).call},
-		{"mode checker", anyMode, (*system).modeChecker},
-		{"news checker", connector.Add, (*system).newsChecker},
-		{"parser chooser", anyMode, (*system).parserChooser},
-		{"traits", anyMode, (*system).traits},
-		{"locator", anyMode, (*system).locator},
-		{"identifier", anyMode, (*system).identifier},
-		{"columns", connector.Iterate, (*system).columns},
-		{"repeater", connector.Iterate, (*system).repeater},
-		{"witness", connector.Iterate, (*system).witness},
-		{"doubt", connector.Resume, (*system).doubt},
-		{"tree", connector.Iterate, (*system).tree},
-		{"comparer", finds, (*system).comparer},
-		{"predictor", finds, (*system).predictor},
-		{"lasting IDs", connector.Update | connector.Delete, (*system).lastingIDs},
-		{"unique", connector.Add, (*system).unique},
-		{"stager", connector.Add, (*system).stager},
-		{"gone", connector.Delete, (*system).gone},
+		{"iterate", connector.Iterate, checkIterate},
+		{"cancel", connector.Iterate, checkCancel},
+		{"find", finds, checkFind},
+		{"pages", connector.Pages, checkPages},
+		{"resume", connector.Resume, checkResume},
+		{"add", connector.Add, checkAdd},
+		{"update", connector.Update, checkUpdate},
+		{"delete", connector.Delete, checkDelete},
+		{"batch", connector.Add, checkBatch},
+		{"transaction", connector.Add, checkTransaction},
+		{"dry run", writes, checkDryRun},
+		{"call", connector.Call, checkCall},
+		{"mode checker", anyMode, checkModeChecker},
+		{"news checker", connector.Add, checkNewsChecker},
+		{"parser chooser", anyMode, checkParserChooser},
+		{"traits", anyMode, checkTraits},
+		{"locator", anyMode, checkLocator},
+		{"identifier", anyMode, checkIdentifier},
+		{"columns", connector.Iterate, checkColumns},
+		{"repeater", connector.Iterate, checkRepeater},
+		{"witness", connector.Iterate, checkWitness},
+		{"doubt", connector.Resume, checkDoubt},
+		{"tree", connector.Iterate, checkTree},
+		{"comparer", finds, checkComparer},
+		{"predictor", finds, checkPredictor},
+		{"lasting IDs", connector.Update | connector.Delete, checkLastingIDs},
+		{"unique", connector.Add, checkUnique},
+		{"stager", connector.Add, checkStager},
+		{"gone", connector.Delete, checkGone},
 	} {
 		if modes&test.anyOf != 0 {
 			t.Run(test.name, func(t *testing.T) { test.run(newSystem(t, subject)) })
@@ -94,7 +94,7 @@ func texts() []string {
 	return []string{"a*c", "abc", "50%", "50 off", "x_z", "xyz", `o'k "q"`, `b\s (p)`, "é&y=z;--"}
 }
 
-// system is one test's connector, and what it should hold.
+// system is the fixture of one check: a fresh connector, and what it should hold.
 type system struct {
 	*testing.T
 	Subject
@@ -107,7 +107,8 @@ func newSystem(t *testing.T, subject Subject) *system {
 	var given []*entry.Entry
 	for i, text := range texts() {
 		e := s.entry("k"+strconv.Itoa(i+1), text)
-		s.seed, given = append(s.seed, e), append(given, e.Clone())
+		s.seed = append(s.seed, e)
+		given = append(given, e.Clone())
 	}
 	s.connector = subject.New(t, given)
 	return s

@@ -85,7 +85,8 @@ func (r *run) get(key slotKey, open func() (connector.Resource, error)) (connect
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		s.resource, r.opened = resource, append(r.opened, s)
+		s.resource = resource
+		r.opened = append(r.opened, s)
 	}
 	return s.resource, nil
 }

@@ -24,7 +24,7 @@ func (s *system) findMode() connector.Mode {
 	return connector.Lookup
 }
 
-func (s *system) identifier() {
+func checkIdentifier(s *system) {
 	mode := s.plainModes()[0]
 	s.inRun(mode, func(host *Host, conn connector.Conn) {
 		name := optional[connector.Identifier](s, conn).System()
@@ -38,7 +38,7 @@ func (s *system) identifier() {
 	})
 }
 
-func (s *system) tree() {
+func checkTree(s *system) {
 	const deepest = 100
 	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
 		tree := optional[connector.Tree](s, conn)
@@ -74,8 +74,8 @@ func (s *system) keyOf(conn connector.Conn, attribute string, value entry.Value)
 	return value.String()
 }
 
-// comparer guards against a change that is never written, as its value passes for the old one.
-func (s *system) comparer() {
+// checkComparer guards against a change that is never written, as its value passes for the old one.
+func checkComparer(s *system) {
 	s.inRun(s.findMode(), func(_ *Host, conn connector.Conn) {
 		optional[connector.Comparer](s, conn)
 		for _, attribute := range []string{s.Key, s.Text} {
@@ -90,8 +90,8 @@ func (s *system) comparer() {
 	})
 }
 
-// predictor checks the promise that Find and the attribute's Rule agree on which values match.
-func (s *system) predictor() {
+// checkPredictor tests the promise that Find and the attribute's Rule agree on which values match.
+func checkPredictor(s *system) {
 	s.inRun(s.findMode(), func(_ *Host, conn connector.Conn) {
 		reason, err := optional[connector.Predictor](s, conn).Unpredictable(s.Context(), []string{s.Key})
 		s.must(err)
@@ -108,7 +108,7 @@ func (s *system) predictor() {
 	})
 }
 
-func (s *system) lastingIDs() {
+func checkLastingIDs(s *system) {
 	mode := s.connector.Modes() & (connector.Update | connector.Delete)
 	var before string
 	s.inCycle(mode, func(conn connector.Conn) {
@@ -129,7 +129,7 @@ func (s *system) lastingIDs() {
 	})
 }
 
-func (s *system) unique() {
+func checkUnique(s *system) {
 	s.inRun(connector.Add, func(host *Host, conn connector.Conn) {
 		unique, err := optional[connector.Keyed](s, conn).Unique(s.Context(), []string{s.Key})
 		s.must(err)

@@ -11,7 +11,7 @@ import (
 	"github.com/loopline/loopline/parsers"
 )
 
-func (s *system) iterate() {
+func checkIterate(s *system) {
 	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
 		first := entriesOf(s.readAll(s.Context(), conn))
 		s.same("a first reading", first, s.seed)
@@ -32,8 +32,8 @@ func (s *system) iterate() {
 	})
 }
 
-// cancel allows a reading to finish from its buffer, but not to pass a part off as the whole.
-func (s *system) cancel() {
+// checkCancel allows a reading to finish from its buffer, but not to pass a part off as the whole.
+func checkCancel(s *system) {
 	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
 		ctx, cancel := context.WithCancel(s.Context())
 		defer cancel()
@@ -59,7 +59,7 @@ func (s *system) cancel() {
 	})
 }
 
-func (s *system) columns() {
+func checkColumns(s *system) {
 	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
 		it, err := ability[connector.Iterable](s, conn).Iterate(s.Context())
 		s.must(err)
@@ -76,7 +76,7 @@ func (s *system) columns() {
 	})
 }
 
-func (s *system) repeater() {
+func checkRepeater(s *system) {
 	s.inRun(connector.Iterate, func(_ *Host, conn connector.Conn) {
 		if !optional[connector.Repeater](s, conn).Repeatable() {
 			s.Skip("it is not repeatable")
@@ -88,8 +88,8 @@ func (s *system) repeater() {
 	})
 }
 
-// witness can only try a source that is whole. What cuts one short is the system's own affair.
-func (s *system) witness() {
+// checkWitness can only try a source that is whole. What cuts one short is the system's own affair.
+func checkWitness(s *system) {
 	host := NewHost()
 	env := host.Env(connector.Iterate)
 	env.InfersDeletes = true
@@ -154,7 +154,7 @@ func (s *system) supports(link connector.Link) bool {
 	})
 }
 
-func (s *system) find() {
+func checkFind(s *system) {
 	s.inRun(s.findMode(), func(_ *Host, conn connector.Conn) {
 		finder := ability[connector.Finder](s, conn)
 		for _, link := range s.links() {
@@ -172,18 +172,18 @@ func (s *system) find() {
 			}
 		}
 		if batcher, ok := conn.(connector.BatchFinder); ok {
-			s.findAll(finder, batcher, s.Key, "k2", "absent", "k1", "k2", "*")
+			checkFindAll(s, finder, batcher, s.Key, "k2", "absent", "k1", "k2", "*")
 			if s.Text != "" {
-				s.findAll(finder, batcher, s.Text, append(texts(), "%")...)
+				checkFindAll(s, finder, batcher, s.Text, append(texts(), "%")...)
 			}
 		}
 		if whole, ok := conn.(connector.WholeFinder); ok {
-			s.findEvery(whole)
+			checkFindEvery(s, whole)
 		}
 	})
 }
 
-func (s *system) findEvery(finder connector.WholeFinder) {
+func checkFindEvery(s *system, finder connector.WholeFinder) {
 	var records []connector.Record
 	visit := func(record connector.Record) error {
 		records = append(records, record)
@@ -199,7 +199,7 @@ func (s *system) findEvery(finder connector.WholeFinder) {
 	}
 }
 
-func (s *system) findAll(finder connector.Finder, batcher connector.BatchFinder, attribute string, values ...string) {
+func checkFindAll(s *system, finder connector.Finder, batcher connector.BatchFinder, attribute string, values ...string) {
 	var links []connector.Link
 	for _, value := range values {
 		links = append(links, connector.Link{{criterion(attribute, connector.Equals, value)}})
@@ -218,7 +218,7 @@ func (s *system) findAll(finder connector.Finder, batcher connector.BatchFinder,
 	}
 }
 
-func (s *system) pages() {
+func checkPages(s *system) {
 	s.inRun(connector.Pages, func(_ *Host, conn connector.Conn) {
 		for _, page := range []connector.Page{{Limit: 2, Execution: "short"}, {Limit: 3, Execution: "full"}} {
 			var read []*entry.Entry

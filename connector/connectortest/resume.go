@@ -32,7 +32,7 @@ func (s *system) readOn(stored position) (records []connector.Record) {
 	return records
 }
 
-func (s *system) resume() {
+func checkResume(s *system) {
 	stored := position{}
 	// run commits so many entries, and returns them.
 	run := func(commits int) (committed []*entry.Entry) {
@@ -58,7 +58,7 @@ func (s *system) resume() {
 	s.same("a run after everything was committed", run(all), nil)
 }
 
-func (s *system) doubt() {
+func checkDoubt(s *system) {
 	stored := position{}
 	var doubted []*entry.Entry
 	for _, record := range s.readOn(stored) {

@@ -10,7 +10,7 @@ import (
 	"github.com/loopline/loopline/internal/settings"
 )
 
-func (s *system) settings() {
+func checkSettings(s *system) {
 	if s.connector.Modes() == 0 {
 		s.Error("the connector claims no mode")
 	}
@@ -19,8 +19,8 @@ func (s *system) settings() {
 	}
 }
 
-// modeChecker asks little, since a Subject need not have the settings for each mode.
-func (s *system) modeChecker() {
+// checkModeChecker asks little, since a Subject need not have the settings for each mode.
+func checkModeChecker(s *system) {
 	checker := optional[connector.ModeChecker](s, s.connector)
 	var err error
 	for _, mode := range s.modes(connector.Iterate, connector.Iterate|connector.Resume, connector.Lookup, connector.Add,
@@ -32,20 +32,20 @@ func (s *system) modeChecker() {
 	s.Errorf("CheckMode refuses every mode: %v", err)
 }
 
-func (s *system) newsChecker() {
+func checkNewsChecker(s *system) {
 	checker := optional[connector.NewsChecker](s, s.connector)
 	if err := checker.CheckNews(settings.Names(settings.Fields(s.connector))); err != nil {
 		s.Errorf("CheckNews refuses though params give every setting: %v", err)
 	}
 }
 
-func (s *system) parserChooser() {
+func checkParserChooser(s *system) {
 	if parser, err := optional[connector.ParserChooser](s, s.connector).DefaultParser(); parser == nil && err == nil {
 		s.Error("DefaultParser gives neither a parser nor an error")
 	}
 }
 
-func (s *system) traits() {
+func checkTraits(s *system) {
 	traits := optional[connector.Describer](s, s.connector).Traits()
 	if traits.Filter != "" {
 		if _, err := settings.Lookup(s.connector, traits.Filter); err != nil {
@@ -57,7 +57,7 @@ func (s *system) traits() {
 	}
 }
 
-func (s *system) locator() {
+func checkLocator(s *system) {
 	locator := optional[connector.Locator](s, s.connector)
 	location := locator.Location()
 	s.hidesSecrets("Location", location.Path, location.System, location.Base, location.Selection)

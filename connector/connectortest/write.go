@@ -38,7 +38,7 @@ func (s *system) inCycle(mode connector.Mode, do func(connector.Conn)) {
 	})
 }
 
-func (s *system) add() {
+func checkAdd(s *system) {
 	want := slices.Clone(s.seed)
 	s.inCycle(connector.Add, func(conn connector.Conn) {
 		for i, text := range texts() {
@@ -59,7 +59,7 @@ func (s *system) add() {
 	s.holds("after adding", want...)
 }
 
-func (s *system) update() {
+func checkUpdate(s *system) {
 	if s.Text == "" {
 		s.Fatal("the connector can update, so the Subject needs Text")
 	}
@@ -82,14 +82,14 @@ func (s *system) update() {
 			s.same("the reply to a modify, and a lookup", []*entry.Entry{written.Entry}, []*entry.Entry{found.Entry})
 		}
 		if _, ok := conn.(connector.Iterable); ok {
-			s.checkIDs(conn)
+			checkIDs(s, conn)
 		}
 	})
 	s.holds("after updating", append(s.seed[2:], added, changed, cleared)...)
 }
 
 // checkIDs guards a prune, which deletes each entry whose ID no lookup gave.
-func (s *system) checkIDs(conn connector.Conn) {
+func checkIDs(s *system, conn connector.Conn) {
 	seen := map[string]bool{}
 	for _, record := range s.readAll(s.Context(), conn) {
 		key := record.Entry.String(s.Key)
@@ -108,7 +108,7 @@ func (s *system) deleting(conn connector.Conn, key string) connector.Change {
 	return connector.Change{Operation: entry.Delete, Target: s.findOne(conn, key), Link: s.byKey(key)}
 }
 
-func (s *system) delete() {
+func checkDelete(s *system) {
 	s.inCycle(connector.Delete, func(conn connector.Conn) {
 		s.apply(conn, s.deleting(conn, "k1"))
 		left, err := ability[connector.Finder](s, conn).Find(s.Context(), s.byKey("k1"))
@@ -118,7 +118,7 @@ func (s *system) delete() {
 	s.holds("after deleting", s.seed[1:]...)
 }
 
-func (s *system) gone() {
+func checkGone(s *system) {
 	if !s.ReportsGone {
 		s.Skip("the Subject does not set ReportsGone")
 	}
@@ -133,7 +133,7 @@ func (s *system) gone() {
 	})
 }
 
-func (s *system) stager() {
+func checkStager(s *system) {
 	host, kept := NewHost(), s.entry("n2", "written")
 	defer func() { s.must(host.Close()) }()
 	sink := s.stage(host, s.entry("n1", "dropped"))
@@ -162,7 +162,7 @@ func (s *system) stage(host *Host, e *entry.Entry) connector.Sink {
 	return sink
 }
 
-func (s *system) batch() {
+func checkBatch(s *system) {
 	added := []*entry.Entry{s.entry("n1", "a*c"), s.entry("n2", "o'k"), s.entry("n3", "50%")}
 	s.inCycle(connector.Add, func(conn connector.Conn) {
 		batcher, ok := conn.(connector.BatchApplier)
@@ -187,7 +187,7 @@ func (s *system) batch() {
 	s.holds("after a batch", append(s.seed, added...)...)
 }
 
-func (s *system) transaction() {
+func checkTransaction(s *system) {
 	kept := []*entry.Entry{s.entry("n1", "released"), s.entry("n5", "after an undo")}
 	s.inRun(connector.Add, func(host *Host, conn connector.Conn) {
 		if len(host.Transactions()) == 0 {
@@ -212,7 +212,7 @@ func (s *system) transaction() {
 	s.holds("after undoing, committing and closing", append(s.seed, kept...)...)
 }
 
-func (s *system) dryRun() {
+func checkDryRun(s *system) {
 	for _, mode := range []connector.Mode{connector.Add, connector.Update, connector.Delete} {
 		if s.connector.Modes().Has(mode) {
 			host := NewHost()
@@ -224,8 +224,8 @@ func (s *system) dryRun() {
 	s.holds("after a dry run", s.seed...)
 }
 
-// call asks little, since what a request means is the system's own affair.
-func (s *system) call() {
+// checkCall asks little, since what a request means is the system's own affair.
+func checkCall(s *system) {
 	s.inCycle(connector.Call, func(conn connector.Conn) {
 		request := s.entry("n1", "a*c")
 		given := request.Clone()
