@@ -20,7 +20,7 @@ type conn struct {
 	*scope
 	env        connector.Env
 	collection *collection.Collection
-	pace       *asking
+	policy     *lookupPolicy
 	view       view
 	// asked has the resources that the latest link found by a request of its own, until one is written.
 	asked map[string]*entry.Entry
@@ -54,7 +54,7 @@ func newConn(config Config, env connector.Env, client *httpclient.Client, known 
 	if c.collection, err = collection.Of(env, "scim "+c.System()); err != nil {
 		return nil, err
 	}
-	c.pace, err = connector.Share(env, "scim asking "+c.System(), func() (*asking, error) { return &asking{}, nil })
+	c.policy, err = connector.Share(env, "scim lookups "+c.System(), func() (*lookupPolicy, error) { return &lookupPolicy{}, nil })
 	return c, err
 }
 
@@ -101,7 +101,8 @@ type view struct {
 func newView(known *server, env connector.Env) (v view) {
 	names := slices.Concat(env.Attributes, env.Mentioned)
 	if env.Attributes == nil || slices.Contains(names, "*") {
-		names, v.typed = append(known.Names(), names...), env.Mode.Has(connector.Update)
+		names = append(known.Names(), names...)
+		v.typed = env.Mode.Has(connector.Update)
 	}
 	v.layout = entry.NewLayout()
 	for _, name := range names {
@@ -115,7 +116,8 @@ func newView(known *server, env connector.Env) (v view) {
 
 func (v *view) add(name string, p schema.Path) {
 	if v.layout.Index(name) < 0 && !p.Leaf().IsWriteOnly() {
-		v.names, v.paths = append(v.names, name), append(v.paths, p)
+		v.names = append(v.names, name)
+		v.paths = append(v.paths, p)
 		v.layout = entry.NewLayout(v.names...)
 	}
 }

@@ -21,8 +21,8 @@ const (
 	longestQuery = 2000
 )
 
-// asking decides when a run stops asking for each link, and lists the resources instead. It is safe for concurrent use.
-type asking struct {
+// lookupPolicy decides when a run stops asking for each link, and lists the resources instead. It is safe for concurrent use.
+type lookupPolicy struct {
 	links atomic.Int64
 	// pages is the length of the list, once that is known.
 	pages atomic.Int64
@@ -30,10 +30,10 @@ type asking struct {
 	proven sync.Map
 }
 
-func (*asking) Close() error { return nil }
+func (*lookupPolicy) Close() error { return nil }
 
-// Incomplete has nothing to say. As a witness, the count starts anew with each request that a server handles.
-func (*asking) Incomplete(time.Duration) string { return "" }
+// Incomplete makes it a [connector.Witness] with no objection. A line that serves requests gets new witnesses for each, and so a new count.
+func (*lookupPolicy) Incomplete(time.Duration) string { return "" }
 
 func (c *conn) Find(ctx context.Context, link connector.Link) (records []connector.Record, err error) {
 	condition, err := c.condition(link)
@@ -86,15 +86,15 @@ func (c *conn) asks(ctx context.Context) bool {
 	if c.server.lacksFilter.Load() || c.env.InfersDeletes && c.env.Mode == connector.Update || c.collection.Has(c.scope) {
 		return false
 	}
-	links := c.pace.links.Add(1)
-	if links > fewLinks && c.pace.pages.Load() == 0 {
+	links := c.policy.links.Add(1)
+	if links > fewLinks && c.policy.pages.Load() == 0 {
 		l := c.listing("")
 		size := l.size
 		l.size = 1
 		_, _ = l.page(ctx) // listing then meets the same error
-		c.pace.pages.Store(int64(l.total/size + 1))
+		c.policy.pages.Store(int64(l.total/size + 1))
 	}
-	return links <= fewLinks+c.pace.pages.Load()/pagesForOneLink
+	return links <= fewLinks+c.policy.pages.Load()/pagesForOneLink
 }
 
 // ask has the server find the matches. It reports false if only the list can tell.
@@ -104,18 +104,18 @@ func (c *conn) ask(ctx context.Context, condition string, link connector.Link) (
 		items, err := l.page(ctx)
 		if collection.IsUnoffered(err) || slices.ContainsFunc(items, func(item collection.Item) bool { return !collection.Matches(c.scope, link, item.Entry) }) {
 			// The server refuses or ignores the filter, and would again.
-			c.pace.links.Store(math.MaxInt32)
+			c.policy.links.Store(math.MaxInt32)
 			return nil, false, nil
 		} else if err != nil {
 			return nil, false, err
 		}
 		found = append(found, items...)
 	}
-	return found, l.notWhole == "" && c.pace.believes(link, len(found) > 0), nil
+	return found, l.notWhole == "" && c.policy.trusts(link, len(found) > 0), nil
 }
 
-// believes reports whether the answer to a link can be taken without the list. A wrong miss would add a twin.
-func (a *asking) believes(link connector.Link, found bool) bool {
+// trusts reports whether the answer to a link can be taken without the list. A wrong miss would add a twin.
+func (a *lookupPolicy) trusts(link connector.Link, found bool) bool {
 	var attributes strings.Builder
 	for _, group := range link {
 		for _, criterion := range group {

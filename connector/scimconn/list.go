@@ -111,11 +111,16 @@ type listing struct {
 	notWhole    string
 	// hasMembers is set once a page has shown a group with members.
 	hasMembers bool
+	// totalMayBePage is set if the first page had as many resources as totalResults said. Some servers put the length of the page
+	// there, so the list then ends only at a page with nothing new.
+	totalMayBePage bool
+	// isLookup is set for the matches of a link, which are too few to fill a page that the server has cut short.
+	isLookup bool
 }
 
 // listing returns that of the scope's resources for which a further condition holds, if one is given.
 func (s *scope) listing(condition string) *listing {
-	l := &listing{scope: s, query: condition, size: cmp.Or(s.config.PageSize, s.server.pageSize), next: 1, seen: map[string]bool{}}
+	l := &listing{scope: s, query: condition, size: cmp.Or(s.config.PageSize, s.server.pageSize), next: 1, seen: map[string]bool{}, isLookup: condition != ""}
 	// With a condition the filter is left to Admits, since many servers take only one comparison.
 	if condition == "" && s.filter != nil && !s.server.lacksFilter.Load() {
 		l.query = s.filter.Text
@@ -131,10 +136,14 @@ func (l *listing) page(ctx context.Context) (items []collection.Item, err error)
 	}
 	r := &httpclient.Request{Method: http.MethodGet, Address: l.with(l.address, parameters)}
 	got, err := l.client.Fetch(ctx, r)
-	if collection.IsUnoffered(err) && l.next == 1 && l.filter != nil && l.query == l.filter.Text {
+	switch {
+	case collection.IsUnoffered(err) && l.next == 1 && l.filter != nil && l.query == l.filter.Text:
 		l.query = "" // Admits does its work
 		return l.page(ctx)
-	} else if err != nil {
+	case l.totalMayBePage && l.next > l.total && isOutOfRange(err):
+		l.advance(l.total, 0, false)
+		return nil, nil
+	case err != nil:
 		return nil, err
 	}
 	answer, err := l.object(r, got)
@@ -160,18 +169,25 @@ func (l *listing) page(ctx context.Context) (items []collection.Item, err error)
 	return items, l.fetchMembers(ctx, items)
 }
 
+// isOutOfRange reports whether an error is one that servers give for a startIndex past the end.
+func isOutOfRange(err error) bool {
+	return httpclient.HasStatus(err, http.StatusBadRequest) || httpclient.HasStatus(err, http.StatusNotFound) ||
+		httpclient.HasStatus(err, http.StatusRequestedRangeNotSatisfiable)
+}
+
+// advance takes in a page of count resources, and decides whether the list has ended, and is whole.
 func (l *listing) advance(total, count int, anyNew bool) {
-	if count == 0 && l.next > l.total && l.total > 0 {
-		l.ended = true // the page beyond the end, whatever total it gives
-		return
-	}
-	// Some servers give the length of the page as the total, so a first page that is full is never the last.
-	unsure := l.next == 1 && count == l.size && count == total
-	if total < l.total {
+	switch {
+	case l.next == 1:
+		l.totalMayBePage = count == total && (count == l.size || !l.isLookup)
+	case count == 0 && l.next > l.total:
+		total = l.total // the page past the end may give any
+	case total < l.total:
 		l.notWhole = fmt.Sprintf("totalResults of %s fell from %d to %d during the read", httpclient.Shown(l.address), l.total, total)
 	}
-	l.total, l.next = total, l.next+count
-	l.ended = l.next > total && !unsure || !anyNew
+	l.total = total
+	l.next += count
+	l.ended = !anyNew || l.next > total && !l.totalMayBePage
 	if l.ended && len(l.seen) != total && l.notWhole == "" {
 		l.notWhole = fmt.Sprintf("%s gave %d different resources, but its totalResults is %d", httpclient.Shown(l.address), len(l.seen), total)
 	}

@@ -55,13 +55,31 @@ func TestMembersThatAListLeavesOut(t *testing.T) {
 }
 
 func TestATotalThatCountsOnlyThePage(t *testing.T) {
-	for held, whole := range map[int]bool{1: true, 2: true, 3: false, 4: false} {
-		server := start(t)
-		_, err := sync(t, scimconn.Config{URL: server.URL}, false, people(held)...)
-		try.Equal(t, err, nil)
-		config := scimconn.Config{PageSize: 2, URL: quirky(t, server, nil, func(list object, users []any) { list["totalResults"] = len(users) })}
-		if _, err = sync(t, config, true, people(5)...); (err == nil) != whole || !whole && !strings.Contains(err.Error(), "not whole") {
-			t.Errorf("with %d users: got %v", held, err)
+	const page = scimserver.PageSize
+	for _, asked := range []int{page, 5 * page} { // the server cuts the latter short
+		for held, whole := range map[int]bool{1: true, page: true, page + 1: false, 2 * page: false} {
+			server := start(t)
+			_, err := sync(t, scimconn.Config{URL: server.URL}, false, people(held)...)
+			try.Equal(t, err, nil)
+			config := scimconn.Config{PageSize: asked, URL: quirky(t, server, nil, func(list object, users []any) { list["totalResults"] = len(users) })}
+			if _, err = sync(t, config, true, people(held+1)...); (err == nil) != whole || !whole && !strings.Contains(err.Error(), "not whole") {
+				t.Errorf("with %d users, asked for by %d: got %v", held, asked, err)
+			}
+		}
+	}
+}
+
+func TestAServerThatRefusesAPagePastTheEnd(t *testing.T) {
+	config := scimconn.Config{URL: before(t, start(t), func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Query().Get("startIndex") != "3" {
+			return false
+		}
+		w.WriteHeader(http.StatusBadRequest)
+		return true
+	})}
+	for _, want := range []int{2, 0} {
+		if result, err := sync(t, config, true, people(2)...); err != nil || result.Changes() != want || result.Withheld != nil {
+			t.Fatalf("got %+v and %v, want %d changes", result, err, want)
 		}
 	}
 }
