@@ -56,7 +56,7 @@ type itemConn struct {
 	collection *collection.Collection
 	kinds      *kinds
 	summary    *summary
-	nonFilters *nonFilters
+	scope      *queryScope
 }
 
 var (
@@ -77,7 +77,7 @@ func (c *conn) withItems() (items *itemConn, err error) {
 	if items.summary, err = connector.Share(c.env, "http summary "+items.System()+items.Selection(), func() (*summary, error) { return &summary{}, nil }); err != nil {
 		return nil, err
 	}
-	if items.nonFilters, err = connector.Share(c.env, "http lenient "+items.System()+items.Selection(), func() (*nonFilters, error) { return &nonFilters{}, nil }); err != nil {
+	if items.scope, err = connector.Share(c.env, "http scope "+items.System()+items.Selection(), newQueryScope); err != nil {
 		return nil, err
 	}
 	items.collection, err = collection.Of(c.env, items.System()+" "+c.config.Item.ID)
@@ -158,7 +158,8 @@ func (c *itemConn) List(ctx context.Context) (items []collection.Item, notWhole 
 		if seen[item.ID] {
 			lister.notWhole(fmt.Sprintf("%s gives the %s %s twice, so another may have been missed", httpclient.Shown(c.address), c.config.Item.ID, item.ID))
 		}
-		items, seen[item.ID] = append(items, item), true
+		items = append(items, item)
+		seen[item.ID] = true
 	}
 	if notWhole != "" {
 		c.notWhole(notWhole)
@@ -181,12 +182,7 @@ func (c *itemConn) Iterate(ctx context.Context) (connector.Iterator, error) {
 }
 
 func (c *itemConn) Find(ctx context.Context, link connector.Link) (records []connector.Record, err error) {
-	var found []collection.Item
-	if c.lists() {
-		found, err = c.collection.Find(ctx, c, link)
-	} else {
-		found, err = c.query(ctx, link)
-	}
+	found, err := c.match(ctx, link)
 	for _, item := range found {
 		if item, err = c.complete(ctx, item); err != nil {
 			return nil, err
@@ -194,6 +190,14 @@ func (c *itemConn) Find(ctx context.Context, link connector.Link) (records []con
 		records = append(records, c.record(item))
 	}
 	return records, err
+}
+
+// match returns the items that a link finds, in the way that item.find chooses.
+func (c *itemConn) match(ctx context.Context, link connector.Link) ([]collection.Item, error) {
+	if c.lists() {
+		return c.collection.Find(ctx, c, link)
+	}
+	return c.query(ctx, link)
 }
 
 // query asks the server, and keeps those of its entries that do match, since many take a parameter for a search term.

@@ -68,7 +68,7 @@ func (s *shop) serve(t *testing.T, item httpconn.Item, held string) httpconn.Con
 func (s *shop) list(r *http.Request) []object {
 	found := []object{}
 	for _, item := range s.items {
-		if differs := func(name string) bool { return r.URL.Query().Has(name) && r.FormValue(name) != item[name] }; !differs("sku") && !differs("name") {
+		if differs := func(name string) bool { return r.URL.Query().Has(name) && r.FormValue(name) != item[name] }; !differs("sku") && !differs("notes") && !differs("name") {
 			found = append(found, maps.Clone(item))
 			delete(found[len(found)-1], "notes")
 		}
@@ -165,15 +165,23 @@ func TestItemAddsOnlyWhatItsQueryFinds(t *testing.T) {
 		{`[]`, "name=x", "list", true},
 		{`[{"id": 1, "sku": "a", "name": "x"}]`, "name=x", "list", true},
 		{`[]`, "name=x", "query", true},
+		{`[]`, "notes=x", "list", true},
+		{`[]`, "notes=x", "query", true},
 		{`[]`, "name=y", "list", false},
 		{`[]`, "status=all&version=2", "list", false},
 		{`[]`, "status=all", "query", false},
 	} {
-		config := new(shop).serve(t, httpconn.Item{ID: "id", Find: c.find}, c.held)
+		s := &shop{}
+		config := s.serve(t, httpconn.Item{ID: "id", Find: c.find}, c.held)
 		config.URL += "?" + c.query
-		_, err := stock(t, config, entry.New().SetString("sku", "b").SetString("name", "y").SetString("status", "new"))
-		if (err != nil) != c.hidden || c.hidden && !strings.Contains(err.Error(), "own query does not find") {
-			t.Errorf("%+v: got %v", c, err)
+		for range 2 {
+			_, err := stock(t, config, entry.New().SetString("sku", "b").SetString("name", "y").SetString("status", "new"))
+			if (err != nil) != c.hidden || c.hidden && !strings.Contains(err.Error(), "own query does not find") {
+				t.Errorf("%+v: got %v", c, err)
+			}
+		}
+		if s.lastID != 1 {
+			t.Errorf("%+v: the entry was added %d times", c, s.lastID)
 		}
 	}
 }

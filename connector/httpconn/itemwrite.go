@@ -61,6 +61,9 @@ func (c *itemConn) ApplyAll(ctx context.Context, changes []connector.Change) (re
 }
 
 func (c *itemConn) add(ctx context.Context, change connector.Change) (collection.Item, error) {
+	if err := c.refuseHiddenTwin(ctx, change); err != nil {
+		return collection.Item{}, err
+	}
 	sent := entry.New()
 	for name, value := range change.Entry.All() {
 		if !value.IsEmpty() || value.IsArray() {

@@ -39,7 +39,8 @@ func (c *conn) Find(ctx context.Context, link connector.Link) ([]connector.Recor
 		for _, record := range records {
 			key := entry.Nested(record.Entry).String()
 			if earlier, ok := foundBy[key]; !ok || earlier == i {
-				found, foundBy[key] = append(found, record), i
+				found = append(found, record)
+				foundBy[key] = i
 			}
 		}
 	}

@@ -49,9 +49,12 @@ type Collection struct {
 
 var _ connector.Witness = (*Collection)(nil)
 
+// New returns a collection that the run does not ask whether its lists are whole.
+func New() *Collection { return &Collection{lists: map[string]*list{}} }
+
 // Of returns the run's collection for a system.
 func Of(env connector.Env, system string) (*Collection, error) {
-	return connector.Share(env, "collection "+system, func() (*Collection, error) { return &Collection{lists: map[string]*list{}}, nil })
+	return connector.Share(env, "collection "+system, func() (*Collection, error) { return New(), nil })
 }
 
 // Close does nothing.

@@ -29,7 +29,8 @@ func (l *list) put(item Item) {
 	at, known := l.byID[item.ID]
 	if !known {
 		at = len(l.items)
-		l.items, l.byID[item.ID] = append(l.items, Item{}), at
+		l.items = append(l.items, Item{})
+		l.byID[item.ID] = at
 	}
 	l.items[at] = item
 	for attribute := range l.indexes {
