@@ -27,12 +27,14 @@ const ownJob = "id = $1 AND attempt = $2 AND state = 'running'"
 // attempt is one try at a job, and an [hosting.Attempt].
 type attempt struct {
 	*station
-	job       *river.Job[batchArgs]
+	job *river.Job[batchArgs]
+	// accepted is set once the worker knows that it has the run's line. Only then does a heartbeat tell the run that work is going on.
+	accepted  atomic.Bool
 	cancelled atomic.Bool
 	stopBeats func()
 }
 
-// startBeats keeps the job from being rescued, and cuts the attempt off once it has no more claim to the job.
+// startBeats keeps the job from being rescued, and cuts the attempt off once the job is no longer its own.
 func (a *attempt) startBeats(cutOff context.CancelCauseFunc) {
 	stopping, stop := context.WithCancel(context.Background())
 	var beating sync.WaitGroup
@@ -43,8 +45,9 @@ func (a *attempt) startBeats(cutOff context.CancelCauseFunc) {
 	beating.Go(func() {
 		for heard := time.Now(); wait.For(stopping, beat) == nil; {
 			var cancelled, gone bool
-			err := a.db.query(context.Background(), `UPDATE river_job SET attempted_at = now(), metadata = metadata || jsonb_build_object('beating', attempt)
-				WHERE `+ownJob+` RETURNING metadata ? 'halted', `+runIsGone("$3"), a.job.ID, a.job.Attempt, a.job.Args.Run)(&cancelled, &gone)
+			err := a.db.query(context.Background(), `UPDATE river_job SET attempted_at = now(),
+				metadata = metadata || jsonb_build_object('beating', CASE WHEN $4 THEN attempt END)
+				WHERE `+ownJob+` RETURNING metadata ? 'halted', `+runIsGone("$3"), a.job.ID, a.job.Attempt, a.job.Args.Run, a.accepted.Load())(&cancelled, &gone)
 			switch {
 			case isNoRow(err):
 				cutOff(errSuperseded)
@@ -94,9 +97,9 @@ func (a *attempt) Complete(ctx context.Context, tx *sql.Tx, outcome []byte) erro
 	}
 }
 
-// standAside waits until the database answers and no later attempt has the job. River applies what Work returns to
+// awaitLaterAttempt waits until the database answers and no later attempt has the job. River applies what Work returns to
 // whichever attempt is running, and drops it if the database is away for long.
-func (a *attempt) standAside() {
+func (a *attempt) awaitLaterAttempt() {
 	for {
 		var taken bool
 		err := a.db.query(a.stopping, "SELECT EXISTS (SELECT FROM river_job WHERE id = $1 AND attempt <> $2 AND state = 'running')", a.job.ID, a.job.Attempt)(&taken)
@@ -104,4 +107,31 @@ func (a *attempt) standAside() {
 			return
 		}
 	}
+}
+
+func (a *attempt) run(line *servedLine) error {
+	ctx, cutOff := context.WithCancelCause(a.working)
+	defer cutOff(nil)
+	a.startBeats(cutOff)
+	defer a.stopBeats()
+	// An earlier attempt may have committed, and died before it could tell River.
+	var gone, done bool
+	err := a.db.query(a.working, "SELECT "+runIsGone("$1")+", EXISTS (SELECT FROM loopline_outcomes WHERE job = $2)", a.job.Args.Run, a.job.ID)(&gone, &done)
+	switch {
+	case err != nil || done:
+		return err
+	case gone:
+		return errRunGone
+	}
+	line.mu.Lock()
+	defer line.mu.Unlock()
+	worker, err := line.workerFor(a.job.Args, a.Load)
+	if err != nil {
+		return err
+	}
+	a.accepted.Store(true)
+	if err = worker.Run(ctx, a.job.Args.Batch, a); err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }

@@ -34,8 +34,8 @@ type delivery struct {
 	cancelled bool
 }
 
-// sighting is how a job stands.
-type sighting struct {
+// jobStatus is how a job stands.
+type jobStatus struct {
 	state   rivertype.JobState
 	outcome []byte
 	// lastError ended the attempt lastFailed.
@@ -45,7 +45,7 @@ type sighting struct {
 	working, attended bool
 }
 
-const sightJob = `SELECT state, (SELECT outcome FROM loopline_outcomes o WHERE o.job = job.id),
+const readJobStatus = `SELECT state, (SELECT outcome FROM loopline_outcomes o WHERE o.job = job.id),
 	coalesce(errors[cardinality(errors)]->>'error', ''),
 	coalesce((errors[cardinality(errors)]->>'attempt')::int, 0), coalesce(metadata->>'refusal', ''),
 	state = 'running' AND attempted_at > now() - ` + silence + `,
@@ -109,7 +109,7 @@ func (d *delivery) await(ctx context.Context, halted func() bool) ([]byte, error
 				return evict(ctx, d.db.pool.DB, d.run, d.job, seen.lastFailed)
 			})
 		}
-		if err := d.checkPatience(began, seen, unreachable); err != nil && ctx.Err() == nil {
+		if err := d.checkWait(began, seen, unreachable); err != nil && ctx.Err() == nil {
 			return d.giveUp(err)
 		}
 	}
@@ -117,18 +117,18 @@ func (d *delivery) await(ctx context.Context, halted func() bool) ([]byte, error
 }
 
 // look puts the batch in the queue if it is not there yet, and returns how it stands.
-func (d *delivery) look(ctx context.Context, afterTrouble bool) (seen sighting, err error) {
-	if afterTrouble || d.job == 0 && d.inserts > 0 {
+func (d *delivery) look(ctx context.Context, afterError bool) (seen jobStatus, err error) {
+	if afterError || d.job == 0 && d.inserts > 0 {
 		err = d.keepLock(ctx)
 	}
 	if err == nil && d.job == 0 {
 		err = d.db.call(ctx, d.insert)
 	}
 	if err == nil {
-		err = d.db.query(ctx, sightJob, d.job)(&seen.state, &seen.outcome, &seen.lastError, &seen.lastFailed, &seen.refusal, &seen.working, &seen.attended)
+		err = d.db.query(ctx, readJobStatus, d.job)(&seen.state, &seen.outcome, &seen.lastError, &seen.lastFailed, &seen.refusal, &seen.working, &seen.attended)
 	}
 	if err != nil {
-		return sighting{}, err
+		return jobStatus{}, err
 	}
 	return seen, nil
 }
@@ -147,8 +147,8 @@ func (d *delivery) insert(ctx context.Context) error {
 	return err
 }
 
-// checkPatience says when the run is waiting, and returns an error once it has for too long.
-func (d *delivery) checkPatience(began time.Time, seen sighting, unreachable error) error {
+// checkWait says when the run is waiting, and returns an error once it has for too long.
+func (d *delivery) checkWait(began time.Time, seen jobStatus, unreachable error) error {
 	now := time.Now()
 	if seen.attended {
 		d.attended.Store(now.UnixNano())

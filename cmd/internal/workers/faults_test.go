@@ -220,7 +220,17 @@ func otherCopy(s *site) {
 	other := newSite(s.T, s.url)
 	other.line(strings.Replace(slowLine, "id: work.id", "id: 0", 1))
 	stale := other.worker()
-	s.run("--worker-wait", "2s").ends(1, "its copy of the line differs")
+
+	// The worker is held up for some heartbeats before it refuses, which must not count as work.
+	gate, err := s.db.Begin()
+	testservers.Check(s, err)
+	defer func() { _ = gate.Rollback() }()
+	_, err = gate.Exec("LOCK loopline_outcomes")
+	testservers.Check(s, err)
+	run := s.run()
+	s.untilTrue("SELECT count(*) > 0 FROM river_job WHERE state = 'running' AND attempted_at > created_at + interval '1 second'")
+	testservers.Check(s, gate.Rollback())
+	run.ends(1, "its copy of the line differs")
 	s.expect(eachOnce, "0 0")
 
 	// It does not keep another worker from the batches, and joins in once its copy is right.

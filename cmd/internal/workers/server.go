@@ -96,7 +96,8 @@ func (s *Server) assign(file *linefile.File, stations map[string]*station, fresh
 	}
 	key := fresh.db.pool.Identity + " " + table
 	if stations[key] == nil {
-		stations[key], fresh.lines = fresh, map[string]*servedLine{}
+		fresh.lines = map[string]*servedLine{}
+		stations[key] = fresh
 	} else if err := fresh.db.pool.Close(); err != nil {
 		return err
 	}

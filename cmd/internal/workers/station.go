@@ -73,7 +73,7 @@ func (s *station) start() (err error) {
 // serve returns once the worker is to stop, and its batches have ended.
 func (s *station) serve() {
 	var lost error
-	for ok := true; ok; ok = wait.For(s.stopping, beat) == nil {
+	for {
 		var err error
 		for name, line := range s.lines {
 			if err == nil {
@@ -88,6 +88,9 @@ func (s *station) serve() {
 			s.Logger.Info("the state database is back")
 		}
 		lost = err
+		if wait.For(s.stopping, beat) != nil {
+			break
+		}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -164,7 +167,7 @@ func (s *station) Work(riverCtx context.Context, job *river.Job[batchArgs]) erro
 	if !refused && s.working.Err() == nil {
 		line.logger.Warn("a batch was undone: "+err.Error(), "attempt", job.Attempt)
 	}
-	a.standAside()
+	a.awaitLaterAttempt()
 	host, _ := os.Hostname()
 	switch {
 	case errors.Is(err, errRunGone):
@@ -176,7 +179,8 @@ func (s *station) Work(riverCtx context.Context, job *river.Job[batchArgs]) erro
 			line.refused = job.Args.Run
 			line.logger.Warn("refusing a run's batches, because " + err.Error())
 		}
-		if err := river.MetadataSet(riverCtx, "refusal", message); err != nil {
+		// A snoozed job keeps its attempt's number, so the heartbeat of an earlier try would count for each later one.
+		if err := errors.Join(river.MetadataSet(riverCtx, "refusal", message), river.MetadataSet(riverCtx, "beating", nil)); err != nil {
 			return err
 		}
 		return river.JobSnooze(beat)
@@ -185,32 +189,6 @@ func (s *station) Work(riverCtx context.Context, job *river.Job[batchArgs]) erro
 	default:
 		return fmt.Errorf("on %s: %w", host, err)
 	}
-}
-
-func (a *attempt) run(line *servedLine) error {
-	ctx, cutOff := context.WithCancelCause(a.working)
-	defer cutOff(nil)
-	a.startBeats(cutOff)
-	defer a.stopBeats()
-	// An earlier attempt may have committed, and died before it could tell River.
-	var gone, done bool
-	err := a.db.query(a.working, "SELECT "+runIsGone("$1")+", EXISTS (SELECT FROM loopline_outcomes WHERE job = $2)", a.job.Args.Run, a.job.ID)(&gone, &done)
-	switch {
-	case err != nil || done:
-		return err
-	case gone:
-		return errRunGone
-	}
-	line.mu.Lock()
-	defer line.mu.Unlock()
-	worker, err := line.workerFor(a.job.Args, a.Load)
-	if err != nil {
-		return err
-	}
-	if err = worker.Run(ctx, a.job.Args.Batch, a); err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }
 
 var errOtherCopy = errors.New("its copy of the line differs from the run's")
