@@ -9,6 +9,10 @@ import (
 
 // Is reports whether a spreadsheet could run the text. Numbers, amounts and phone numbers can do no harm.
 func Is(text string) bool {
+	// Some spreadsheets trim a cell before they look at it.
+	for text != "" && (text[0] == ' ' || text[0] == '\n') {
+		text = text[1:]
+	}
 	if text == "" {
 		return false
 	}

@@ -10,18 +10,14 @@ import (
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/formula"
 )
 
 // cell is text that a spreadsheet must not take for a formula.
 type cell string
 
 // MarshalCSV is called by gocsv.
-func (c cell) MarshalCSV() (string, error) {
-	if text := strings.TrimLeft(string(c), " "); text != "" && strings.ContainsAny(text[:1], "=+-@\t\r\n") {
-		return "'" + string(c), nil
-	}
-	return string(c), nil
-}
+func (c cell) MarshalCSV() (string, error) { return formula.Escape(string(c)), nil }
 
 // cellOf gives each value a line.
 func cellOf(values entry.Value) cell {
@@ -48,7 +44,8 @@ func writeRunsCSV(out io.Writer, runs []report.RecordedRun) error {
 	for i, run := range runs {
 		var names, digests []string
 		for _, file := range run.Files {
-			names, digests = append(names, file.Name), append(digests, file.SHA256)
+			names = append(names, file.Name)
+			digests = append(digests, file.SHA256)
 		}
 		rows[i] = runRow{
 			run.ID, run.Started.Format(time.RFC3339), cell(run.StartedBy), run.Status, run.Changes, cell(run.Error),
