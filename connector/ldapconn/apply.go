@@ -4,43 +4,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/go-ldap/ldap/v3"
 
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
 	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
 	"github.com/loopline/loopline/entry"
 )
 
-const valuesPerRequest = 1000
-
-// limits is the most that one request carries.
-type limits struct{ values, bytes int }
-
-func (c *conn) limits() limits {
-	if c.schema.Vendor == schema.OpenLDAP {
-		// It rewrites the whole entry for each request, so few large ones are best. It accepts 16 MiB.
-		return limits{values: math.MaxInt, bytes: 15 << 20}
-	}
-	return limits{values: valuesPerRequest, bytes: 1 << 20}
+// writer sends the requests of one step's changes.
+type writer struct {
+	planner  planner
+	pool     *pool
+	readings *readings
+	// searcher and view read an entry back for a reply.
+	searcher *searcher
+	view     *view
 }
 
 func (c *conn) Apply(ctx context.Context, change connector.Change) (connector.Record, error) {
-	w, err := c.plan(change)
+	w, err := c.planner.plan(change)
 	if err != nil {
 		return connector.Record{}, err
 	}
-	return c.perform(ctx, w)
+	return c.writer.perform(ctx, w)
 }
 
 // perform makes a write, and says by the kind of its error what a failure has left behind.
-func (c *conn) perform(ctx context.Context, w *write) (connector.Record, error) {
-	record, err := c.sendAll(ctx, w)
-	c.forgetParents(w, err)
+func (wr *writer) perform(ctx context.Context, w *write) (connector.Record, error) {
+	record, err := wr.sendAll(ctx, w)
+	wr.forgetParents(w, err)
 	switch code := resultCode(err); {
 	case err == nil:
 	case w.mayHaveLanded && (w.operation == entry.Add || w.rename != nil):
@@ -55,11 +50,11 @@ func (c *conn) perform(ctx context.Context, w *write) (connector.Record, error) 
 	return record, err
 }
 
-func (c *conn) sendAll(ctx context.Context, w *write) (record connector.Record, err error) {
-	requests := w.requests(c.limits())
+func (wr *writer) sendAll(ctx context.Context, w *write) (record connector.Record, err error) {
+	requests := w.requests(wr.planner.limits())
 	switch {
 	case w.operation == entry.Delete:
-		err = c.send(ctx, w, func(l *ldap.Conn) error { return l.Del(ldap.NewDelRequest(w.from, nil)) })
+		err = wr.send(ctx, w, func(l *ldap.Conn) error { return l.Del(ldap.NewDelRequest(w.from, nil)) })
 	case w.operation == entry.Add:
 		add := ldap.NewAddRequest(w.to, nil)
 		if len(requests) > 0 {
@@ -68,17 +63,17 @@ func (c *conn) sendAll(ctx context.Context, w *write) (record connector.Record, 
 			}
 			requests = requests[1:]
 		}
-		finish := c.readings.adding(w.toID)
-		err = c.send(ctx, w, func(l *ldap.Conn) error { return l.Add(add) })
+		finish := wr.readings.adding(w.toID)
+		err = wr.send(ctx, w, func(l *ldap.Conn) error { return l.Add(add) })
 		finish(err == nil)
 	case w.rename != nil:
-		if err := c.send(ctx, w, func(l *ldap.Conn) error { return l.ModifyDN(w.rename) }); err != nil {
+		if err := wr.send(ctx, w, func(l *ldap.Conn) error { return l.ModifyDN(w.rename) }); err != nil {
 			return record, explain("renaming "+w.from+" to "+w.to, err, w.advice(err))
 		}
 	}
 	for _, changes := range requests {
 		if err == nil {
-			err = c.send(ctx, w, func(l *ldap.Conn) error { return l.Modify(&ldap.ModifyRequest{DN: w.to, Changes: changes}) })
+			err = wr.send(ctx, w, func(l *ldap.Conn) error { return l.Modify(&ldap.ModifyRequest{DN: w.to, Changes: changes}) })
 		}
 	}
 	switch {
@@ -89,14 +84,14 @@ func (c *conn) sendAll(ctx context.Context, w *write) (record connector.Record, 
 	}
 	record = connector.Record{ID: w.toID, Place: connector.Place{Source: w.to}}
 	if w.reply && w.operation != entry.Delete {
-		record.Entry, err = c.readBack(ctx, w.to)
+		record.Entry, err = wr.readBack(ctx, w.to)
 	}
 	return record, err
 }
 
 // send may wait for a connection, but sends the request only once.
-func (c *conn) send(ctx context.Context, w *write, request func(*ldap.Conn) error) error {
-	return c.pool.use(ctx, func(s *wire.Socket) error {
+func (wr *writer) send(ctx context.Context, w *write, request func(*ldap.Conn) error) error {
+	return wr.pool.use(ctx, func(s *wire.Socket) error {
 		if i := slices.IndexFunc(w.edits, func(e *edit) bool { return e.WriteOnly() }); i >= 0 && !s.Encrypted() {
 			return fmt.Errorf("%s is sent only over TLS; use ldaps:// or startTLS", w.edits[i].Wire)
 		}
@@ -110,9 +105,9 @@ func (c *conn) send(ctx context.Context, w *write, request func(*ldap.Conn) erro
 	})
 }
 
-func (c *conn) readBack(ctx context.Context, dn string) (*entry.Entry, error) {
-	v := c.newView(slices.Concat(c.view.names, []string{"*", "+"}))
-	records, err := c.collect(ctx, v, wire.Search{Base: dn, Filter: anyEntry, Attributes: v.request})
+func (wr *writer) readBack(ctx context.Context, dn string) (*entry.Entry, error) {
+	v := newView(wr.pool, slices.Concat(wr.view.names, []string{"*", "+"}))
+	records, err := wr.searcher.collect(ctx, v, wire.Search{Base: dn, Filter: anyEntry, Attributes: v.request})
 	if err == nil && len(records) == 0 {
 		err = errors.New("bindDN may not see it")
 	}

@@ -10,7 +10,7 @@ import (
 
 // applyEach keeps several requests in flight. After a failure it starts no more, and just the changes that landed
 // have an ID in the result. The error is in doubt if that of any change is, also of a later one that was in flight.
-func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
+func (wr *writer) applyEach(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	type outcome struct {
 		index int
 		write *write
@@ -22,7 +22,7 @@ func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]con
 		inFlight   []*write
 		failure    *connector.BatchError
 		anyInDoubt bool
-		nonUnique  = &c.pool.facts.nonUnique
+		nonUnique  = &wr.pool.facts.nonUnique
 	)
 	complete := func(o outcome) {
 		inFlight = slices.DeleteFunc(inFlight, func(w *write) bool { return w == o.write })
@@ -32,7 +32,7 @@ func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]con
 		}
 	}
 	for i, change := range changes {
-		w, err := c.plan(change)
+		w, err := wr.planner.plan(change)
 		if err != nil {
 			complete(outcome{index: i, err: err})
 			break
@@ -49,7 +49,7 @@ func (c *conn) applyEach(ctx context.Context, changes []connector.Change) ([]con
 		inFlight = append(inFlight, w)
 		go func() {
 			var err error
-			records[i], err = c.perform(ctx, w)
+			records[i], err = wr.perform(ctx, w)
 			if err == nil {
 				nonUnique.learn(w, conflicts)
 			}

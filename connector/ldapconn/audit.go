@@ -138,7 +138,7 @@ func (a *auditor) digestContainers(ctx context.Context) (sum []byte, err error) 
 	}
 	err = a.pool.use(ctx, func(s *wire.Socket) error {
 		sum = nil
-		return a.pages(ctx, s, search, func(e *wire.Entry) error {
+		return a.searcher.pages(ctx, s, search, func(e *wire.Entry) error {
 			identity := []byte(e.DN)
 			for _, id := range slices.Concat(valuesOf(e, "entryUUID"), valuesOf(e, "nsUniqueId")) {
 				identity = append(identity, id...)

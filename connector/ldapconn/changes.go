@@ -100,7 +100,7 @@ func (f *feed) findOwed(ctx context.Context) (err error) {
 func (f *feed) withFallback(read func() error) error {
 	err := read()
 	if isRefusedSearch(err) && len(f.cookie) > 0 {
-		f.log.Warn("the server refused the stored cookie, so all entries are read again", "cause", f.explainSearch(err))
+		f.log.Warn("the server refused the stored cookie, so all entries are read again", "cause", f.searcher.explainSearch(err))
 		f.cookie = nil
 		return read()
 	}

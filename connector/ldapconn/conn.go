@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/go-ldap/ldap/v3"
-
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
 	"github.com/loopline/loopline/entry"
@@ -22,11 +20,15 @@ type conn struct {
 	pool     *pool
 	schema   *schema.Schema
 	readings *readings
-	witness  *witness // nil if skipped references do not matter
 	system   string
 	baseID   string
 	view     *view
 	rules    map[string]connector.Rule
+
+	searcher *searcher
+	planner  planner
+	writer   *writer
+
 	// missesMemberOf is set for a change feed that uses a memberOf whose changes the server does not announce.
 	missesMemberOf bool
 }
@@ -64,20 +66,23 @@ func open(ctx context.Context, config Config, env connector.Env) (connector.Conn
 	if err != nil {
 		return nil, err
 	}
-	if c.witness, err = shareWitness(config, env); err != nil {
+	c.searcher = &searcher{config: config, pool: p, schema: c.schema, baseID: c.baseID, notWhole: env.NotWhole}
+	if c.searcher.witness, err = shareWitness(config, env); err != nil {
 		return nil, err
 	}
 	if c.view, err = c.stepView(); err != nil {
 		return nil, err
 	}
+	c.planner = planner{schema: c.schema, mapped: env.Attributes}
+	c.writer = &writer{planner: c.planner, pool: p, readings: c.readings, searcher: c.searcher, view: c.view}
 	c.missesMemberOf = config.Changes != "" && c.usesUnannouncedMemberOf()
 	if _, found := p.facts.bases.Load(c.baseID); !found && config.Base != "" {
 		if _, err := p.readEntry(ctx, config.Base, anyEntry, noAttributes); err != nil {
-			return nil, c.explainSearch(err)
+			return nil, c.searcher.explainSearch(err)
 		}
 		p.facts.bases.Store(c.baseID, true)
 	}
-	if err := c.checkFilter(ctx); err != nil {
+	if err := c.searcher.checkFilter(ctx); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -111,14 +116,6 @@ func (c *conn) Columns() []string {
 		return slices.Clone(c.view.columns)
 	}
 	return slices.Clone(c.view.names)
-}
-
-func (c *conn) explainSearch(err error) error {
-	advice := ""
-	if resultCode(err) == ldap.LDAPResultNoSuchObject {
-		advice = "base names an entry that does not exist, or that bindDN may not see"
-	}
-	return explain("searching "+c.config.Base, err, advice)
 }
 
 func (c *conn) Rule(_ context.Context, name string) (connector.Rule, error) {
@@ -159,7 +156,7 @@ func (c *conn) newRule(a schema.Attribute) connector.Rule {
 	}
 	if a.ID != schema.DN {
 		rule.Keeps = func(current, wanted *entry.Entry, value entry.Value) bool {
-			name, err := c.parseName(cmp.Or(wanted.String(schema.DN), current.String(schema.DN)))
+			name, err := c.planner.parseName(cmp.Or(wanted.String(schema.DN), current.String(schema.DN)))
 			return err == nil && name.uses(a, schema.Raw(value))
 		}
 	}

@@ -39,7 +39,7 @@ func (f *feed) dirsync(ctx context.Context) error {
 		return explain("dirsync of "+f.domain(), err, `the user of bindDN needs the right "Replicating Directory Changes"`)
 	}
 	if err != nil {
-		return f.explainSearch(err)
+		return f.searcher.explainSearch(err)
 	}
 	for key := range keys {
 		r.marks[key] = nil // unless the search finds it
@@ -75,9 +75,9 @@ func (f *feed) readObjects(ctx context.Context, r *round, keys []string) error {
 
 func (f *feed) readMatches(ctx context.Context, r *round, filter string) error {
 	v, _ := f.view.with([]string{objectGUID})
-	records, err := f.collect(ctx, v, f.search(filter, v.request))
+	records, err := f.searcher.collect(ctx, v, f.searcher.search(filter, v.request))
 	if err != nil {
-		return f.explainSearch(err)
+		return f.searcher.explainSearch(err)
 	}
 	for _, record := range records {
 		guid, err := take(record, objectGUID)

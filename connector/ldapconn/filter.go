@@ -43,15 +43,15 @@ func appendTested(names []string, filter *ber.Packet) []string {
 
 // checkFilter refuses an attribute that the directory lacks. A server reports no error for one (RFC 4511, 4.5.1.7), and
 // the term hides entries or, if negated, may expose them.
-func (c *conn) checkFilter(ctx context.Context) error {
-	if c.config.Filter == "" {
+func (sr *searcher) checkFilter(ctx context.Context) error {
+	if sr.config.Filter == "" {
 		return nil
 	}
-	for _, name := range filterAttributes(c.config.filter()) {
+	for _, name := range filterAttributes(sr.config.filter()) {
 		if !schema.IsDescription(name) {
 			return fmt.Errorf("filter: %q cannot be the name of an LDAP attribute", name)
 		}
-		if _, err := c.schema.Attribute(name); err != nil && !c.isInUse(ctx, name) {
+		if _, err := sr.schema.Attribute(name); err != nil && !sr.isInUse(ctx, name) {
 			return fmt.Errorf("filter: %w", err)
 		}
 	}
@@ -59,13 +59,13 @@ func (c *conn) checkFilter(ctx context.Context) error {
 }
 
 // isInUse reports whether an entry has the attribute. Servers leave some out of their schema, as OpenLDAP does entryCSN.
-func (c *conn) isInUse(ctx context.Context, name string) bool {
-	if _, seen := c.pool.facts.unpublished.Load(name); seen {
+func (sr *searcher) isInUse(ctx context.Context, name string) bool {
+	if _, seen := sr.pool.facts.unpublished.Load(name); seen {
 		return true
 	}
 	found := errors.New("found")
-	search := wire.Search{Base: c.config.Base, Scope: c.config.scope(), Filter: "(" + name + "=*)", Attributes: []string{noAttributes}}
-	err := c.pool.use(ctx, func(s *wire.Socket) error {
+	search := wire.Search{Base: sr.config.Base, Scope: sr.config.scope(), Filter: "(" + name + "=*)", Attributes: []string{noAttributes}}
+	err := sr.pool.use(ctx, func(s *wire.Socket) error {
 		_, err := exchange(ctx, s, search, func(m wire.Message) error {
 			if m.Kind == wire.KindEntry {
 				return found
@@ -77,6 +77,6 @@ func (c *conn) isInUse(ctx context.Context, name string) bool {
 	if !errors.Is(err, found) {
 		return false
 	}
-	c.pool.facts.unpublished.Store(name, true)
+	sr.pool.facts.unpublished.Store(name, true)
 	return true
 }

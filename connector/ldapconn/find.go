@@ -41,7 +41,7 @@ func (c *conn) Find(ctx context.Context, link connector.Link) ([]connector.Recor
 		}
 		records, err := c.run(ctx, q)
 		if err != nil {
-			return nil, c.explainSearch(err)
+			return nil, c.searcher.explainSearch(err)
 		}
 		found = append(found, records...)
 	}
@@ -143,20 +143,20 @@ func (c *conn) run(ctx context.Context, q query) ([]connector.Record, error) {
 		names[i] = k.name
 	}
 	v, extra := c.view.with(names)
-	search := c.search(q.filter, v.request)
+	search := c.searcher.search(q.filter, v.request)
 	var (
 		found []connector.Record
 		err   error
 	)
 	if q.dns == nil {
-		found, err = c.collect(ctx, v, search)
+		found, err = c.searcher.collect(ctx, v, search)
 	}
 	for _, dn := range q.dns {
-		if !c.covers(c.schema.ID(dn)) {
+		if !c.searcher.covers(c.schema.ID(dn)) {
 			continue
 		}
 		search.Base, search.Scope = dn, ldap.ScopeBaseObject
-		records, failure := c.collect(ctx, v, search)
+		records, failure := c.searcher.collect(ctx, v, search)
 		if code := resultCode(failure); code != ldap.LDAPResultNoSuchObject && code != ldap.LDAPResultInvalidDNSyntax {
 			found, err = append(found, records...), errors.Join(err, failure)
 		}
@@ -168,18 +168,6 @@ func (c *conn) run(ctx context.Context, q query) ([]connector.Record, error) {
 		remove(record.Entry, extra)
 	}
 	return found, err
-}
-
-// covers reports whether an ID lies in the step's scope.
-func (c *conn) covers(id string) bool {
-	switch c.config.scope() {
-	case ldap.ScopeBaseObject:
-		return id == c.baseID
-	case ldap.ScopeSingleLevel:
-		return schema.Parent(id) == c.baseID
-	default:
-		return schema.Within(id, c.baseID)
-	}
 }
 
 func remove(e *entry.Entry, names []string) {

@@ -96,9 +96,9 @@ func (b batch) find(ctx context.Context, links []connector.Link, results [][]con
 		return nil
 	}
 	v, extra := b.conn.view.with(b.names)
-	records, err := b.conn.collect(ctx, v, b.conn.search("(|"+filter.String()+")", v.request))
+	records, err := b.conn.searcher.collect(ctx, v, b.conn.searcher.search("(|"+filter.String()+")", v.request))
 	if err != nil {
-		return b.conn.explainSearch(err)
+		return b.conn.searcher.explainSearch(err)
 	}
 	for _, record := range ordered(records) {
 		held, err := b.keysOf(record.Entry, extra)

@@ -57,7 +57,7 @@ func (c *conn) FindEvery(ctx context.Context, link []string, most int, visit fun
 	lackingOnServer := 0
 	err = c.pool.use(ctx, func(s *wire.Socket) error {
 		lackingOnServer = 0
-		return c.pages(ctx, s, c.search("(!(&"+present+"))", []string{noAttributes}), func(*wire.Entry) error {
+		return c.searcher.pages(ctx, s, c.searcher.search("(!(&"+present+"))", []string{noAttributes}), func(*wire.Entry) error {
 			lackingOnServer++
 			return nil
 		})

@@ -20,7 +20,7 @@ func RangedRead(t *testing.T, c Config, attribute string) ([]connector.Record, e
 	opened, err := open(t.Context(), c, host.Env(connector.Iterate))
 	testservers.Check(t, err)
 	d := opened.(*conn)
-	return d.collect(t.Context(), d.view, d.search("", []string{attribute}))
+	return d.searcher.collect(t.Context(), d.view, d.searcher.search("", []string{attribute}))
 }
 
 func TestAPasswordGoesToAnotherHostOnlyOverTLS(t *testing.T) {

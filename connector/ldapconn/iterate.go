@@ -77,7 +77,7 @@ func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
 		defer c.readings.end(r)
 		err := c.pool.use(ctx, func(s *wire.Socket) error {
 			begun := false
-			err := c.pages(ctx, s, c.search("", c.view.request), func(e *wire.Entry) error {
+			err := c.searcher.pages(ctx, s, c.searcher.search("", c.view.request), func(e *wire.Entry) error {
 				record, err := c.view.record(ctx, e)
 				if err != nil || r.wasAdded(ctx, record.ID) {
 					return err
@@ -92,7 +92,7 @@ func (c *conn) Iterate(ctx context.Context) (connector.Iterator, error) {
 			return err
 		})
 		if err != nil {
-			return c.explainSearch(err)
+			return c.searcher.explainSearch(err)
 		}
 		return nil
 	}), nil

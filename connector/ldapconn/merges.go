@@ -14,7 +14,7 @@ import (
 func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]connector.Record, error) {
 	joined, ok := merges.Join(changes, valuesPerRequest)
 	if !ok {
-		return c.applyEach(ctx, changes)
+		return c.writer.applyEach(ctx, changes)
 	}
 	records := make([]connector.Record, 0, len(changes))
 	for i := 0; i < len(joined.Changes); {
@@ -22,13 +22,13 @@ func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]conn
 		var results []connector.Record
 		var err error
 		if !joined.IsSingle(i) {
-			results, err = c.applyRun(ctx, joined.Changes[i], changes[start:end])
+			results, err = c.writer.applyRun(ctx, joined.Changes[i], changes[start:end])
 			i++
 		} else {
 			for i++; i < len(joined.Changes) && joined.IsSingle(i); i++ {
 				end++
 			}
-			results, err = c.applyEach(ctx, changes[start:end])
+			results, err = c.writer.applyEach(ctx, changes[start:end])
 		}
 		records = append(records, results...)
 		if refused, ok := errors.AsType[*connector.BatchError](err); ok {
@@ -43,17 +43,17 @@ func (c *conn) ApplyAll(ctx context.Context, changes []connector.Change) ([]conn
 
 // applyRun makes the changes of a run as the one that stands for them. A request that is refused changes nothing, so
 // they are then sent singly, to find the one at fault.
-func (c *conn) applyRun(ctx context.Context, whole connector.Change, run []connector.Change) ([]connector.Record, error) {
-	w, err := c.plan(whole)
-	if err != nil || w.rename != nil || len(w.requests(c.limits())) != 1 || slices.ContainsFunc(w.edits, func(e *edit) bool { return e.replace }) {
-		return c.applyEach(ctx, run)
+func (wr *writer) applyRun(ctx context.Context, whole connector.Change, run []connector.Change) ([]connector.Record, error) {
+	w, err := wr.planner.plan(whole)
+	if err != nil || w.rename != nil || len(w.requests(wr.planner.limits())) != 1 || slices.ContainsFunc(w.edits, func(e *edit) bool { return e.replace }) {
+		return wr.applyEach(ctx, run)
 	}
-	record, err := c.perform(ctx, w)
+	record, err := wr.perform(ctx, w)
 	switch {
 	case err == nil:
 		return slices.Repeat([]connector.Record{record}, len(run)), nil
 	case resultCode(err) != 0:
-		return c.applyEach(ctx, run)
+		return wr.applyEach(ctx, run)
 	default:
 		return nil, err // it is not known whether they landed
 	}

@@ -79,7 +79,7 @@ func (w *write) sharesValue(other *write) bool {
 	return len(common(w.taken, other.taken))+len(common(w.taken, other.freed))+len(common(w.freed, other.taken)) > 0
 }
 
-// needs reports whether w must wait for an earlier write.
+// dependsOn reports whether w must wait for an earlier write.
 func (w *write) dependsOn(earlier *write) bool {
 	// A delete or a rename may free a unique value, or change the groups that name the entry.
 	if (w.operation == entry.Delete) != (earlier.operation == entry.Delete) || w.rename != nil || earlier.rename != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/go-ldap/ldap/v3"
@@ -35,23 +36,30 @@ type edit struct {
 	replace             bool
 }
 
-func (c *conn) plan(change connector.Change) (*write, error) {
+// planner turns changes into LDAP requests. It sends nothing.
+type planner struct {
+	schema *schema.Schema
+	// mapped has the attributes that the step's map and link give.
+	mapped []string
+}
+
+func (p planner) plan(change connector.Change) (*write, error) {
 	w := &write{operation: change.Operation, reply: change.Reply}
 	var err error
 	if change.Operation == entry.Add {
-		err = c.planAdd(w, change.Entry)
+		err = p.planAdd(w, change.Entry)
 	} else {
 		w.from = change.Target.Entry.String(schema.DN)
 		if w.from == "" {
 			w.from = change.Target.ID
 		}
 		w.to = w.from
-		err = c.planModify(w, change)
+		err = p.planModify(w, change)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", w.doing(), err)
 	}
-	w.toID = c.schema.ID(w.to)
+	w.toID = p.schema.ID(w.to)
 	return w, nil
 }
 
@@ -68,8 +76,8 @@ func (w *write) doing() string {
 	}
 }
 
-func (c *conn) planAdd(w *write, e *entry.Entry) (err error) {
-	if w.to, err = c.soleDN(e.Get(schema.DN)); err != nil {
+func (p planner) planAdd(w *write, e *entry.Entry) (err error) {
+	if w.to, err = p.soleDN(e.Get(schema.DN)); err != nil {
 		return err
 	}
 	w.from = w.to
@@ -77,7 +85,7 @@ func (c *conn) planAdd(w *write, e *entry.Entry) (err error) {
 		if value.IsEmpty() {
 			continue
 		}
-		a, err := c.schema.Attribute(name)
+		a, err := p.schema.Attribute(name)
 		if err != nil {
 			return err
 		}
@@ -94,11 +102,11 @@ func (c *conn) planAdd(w *write, e *entry.Entry) (err error) {
 	return nil
 }
 
-func (c *conn) soleDN(value entry.Value) (string, error) {
+func (p planner) soleDN(value entry.Value) (string, error) {
 	if value.IsEmpty() || value.Len() != 1 {
 		return "", errors.New("$dn must have one value, the entry's name; give it in the map, as $dn: dn`uid=${work.uid},ou=people,dc=example,dc=com`")
 	}
-	a, _ := c.schema.Attribute(schema.DN)
+	a, _ := p.schema.Attribute(schema.DN)
 	dn, err := a.Encode(value.At(0))
 	if err != nil {
 		return "", fmt.Errorf("$dn: %w", err)
@@ -106,17 +114,17 @@ func (c *conn) soleDN(value entry.Value) (string, error) {
 	return dn, nil
 }
 
-func (c *conn) planModify(w *write, change connector.Change) error {
+func (p planner) planModify(w *write, change connector.Change) error {
 	if w.from == "" {
 		return errors.New("the target has no DN")
 	}
 	for _, given := range change.Edits {
-		a, err := c.schema.Attribute(given.Name)
+		a, err := p.schema.Attribute(given.Name)
 		if err != nil {
 			return err
 		}
 		if a.ID == schema.DN {
-			to, err := c.soleDN(given.New)
+			to, err := p.soleDN(given.New)
 			if err != nil {
 				return err
 			}
@@ -139,8 +147,8 @@ func (c *conn) planModify(w *write, change connector.Change) error {
 		// Without an equality rule single values cannot be named, and a password may be there but not be readable.
 		e.replace = len(e.added)+len(e.removed) == 0 || len(e.all) == 0 || a.Single || !a.Equality || a.Secret()
 		// OpenLDAP scans all old values for each one that is named, which is too slow when most of a large group changes.
-		if differing := len(e.added) + len(e.removed); c.schema.Vendor == schema.OpenLDAP && differing > valuesPerRequest && len(e.all) <= 2*differing {
-			e.replace = e.replace || size(e.all) <= c.limits().bytes/2
+		if differing := len(e.added) + len(e.removed); p.schema.Vendor == schema.OpenLDAP && differing > valuesPerRequest && len(e.all) <= 2*differing {
+			e.replace = e.replace || size(e.all) <= p.limits().bytes/2
 		}
 		if w.edit(a.ID) == nil {
 			w.edits = append(w.edits, e)
@@ -149,7 +157,7 @@ func (c *conn) planModify(w *write, change connector.Change) error {
 	if change.Operation == entry.Delete {
 		return nil
 	}
-	return c.planRename(w, change)
+	return p.planRename(w, change)
 }
 
 func (w *write) edit(id string) *edit {
@@ -197,4 +205,17 @@ func size(values []string) (bytes int) {
 		bytes += len(raw) + overhead
 	}
 	return bytes
+}
+
+const valuesPerRequest = 1000
+
+// limits is the most that one request carries.
+type limits struct{ values, bytes int }
+
+func (p planner) limits() limits {
+	if p.schema.Vendor == schema.OpenLDAP {
+		// It rewrites the whole entry for each request, so few large ones are best. It accepts 16 MiB.
+		return limits{values: math.MaxInt, bytes: 15 << 20}
+	}
+	return limits{values: valuesPerRequest, bytes: 1 << 20}
 }

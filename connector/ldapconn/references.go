@@ -37,27 +37,27 @@ func (w *witness) Incomplete(time.Duration) string {
 func (*witness) Close() error { return nil }
 
 // skipReference notes that a search does not go on where the message points.
-func (c *conn) skipReference(m wire.Message) error {
+func (sr *searcher) skipReference(m wire.Message) error {
 	addresses, err := m.Reference()
-	if err != nil || c.witness == nil || slices.ContainsFunc(addresses, c.isOtherPartition) {
+	if err != nil || sr.witness == nil || slices.ContainsFunc(addresses, sr.isOtherPartition) {
 		return err
 	}
 	reason := fmt.Sprintf("the search of %s skipped a referral to %.200q; if no entry there belongs to the source, set referrals: ignore",
-		c.config.Base, addresses[0])
-	if c.witness.reason.CompareAndSwap(nil, &reason) && c.env.NotWhole != nil {
-		c.env.NotWhole(reason)
+		sr.config.Base, addresses[0])
+	if sr.witness.reason.CompareAndSwap(nil, &reason) && sr.notWhole != nil {
+		sr.notWhole(reason)
 	}
 	return nil
 }
 
 // isOtherPartition reports whether an LDAP URL names one of the server's own naming contexts that lies below the base,
 // as CN=Configuration does at the root of Active Directory. A referral to any other is a branch that has moved.
-func (c *conn) isOtherPartition(address string) bool {
+func (sr *searcher) isOtherPartition(address string) bool {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return false
 	}
-	id := c.schema.ID(strings.TrimPrefix(parsed.Path, "/"))
-	return id != c.baseID && schema.Within(id, c.baseID) &&
-		slices.ContainsFunc(c.pool.facts.contexts, func(dn string) bool { return c.schema.ID(dn) == id })
+	id := sr.schema.ID(strings.TrimPrefix(parsed.Path, "/"))
+	return id != sr.baseID && schema.Within(id, sr.baseID) &&
+		slices.ContainsFunc(sr.pool.facts.contexts, func(dn string) bool { return sr.schema.ID(dn) == id })
 }

@@ -21,12 +21,12 @@ type namePart struct {
 	value string
 }
 
-func (c *conn) parseName(text string) (name, error) {
+func (p planner) parseName(text string) (name, error) {
 	dn, err := ldapvalues.ParseDN(text)
 	n := name{DN: dn}
 	for _, rdn := range dn.RDN() {
 		for _, part := range rdn {
-			n.parts = append(n.parts, namePart{c.schema.Given(part.Type), part.Value})
+			n.parts = append(n.parts, namePart{p.schema.Given(part.Type), part.Value})
 		}
 	}
 	return n, err
@@ -43,16 +43,16 @@ func (p namePart) among(values []string) bool {
 }
 
 // planRename adds the rename, if the DN changes, and fits the edits of the naming attributes to what it leaves.
-func (c *conn) planRename(w *write, change connector.Change) error {
-	from, err := c.parseName(w.from)
+func (p planner) planRename(w *write, change connector.Change) error {
+	from, err := p.parseName(w.from)
 	if err != nil {
 		return err
 	}
-	to, err := c.parseName(w.to)
+	to, err := p.parseName(w.to)
 	if err != nil {
 		return err
 	}
-	if c.schema.Vendor == schema.ActiveDirectory && len(to.parts) == 1 {
+	if p.schema.Vendor == schema.ActiveDirectory && len(to.parts) == 1 {
 		// There the naming attribute changes only by a rename, even in letter case.
 		w.edits = slices.DeleteFunc(w.edits, func(e *edit) bool {
 			follows := (e.ID == to.parts[0].ID || e.ID == "name") && to.parts[0].among(e.all)
@@ -64,8 +64,8 @@ func (c *conn) planRename(w *write, change connector.Change) error {
 		})
 	}
 	if w.from != w.to {
-		w.rename = &ldap.ModifyDNRequest{DN: w.from, NewRDN: to.RDN().String(), DeleteOldRDN: c.dropsOldName(w, change, from, to)}
-		if parent := to.Parent().String(); c.schema.ID(parent) != c.schema.ID(from.Parent().String()) {
+		w.rename = &ldap.ModifyDNRequest{DN: w.from, NewRDN: to.RDN().String(), DeleteOldRDN: p.dropsOldName(w, change, from, to)}
+		if parent := to.Parent().String(); p.schema.ID(parent) != p.schema.ID(from.Parent().String()) {
 			w.rename.NewSuperior = parent
 		}
 	}
@@ -91,8 +91,8 @@ func (c *conn) planRename(w *write, change connector.Change) error {
 }
 
 // dropsOldName reports whether the values of the old name are to leave the entry with it.
-func (c *conn) dropsOldName(w *write, change connector.Change, from, to name) bool {
-	if c.schema.Vendor == schema.ActiveDirectory {
+func (p planner) dropsOldName(w *write, change connector.Change, from, to name) bool {
+	if p.schema.Vendor == schema.ActiveDirectory {
 		return true
 	}
 	return !slices.ContainsFunc(from.parts, func(old namePart) bool {
@@ -100,15 +100,15 @@ func (c *conn) dropsOldName(w *write, change connector.Change, from, to name) bo
 			return false
 		}
 		// Where the name changes its attribute, the schema may require the old one, and the modify deals with it.
-		if !slices.ContainsFunc(to.parts, func(p namePart) bool { return p.ID == old.ID }) {
+		if !slices.ContainsFunc(to.parts, func(part namePart) bool { return part.ID == old.ID }) {
 			return true
 		}
 		if e := w.edit(old.ID); e != nil {
 			return old.among(e.all)
 		}
 		// With no edit, a map that gives the attribute wants it as it is.
-		isOld := func(name string) bool { return c.schema.Given(name).ID == old.ID }
+		isOld := func(name string) bool { return p.schema.Given(name).ID == old.ID }
 		linked := slices.ContainsFunc(slices.Concat(change.Link...), func(k connector.Criterion) bool { return isOld(k.Attribute) })
-		return !old.Single && !linked && slices.ContainsFunc(c.env.Attributes, isOld)
+		return !old.Single && !linked && slices.ContainsFunc(p.mapped, isOld)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-ldap/ldap/v3"
 
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
 	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
 )
 
@@ -32,24 +33,55 @@ func exchange(ctx context.Context, s *wire.Socket, search wire.Search, visit fun
 	return wire.Message{}, err
 }
 
+// searcher runs the searches within one step's base, scope and filter. It is safe for concurrent use.
+type searcher struct {
+	config Config
+	pool   *pool
+	schema *schema.Schema
+	baseID string
+	// witness is nil if skipped references do not matter. notWhole, if set, is told of the first too.
+	witness  *witness
+	notWhole func(reason string)
+}
+
+func (sr *searcher) explainSearch(err error) error {
+	advice := ""
+	if resultCode(err) == ldap.LDAPResultNoSuchObject {
+		advice = "base names an entry that does not exist, or that bindDN may not see"
+	}
+	return explain("searching "+sr.config.Base, err, advice)
+}
+
+// covers reports whether an ID lies in the step's scope.
+func (sr *searcher) covers(id string) bool {
+	switch sr.config.scope() {
+	case ldap.ScopeBaseObject:
+		return id == sr.baseID
+	case ldap.ScopeSingleLevel:
+		return schema.Parent(id) == sr.baseID
+	default:
+		return schema.Within(id, sr.baseID)
+	}
+}
+
 // search is a request for the entries in the step's scope that also match the further filter, if there is one.
-func (c *conn) search(further string, attributes []string) wire.Search {
-	filter := c.config.filter()
+func (sr *searcher) search(further string, attributes []string) wire.Search {
+	filter := sr.config.filter()
 	if further != "" {
 		filter = "(&" + filter + further + ")"
 	}
-	return wire.Search{Base: c.config.Base, Scope: c.config.scope(), Filter: filter, Attributes: attributes}
+	return wire.Search{Base: sr.config.Base, Scope: sr.config.scope(), Filter: filter, Attributes: attributes}
 }
 
 // pages visits every entry of a search. The entry's slices are used again.
-func (c *conn) pages(ctx context.Context, s *wire.Socket, search wire.Search, visit func(*wire.Entry) error) error {
-	paging := ldap.NewControlPaging(uint32(cmp.Or(c.config.PageSize, defaultPageSize)))
+func (sr *searcher) pages(ctx context.Context, s *wire.Socket, search wire.Search, visit func(*wire.Entry) error) error {
+	paging := ldap.NewControlPaging(uint32(cmp.Or(sr.config.PageSize, defaultPageSize)))
 	search.Control = paging
 	var e wire.Entry
 	for {
 		done, err := exchange(ctx, s, search, func(m wire.Message) error {
 			if m.Kind == wire.KindReference {
-				return c.skipReference(m)
+				return sr.skipReference(m)
 			}
 			if m.Kind != wire.KindEntry {
 				return nil
@@ -78,10 +110,10 @@ func (c *conn) pages(ctx context.Context, s *wire.Socket, search wire.Search, vi
 }
 
 // collect returns all that a search finds. As nothing is passed on before the end, it can always start over.
-func (c *conn) collect(ctx context.Context, v *view, search wire.Search) (records []connector.Record, err error) {
-	err = c.pool.use(ctx, func(s *wire.Socket) error {
+func (sr *searcher) collect(ctx context.Context, v *view, search wire.Search) (records []connector.Record, err error) {
+	err = sr.pool.use(ctx, func(s *wire.Socket) error {
 		records = nil
-		return c.pages(ctx, s, search, func(e *wire.Entry) error {
+		return sr.pages(ctx, s, search, func(e *wire.Entry) error {
 			record, err := v.record(ctx, e)
 			records = append(records, record)
 			return err

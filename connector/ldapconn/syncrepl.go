@@ -61,7 +61,7 @@ func (f *feed) syncrepl(ctx context.Context) error {
 			return false, failed.error
 		}
 		if err != nil {
-			return false, f.explainSearch(err)
+			return false, f.searcher.explainSearch(err)
 		}
 		return again, nil
 	})
@@ -137,7 +137,7 @@ func (f *feed) readContent(ctx context.Context, r *round) error {
 		return (&session{feed: f, round: r}).run(ctx, socket, func() error { return nil })
 	})
 	if err != nil {
-		return f.explainSearch(err)
+		return f.searcher.explainSearch(err)
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (s *session) run(ctx context.Context, socket *wire.Socket, finish func() er
 	if len(s.round.cookie) > 0 {
 		value.AppendChild(wire.String(string(s.round.cookie)))
 	}
-	search := s.search("", s.view.request)
+	search := s.searcher.search("", s.view.request)
 	search.Control = wire.Critical{OID: ldap.ControlTypeSyncRequest, Value: value}
 	if err := socket.Send(ctx, search); err != nil {
 		return err
@@ -200,7 +200,7 @@ func (s *session) handle(ctx context.Context, m wire.Message) error {
 			return s.handleInfo(value)
 		}
 	case wire.KindReference:
-		return s.skipReference(m)
+		return s.searcher.skipReference(m)
 	case wire.KindDone:
 		if err := m.Result(); err != nil || s.listening {
 			return err

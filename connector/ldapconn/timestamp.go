@@ -75,9 +75,9 @@ func (f *feed) timestamp(ctx context.Context) error {
 	}
 	v, _ := f.view.with([]string{modified, created})
 	start := time.Now().UTC()
-	records, err := f.collect(ctx, v, f.search(filter, v.request))
+	records, err := f.searcher.collect(ctx, v, f.searcher.search(filter, v.request))
 	if err != nil {
-		return f.explainSearch(err)
+		return f.searcher.explainSearch(err)
 	}
 	end := time.Now().UTC()
 

@@ -20,27 +20,27 @@ var (
 )
 
 // newDN returns the name that an add or a rename gives its entry, or "".
-func (c *conn) newDN(change connector.Change) string {
+func (p planner) newDN(change connector.Change) string {
 	value := change.Entry.Get(schema.DN)
 	for _, edit := range change.Edits {
-		if c.schema.Given(edit.Name).ID == schema.DN {
+		if p.schema.Given(edit.Name).ID == schema.DN {
 			value = edit.New
 		}
 	}
 	if value.IsEmpty() {
 		return ""
 	}
-	dn, _ := c.soleDN(value) // the write itself reports a bad one
+	dn, _ := p.soleDN(value) // the write itself reports a bad one
 	return dn
 }
 
 func (c *conn) MissingParents(ctx context.Context, change connector.Change) (adds []connector.Change, err error) {
-	dn := c.newDN(change)
+	dn := c.planner.newDN(change)
 	for id := schema.Parent(c.schema.ID(dn)); id != c.baseID && schema.Within(id, c.baseID); id = schema.Parent(id) {
 		if exists, _ := c.pool.facts.parents.Load(id); exists == true {
 			break
 		}
-		child, err := c.parseName(dn)
+		child, err := c.planner.parseName(dn)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +50,7 @@ func (c *conn) MissingParents(ctx context.Context, change connector.Change) (add
 		} else if exists {
 			break
 		}
-		add, err := c.unitAt(dn)
+		add, err := c.planner.unitAt(dn)
 		if err != nil {
 			return nil, err
 		}
@@ -83,19 +83,19 @@ func (c *conn) exists(ctx context.Context, dn, id string) (bool, error) {
 }
 
 // forgetParents is called after each write, which may have taken a parent away, or found that someone else has.
-func (c *conn) forgetParents(w *write, err error) {
-	parents := &c.pool.facts.parents
+func (wr *writer) forgetParents(w *write, err error) {
+	parents := &wr.pool.facts.parents
 	if resultCode(err) == ldap.LDAPResultNoSuchObject {
 		parents.Clear()
 	} else if w.operation == entry.Delete || w.rename != nil {
-		if _, known := parents.Load(c.schema.ID(w.from)); known {
+		if _, known := parents.Load(wr.planner.schema.ID(w.from)); known {
 			parents.Clear()
 		}
 	}
 }
 
-func (c *conn) unitAt(dn string) (connector.Change, error) {
-	name, err := c.parseName(dn)
+func (p planner) unitAt(dn string) (connector.Change, error) {
+	name, err := p.parseName(dn)
 	if err != nil {
 		return connector.Change{}, err
 	}
@@ -111,7 +111,7 @@ func (c *conn) unitAt(dn string) (connector.Change, error) {
 
 func (c *conn) Below(ctx context.Context, record connector.Record) ([]connector.Record, error) {
 	dn := cmp.Or(record.Entry.String(schema.DN), record.ID)
-	found, err := c.collect(ctx, c.view, wire.Search{Base: dn, Scope: ldap.ScopeWholeSubtree, Filter: anyEntry, Attributes: c.view.request})
+	found, err := c.searcher.collect(ctx, c.view, wire.Search{Base: dn, Scope: ldap.ScopeWholeSubtree, Filter: anyEntry, Attributes: c.view.request})
 	if err != nil && resultCode(err) != ldap.LDAPResultNoSuchObject {
 		return nil, explain("reading what is below "+dn, err, "")
 	}
@@ -150,7 +150,7 @@ func (c *conn) followed(dn string, newName func(id string) (entry.Value, bool)) 
 	depth := 0
 	for id := c.schema.ID(dn); id != ""; id = schema.Parent(id) {
 		if to, changed := newName(id); changed {
-			old, err := c.parseName(dn)
+			old, err := c.planner.parseName(dn)
 			if depth == 0 || to.IsNull() || err != nil {
 				return to.String()
 			}

@@ -22,7 +22,8 @@ const (
 
 // view is a choice of attributes: what to ask for, and how to name what comes. It is safe for concurrent use.
 type view struct {
-	conn    *conn
+	pool    *pool
+	schema  *schema.Schema
 	request []string
 	// names are in every entry, as the line spells them, and ids says which attribute each is.
 	names, ids []string
@@ -69,7 +70,7 @@ func (c *conn) stepView() (*view, error) {
 	default:
 		names = limit
 	}
-	v := c.newView(names)
+	v := newView(c.pool, names)
 	v.aliases = v.open && c.env.Mode.Has(connector.Update)
 	if v.open && c.env.Mentioned != nil {
 		v.askFor(c.env.Mentioned)
@@ -81,7 +82,7 @@ func (c *conn) stepView() (*view, error) {
 func (v *view) askFor(names []string) {
 	v.columns = slices.Clone(v.names)
 	for _, name := range names {
-		a, err := v.conn.schema.Attribute(name)
+		a, err := v.schema.Attribute(name)
 		if err != nil || !strings.EqualFold(a.Spellings()[0], name) || v.has(name) {
 			continue
 		}
@@ -93,14 +94,14 @@ func (v *view) askFor(names []string) {
 }
 
 // newView passes over the names that the directory lacks.
-func (c *conn) newView(names []string) *view {
-	v := &view{conn: c, names: []string{schema.DN}, ids: []string{schema.DN}, shapes: map[string]*shape{}, wider: map[string]*view{}}
+func newView(p *pool, names []string) *view {
+	v := &view{pool: p, schema: p.facts.schema, names: []string{schema.DN}, ids: []string{schema.DN}, shapes: map[string]*shape{}, wider: map[string]*view{}}
 	for _, name := range names {
 		if name == "*" || name == "+" {
 			v.request, v.open = append(v.request, name), true
 			continue
 		}
-		a, err := c.schema.Attribute(name)
+		a, err := v.schema.Attribute(name)
 		if err != nil || v.has(name) || name == noAttributes {
 			continue
 		}
@@ -132,11 +133,11 @@ func (v *view) with(names []string) (wider *view, extra []string) {
 	defer v.mu.Unlock()
 	wider = v.wider[key]
 	if wider == nil {
-		wider = v.conn.newView(nil)
+		wider = newView(v.pool, nil)
 		wider.request, wider.names, wider.ids = slices.Clone(v.request), slices.Clone(v.names), slices.Clone(v.ids)
 		wider.open, wider.aliases = v.open, v.aliases
 		for i, name := range names {
-			a, err := v.conn.schema.Attribute(name)
+			a, err := v.schema.Attribute(name)
 			if err != nil || wider.has(extra[i]) {
 				continue
 			}
@@ -175,7 +176,7 @@ func (v *view) newShape(e *wire.Entry) *shape {
 	s := &shape{fields: make([]field, len(e.Attributes))}
 	for i, given := range e.Attributes {
 		name, _, ranged := cutRange(strings.Clone(given.Name))
-		f := field{Attribute: v.conn.schema.Given(name), ranged: ranged}
+		f := field{Attribute: v.schema.Given(name), ranged: ranged}
 		spellings := f.Spellings()
 		if !v.aliases {
 			spellings = spellings[:1]
@@ -217,7 +218,7 @@ func (v *view) record(ctx context.Context, e *wire.Entry) (connector.Record, err
 		f := &s.fields[i]
 		if f.ranged {
 			var err error
-			if a.Values, err = v.conn.pool.readRanges(ctx, e.DN, a); err != nil {
+			if a.Values, err = v.pool.readRanges(ctx, e.DN, a); err != nil {
 				return connector.Record{}, err
 			}
 		}
@@ -238,5 +239,5 @@ func (v *view) record(ctx context.Context, e *wire.Entry) (connector.Record, err
 	}
 	// The copy lets a prune keep IDs without keeping whole entries.
 	dn := strings.Clone(e.DN)
-	return connector.Record{Entry: s.layout.New(values), ID: v.conn.schema.ID(dn), Place: connector.Place{Source: dn}}, nil
+	return connector.Record{Entry: s.layout.New(values), ID: v.schema.ID(dn), Place: connector.Place{Source: dn}}, nil
 }
