@@ -230,7 +230,7 @@ func (s *sweeper) withhold(m leavers.Proposal, verdict leavers.Verdict) {
 	if len(m.Examples) > 0 && !verdict.Limited {
 		text += ". These stay: " + m.Name()
 	}
-	s.Logger.Warn(text)
+	s.warnOnce(text, func() string { return text })
 	s.partial = s.partial || !verdict.Limited
 	if s.told == nil {
 		s.told = map[*program.Step]bool{}
