@@ -122,7 +122,7 @@ func (r *reader) try(delimiter, guessed string, awaited int) reading {
 			}
 			row.Line, row.AfterGap, c.end = line, start > from, end
 			line += bytes.Count(r.text.Window()[start:end], []byte{'\n'})
-			if !row.IsEmpty() {
+			if !row.IsEmpty() && !row.IsRule(r.options.Footer) {
 				tightText = append(tightText, r.scanner.tightText)
 				return nil
 			}

@@ -89,7 +89,7 @@ func (r *reader) readRow(row *table.Row) error {
 		if r.scanner.multiline && r.config.Quote == "" && r.body != nil && swallowsRows(row.Cells, r.dialect.delimiter, r.body.Fits) {
 			return errSwallowed
 		}
-		if !row.IsEmpty() {
+		if !row.IsEmpty() && !row.IsRule(r.options.Footer) {
 			return nil
 		}
 	}

@@ -54,7 +54,8 @@ func (r *reader) readRow(row *table.Row) error {
 			return err
 		}
 		row.Raw = string(textio.TrimLineEnd(text))
-		if line > r.skipRows && !table.IsBlank(row.Raw) {
+		whole := table.Row{Cells: []string{row.Raw}}
+		if line > r.skipRows && !table.IsBlank(row.Raw) && !whole.IsRule(r.footer) {
 			row.Err = r.split(row, len(row.Raw) < len(text))
 			return nil
 		}

@@ -102,6 +102,7 @@ func (r *reader) openSheet(name string) (line int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	sheet.footer = r.options.Footer
 	rows := table.NewRows(sheet.readRow)
 	top, ended := rows.Top(always)
 	if len(top) == 0 && !errors.Is(ended, io.EOF) {

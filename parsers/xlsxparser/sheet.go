@@ -19,6 +19,7 @@ type sheet struct {
 	part
 	book     *workbook
 	merges   merges
+	footer   table.Footer
 	skipRows int
 	// number is that of the last row that was read, and filled that of the last that was not empty.
 	number, filled int
@@ -50,7 +51,7 @@ func (s *sheet) readRow(row *table.Row) error {
 		if err != nil {
 			return s.damaged(err)
 		}
-		if len(row.Cells) == 0 {
+		if len(row.Cells) == 0 || row.IsRule(s.footer) {
 			continue
 		}
 		row.AfterGap = row.Line > max(s.filled, s.merges.lastRow())+1

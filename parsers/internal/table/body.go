@@ -33,6 +33,7 @@ type Body struct {
 	records           int
 	anyFit            bool
 	totals            totals
+	first             firstColumn
 	footerRead        bool
 }
 
@@ -153,6 +154,9 @@ func (b *Body) readFooter(row *Row) (bool, error) {
 func (b *Body) record(row *Row) (*entry.Entry, error) {
 	if row.Err != nil {
 		return nil, row.Err
+	}
+	if !b.options.Footer.none && b.isNote(row) {
+		return nil, row.Bad(errNote)
 	}
 	if b.options.Ragged {
 		b.pad(row)
