@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/loopline/loopline/connector"
@@ -132,7 +133,7 @@ func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, erro
 	if err != nil {
 		return nil, err
 	}
-	opened := &conn{config: c, env: env, address: client.Address(), client: client, notWhole: reasons.NotWhole}
+	opened := &conn{config: c, env: env, address: client.Address(), client: client, notWhole: reasons.NotWhole, countsFromOne: &atomic.Bool{}}
 	if c.Item.ID == "" {
 		return opened, nil
 	}
@@ -146,6 +147,8 @@ type conn struct {
 	client  *httpclient.Client
 	// notWhole is told why a list may lack an entry.
 	notWhole func(reason string)
+	// countsFromOne is set once a list has shown that the API has no page 0.
+	countsFromOne *atomic.Bool
 }
 
 var (

@@ -44,7 +44,8 @@ func TestWhenAListHasEnded(t *testing.T) {
 	var (
 		none    = httpconn.Paging{}
 		offsets = httpconn.Paging{Type: "offset"}
-		pages   = httpconn.Paging{Type: "page"}
+		pages   = httpconn.Paging{Type: "page", Start: new(1)}
+		unsure  = httpconn.Paging{Type: "page"}
 		links   = httpconn.Paging{Type: "link"}
 		cursors = httpconn.Paging{Type: "cursor", Cursor: "meta.after"}
 	)
@@ -100,6 +101,14 @@ func TestWhenAListHasEnded(t *testing.T) {
 		"links in an array":               {httpconn.Paging{}, answers{`{"items": [@1], "links": [{"rel": "self", "href": "/a"}, {"rel": "next", "href": "/b"}]}`}, "1", "links.next"},
 		"a misspelt total":                {httpconn.Paging{Type: "link", Total: "hit"}, answers{`{"items": [@1], "hits": 2}`}, "1", `"hit"`},
 		"a start":                         {httpconn.Paging{Type: "offset", Start: new(1)}, answers{`?offset=1 | [@1]`, `?offset=2 | []`}, "1", ""},
+		"pages from 0":                    {unsure, answers{`?page=1 | [@2]`, `[]`, `?page=0 | [@1]`}, "2", "paging.start"},
+		"page 0 alone":                    {unsure, answers{`{"items": []}`, `?page=0 | {"items": [@1]}`}, "", "paging.start"},
+		"page 0 is page 1":                {unsure, answers{`[@1]`, `[]`, `[@3, @1]`}, "1", ""},
+		"page 0 is empty":                 {unsure, answers{`[@1]`, `[]`, `[]`}, "1", ""},
+		"page 0 is refused":               {unsure, answers{`[@1]`, `[]`, `400 | `}, "1", ""},
+		"page 0 is a message":             {unsure, answers{`[@1]`, `[]`, `{"error": "no such page"}`}, "1", ""},
+		"page 0 is not known":             {unsure, answers{`[@1]`, `[]`, `403 | `}, "1", "page 0"},
+		"a total spares page 0":           {unsure, answers{`X-Total-Count: 1 | [@1]`, `[]`}, "1", ""},
 		"SCIM": {
 			httpconn.Paging{Type: "offset", Param: "startIndex"},
 			answers{`{"items": [@1], "startIndex": 1, "totalResults": 1}`, `?startIndex=2 | {"startIndex": 2, "totalResults": 1}`}, "1", "",

@@ -23,14 +23,14 @@ type pageIterator struct {
 
 	source string
 	page   document
-	// next is nil after the last page. Its entries are followed by end, which is [io.EOF] if the list was whole.
+	// next is nil after the last page. Its entries are followed by end, which becomes [io.EOF] if the list was whole.
 	next *url.URL
 	end  error
 }
 
 func (c *conn) pagesOf(address *url.URL) *pageIterator {
 	l := c.newListing(address)
-	return &pageIterator{conn: c, listing: l, next: l.first(), end: io.EOF}
+	return &pageIterator{conn: c, listing: l, next: l.first()}
 }
 
 func (it *pageIterator) Next(ctx context.Context) (connector.Record, error) {
@@ -39,6 +39,9 @@ func (it *pageIterator) Next(ctx context.Context) (connector.Record, error) {
 	}
 	for len(it.page.items) == 0 {
 		if it.next == nil {
+			if it.end == nil {
+				it.end = cmp.Or(it.checkPageZero(ctx), io.EOF)
+			}
 			return connector.Record{}, it.end
 		}
 		if err := it.fetch(ctx); err != nil {

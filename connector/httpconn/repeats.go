@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -46,6 +47,15 @@ func (r *repeats) add(items []item, number int) (isFirstRepeat bool, err error) 
 		r.entries[one] = struct{}{}
 	}
 	return false, nil
+}
+
+// hasAnyOf reports whether an earlier page had one of the items.
+func (r *repeats) hasAnyOf(items []item) bool {
+	digests, _ := digest(items)
+	return slices.ContainsFunc(digests, func(one uint64) bool {
+		_, ok := r.entries[one]
+		return ok
+	})
 }
 
 func digest(items []item) (each []uint64, whole uint64) {
