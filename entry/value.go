@@ -141,6 +141,10 @@ func JSONNull() Value { return Value{num: 1} }
 // IsJSONNull reports whether v is the result of [JSONNull].
 func (v Value) IsJSONNull() bool { return v.kind == KindNull && v.num == 1 }
 
+// NotFound returns the null of an attribute that a parser looked for, and that the record does not have. It is a null like any
+// other, but a source in which no record has more than that is taken to lack the attribute.
+func NotFound() Value { return Value{num: 2} }
+
 // Decimal returns an exact number that keeps its spelling, such as 1.10 or -2.5e10.
 // The spelling is that of JSON, so every writer can emit it as it is.
 func Decimal(digits string) (Value, error) {

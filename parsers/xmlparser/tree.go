@@ -169,7 +169,7 @@ func (t *tree) valueOfField(i int) (entry.Value, error) {
 	case f.up == 0:
 		return t.pick(f, t.record)
 	case level < 0:
-		return entry.Value{}, nil
+		return entry.NotFound(), nil
 	}
 	from, inside := &t.open[level], t.record
 	if f.up > 1 {
@@ -187,17 +187,18 @@ func (t *tree) valueOfField(i int) (entry.Value, error) {
 		if err != nil {
 			return value, err
 		}
-		found.asked = true
-		if !value.IsNull() {
+		if !value.IsNull() || !found.asked {
 			found.value = value
 		}
+		found.asked = true
 	}
 	return found.value.Clone(), nil
 }
 
 func (t *tree) pick(f field, from *etree.Element) (entry.Value, error) {
 	var found []entry.Value
-	for _, element := range from.FindElementsPath(f.path) {
+	elements := from.FindElementsPath(f.path)
+	for _, element := range elements {
 		if f.attribute != "" {
 			if attribute := element.SelectAttr(f.attribute); attribute != nil {
 				found = append(found, entry.Text(attribute.Value))
@@ -212,6 +213,9 @@ func (t *tree) pick(f field, from *etree.Element) (entry.Value, error) {
 		if !value.IsNull() {
 			found = append(found, value)
 		}
+	}
+	if len(elements) == 0 || f.attribute != "" && len(found) == 0 {
+		return entry.NotFound(), nil
 	}
 	return record.Several(found), nil
 }

@@ -22,10 +22,14 @@ const (
 )
 
 func presenceOf(value entry.Value) presence {
-	if value.IsEmpty() {
+	switch {
+	case !value.IsEmpty():
+		return filled
+	case value.Same(entry.NotFound()):
+		return unseen
+	default:
 		return empty
 	}
-	return filled
 }
 
 // census counts records, and notes which attributes they have. One goroutine at a time may note, while any may ask.
@@ -104,7 +108,7 @@ func (c *census) raise(key, name string, found presence) presence {
 	if before == unseen && len(c.seen) == maxNames {
 		return filled
 	}
-	if before == unseen && name != "" {
+	if before == unseen && found != unseen && name != "" {
 		c.order = append(c.order, strings.Clone(name))
 	}
 	if found > before {
