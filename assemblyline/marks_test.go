@@ -1,6 +1,7 @@
 package assemblyline_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/loopline/loopline/assemblyline/report"
@@ -67,4 +68,24 @@ flow: [{update: {type: sql, url: "${DB}", table: t}, link: {id: work.id}}]`).is(
 		}
 		same(t, f.column("select price from t order by id"), "1.234 2.5")
 	})
+}
+
+func TestRowsThatAConditionLeavesOutShowTheDecimalMark(t *testing.T) {
+	const line = `
+feed: {iterate: {type: file, filePath: in.csv}}
+flow:
+  - if: work.kind == "open"
+    then: [{add: {type: file, filePath: out.csv}, map: {price: {from: work.price, as: decimal}}}]`
+	f := newFolder(t)
+	for _, filler := range []int{0, 5000} { // a long file is run in chunks
+		top := "kind;price;other\n" + strings.Repeat("paid;7;1.5\n", filler)
+		f.write("in.csv", top+"paid;2.500,75;1\n"+strings.Repeat("paid;7;1\n", filler)+"open;1.234;1\n")
+		f.run(line).is(report.Succeeded, "")
+		same(t, f.read("out.csv"), "price\n1234\n")
+		f.write("in.csv", top+"open;1.234;1\n"+strings.Repeat("paid;7;1\n", filler)+"paid;2.500,75;1\n")
+		f.run(line).is(report.Failed, "").says("format")
+		f.write("in.csv", top+"paid;2;2.500,75\nopen;1.234;1\n")
+		f.run(line).is(report.Succeeded, "")
+		same(t, f.read("out.csv"), "price\n1.234\n")
+	}
 }

@@ -200,3 +200,54 @@ func TestAClearThatIsMeantIsMade(t *testing.T) {
 		})
 	}
 }
+
+func TestAnXMLFieldThatNoRecordHasClearsNothing(t *testing.T) {
+	const line = `
+feed: {iterate: {type: file, filePath: in.xml, parser: {type: xml, record: p, fields: {town: home/city, unit: ../@unit}}}}
+flow: [{update: {type: sql, url: "${DB}", table: t, create: true}, link: {id: work.id}, map: {town: work.town, unit: work.unit}}]`
+	const both = `<all unit="A"><p id="1"><home><city>Oslo</city></home></p><p id="2"><home><city>Rome</city></home></p></all>`
+	f := newFolder(t)
+	f.write("in.xml", both)
+	f.run(line).is(report.Succeeded, "")
+	for old, field := range map[string]string{"city": "town", "unit": "unit"} {
+		f.write("in.xml", strings.ReplaceAll(both, old, "other"))
+		f.run(line).is(report.Failed, "").says("has "+field, "default")
+		same(t, f.column("select town || unit from t order by id"), "OsloA RomeA")
+	}
+	f.write("in.xml", strings.Replace(both, "<city>Oslo</city>", "", 1))
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column("select id from t where town is null"), "1")
+	f.write("in.xml", `<all unit="A"><p id="1"/><p id="2"><home><city/></home></p></all>`)
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column("select count(*) from t where town <> ''"), "0")
+}
+
+func TestAFileThatLacksAColumnIsPutAside(t *testing.T) {
+	const (
+		inbox = `{type: directory, path: in, moveTo: done, moveFailedTo: failed}`
+		load  = `{loop: {type: file}, params: {filePath: work.path}, do: [{add: {type: sql, url: "${DB}", table: t}, map: {mail: work.mail}}]}`
+	)
+	for _, line := range []string{
+		"feed: {iterate: " + inbox + "}\nflow: [" + load + "]",
+		"feed: {iterate: " + inbox + "}\nflow: [{flowControl: {threads: 2, by: '1'}}, " + load + "]",
+		"flow: [{loop: " + inbox + ", do: [" + load + "]}]",
+	} {
+		f := newFolder(t)
+		f.exec("create table t (mail text)")
+		f.write("in/a.csv", "id,mail\n1,a\n")
+		f.write("in/b.csv", "id,email\n2,b\n")
+		f.write("in/c.csv", "id,mail\n3,c\n")
+		f.run(line).is(report.Failed, "").says(`Did you mean "email"?`)
+		same(t, f.read("failed/b.csv"), "id,email\n2,b\n")
+		f.run(line).is(report.Succeeded, "")
+		same(t, f.column("select mail from t order by mail"), "a c")
+	}
+
+	// A table that lacks a column is no fault of the file.
+	f := newFolder(t)
+	f.exec("create table t (email text); insert into t values ('a')")
+	f.write("in/a.csv", "id\n1\n")
+	f.run("feed: {iterate: "+inbox+`}
+flow: [{loop: {type: sql, url: "${DB}", table: t}, do: [{set: {to: work.mail}}]}]`).is(report.Failed, "")
+	same(t, f.read("in/a.csv"), "id\n1\n")
+}

@@ -67,6 +67,12 @@ func MayShowMark(text string) bool {
 	return text != "" && text[0] <= '9' && strings.ContainsAny(text, ".,")
 }
 
+// ShowsMark reports whether [Column.Learn] would learn from a text.
+func ShowsMark(v entry.Value) bool {
+	_, sure := markOf(v)
+	return sure
+}
+
 // Knows reports whether a value has shown the mark, which then never changes.
 func (c *Column) Knows() bool { return c.mark.Load() > 0 }
 

@@ -32,6 +32,7 @@ type worker struct {
 	// encoders go by the documents, and jumps by the steps' IDs.
 	encoders []parsers.Encoder
 	jumps    []*program.Jump
+	marks    source.MarkColumns
 
 	chunk *Chunk
 	at    *program.Step
@@ -85,6 +86,9 @@ func (w *worker) run(ctx context.Context, c *Chunk) {
 func (w *worker) receive(ctx context.Context, next *source.Arrival) error {
 	e := next.Entry
 	if next.Err != nil || next.Progress != nil || e == nil || e.Operation != "" || e.Partial || redact.HasSecret(e) {
+		return errLeft
+	}
+	if w.teachesMark(next) {
 		return errLeft
 	}
 	if w.copiesInput {
@@ -207,6 +211,18 @@ func (w *worker) encoder(document int) parsers.Encoder {
 		w.encoders[document] = w.runner.documents[document].NewEncoder()
 	}
 	return w.encoders[document]
+}
+
+// teachesMark reports whether a row is the first to show a column's decimal mark, which must be noted in the rows' order.
+func (w *worker) teachesMark(row *source.Arrival) bool {
+	if r := w.runner.reading; r.LearnsMarks {
+		for _, cell := range w.marks.Unknown(r, row.Place.Source, row.Entry) {
+			if convert.ShowsMark(cell) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // settle reads a number by its column's decimal mark, once that is known for good. Until then, the order of the rows matters.

@@ -32,6 +32,23 @@ func Fatal(err error) error {
 // IsFatal reports whether an error comes from [Fatal].
 func IsFatal(err error) bool { return Is[fatal](err) }
 
+type unfit struct {
+	error
+	source *program.Step
+}
+
+func (e unfit) Unwrap() error { return e.error }
+
+// Unfit is [Fatal] for what is wrong with the data of a whole source, such as a missing column.
+func Unfit(source *program.Step, err error) error { return Fatal(unfit{err, source}) }
+
+// IsFaultOfEntry reports whether an error is that of an [Unfit] source which an entry of the step has chosen, as a folder's
+// entry names a file. That entry has then failed, and can be put aside, so that it does not stop the next run too.
+func IsFaultOfEntry(err error, of *program.Step) bool {
+	e, ok := errors.AsType[unfit](err)
+	return ok && e.source.Verb == program.Loop && e.source.Params != nil && (of.Verb == program.Iterate || e.source != of && e.source.Within(of))
+}
+
 // Blamed is an error that has been attributed to its step, and counted.
 type Blamed struct {
 	*report.StepError

@@ -71,14 +71,14 @@ func (o operation) refuseGap(ctx context.Context, name string, origin program.Or
 		if r := o.readingOf(origin.Source); r != nil && r.Survey != nil {
 			found = r.Survey.Names()
 		}
-		return fmt.Errorf("no record of %s has %s, so %s would be cleared in every entry. %s%s",
-			origin.Source.Label, path, name, listNames(origin.Path[0], found), wayOn)
+		return errs.Unfit(origin.Source, fmt.Errorf("no record of %s has %s, so %s would be cleared in every entry. %s%s",
+			origin.Source.Label, path, name, listNames(origin.Path[0], found), wayOn))
 	case source.Empty:
 		if many, err := o.manyHave(ctx, name); !many {
 			return err
 		}
-		return fmt.Errorf("%s is empty in every row of %s, while more than %d entries of the target have %s, which would be cleared. %s",
-			path, origin.Source.Label, source.FewRows, name, wayOn)
+		return errs.Unfit(origin.Source, fmt.Errorf("%s is empty in every row of %s, while more than %d entries of the target have %s, which would be cleared. %s",
+			path, origin.Source.Label, source.FewRows, name, wayOn))
 	default:
 		return nil
 	}

@@ -78,7 +78,7 @@ func (c *columnCheck) note(ctx context.Context, s *program.Step, columns []strin
 	for _, need := range s.Supplies {
 		err := c.unmet(need, s)
 		if err != nil && (!need.Conditional || !c.anotherFeedHas(ctx, need)) {
-			return c.fiber.blame(need.Step, err)
+			return c.fiber.blame(need.Step, errs.Unfit(s, err))
 		}
 		if err != nil {
 			if c.deferred == nil {

@@ -198,7 +198,7 @@ func (c *cycle) fail(ctx context.Context, part unit.Part, cause error) error {
 		c.count()
 	}
 	if err := c.record(f.blame(f.line.Root, cause), isCycle); err != nil {
-		if !errs.IsFatal(cause) {
+		if !errs.IsFatal(cause) || it.From != nil && errs.IsFaultOfEntry(cause, it.From.Step) {
 			it.Outcome = source.Stopping
 		}
 		return err

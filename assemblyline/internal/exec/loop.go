@@ -182,6 +182,8 @@ func (l loop) iterate(ctx context.Context, pass func() error) (result source.Out
 			}
 		}
 		return source.Committed, err
+	case errs.IsFaultOfEntry(err, s):
+		return source.Stopping, err
 	case !l.mayHandle(ctx, err) || endsLoop(err, s):
 		return source.Abandoned, err
 	case part == 0:

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
-	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/source"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/convert"
@@ -38,7 +36,7 @@ func (f *fiber) settle(item string, value entry.Value, kind entry.Kind) (entry.V
 		var err error
 		value, err = column.Settle(value, kind == entry.KindInt)
 		if errors.Is(err, convert.ErrMisread) {
-			return value, errs.Fatal(err)
+			return value, errs.Unfit(row.from.Step, err)
 		} else if err != nil {
 			return value, err
 		}
@@ -100,7 +98,7 @@ func (r markedRow) columnsWith(value entry.Value) (columns []*convert.Column) {
 	return columns
 }
 
-// learnMarks notes the marks that a row shows, before a snapshot keeps it from the items that would convert it.
+// learnMarks notes the marks that a row shows, before a snapshot or a condition keeps it from the items that would convert it.
 func learnMarks(it *source.Item) error {
 	row := markedRow{it.From, it.Place.Source, it.Entry}
 	if it.From.Step.Group == nil {
@@ -115,20 +113,10 @@ func learnMarks(it *source.Item) error {
 }
 
 func (r markedRow) learn(cells *entry.Entry) error {
-	for name, cell := range cells.All() {
-		if cell.Kind() != entry.KindText || !convert.MayShowMark(cell.String()) {
-			continue
-		}
+	for name, cell := range r.from.MarkColumns.Unknown(r.from, r.file, cells) {
 		if err := r.column(name).Learn(cell); err != nil {
-			return errs.Fatal(fmt.Errorf("%s: %w", name, err))
+			return errs.Unfit(r.from.Step, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 	return nil
-}
-
-// readsUnformatted reports whether an item of the line converts numbers with no format to name their mark.
-func readsUnformatted(line *program.Line) bool {
-	isUnformatted := func(item *mapping.Item) bool { return item.Unformatted != entry.KindNull }
-	has := func(m *mapping.Map) bool { return m != nil && slices.ContainsFunc(m.Items, isUnformatted) }
-	return slices.ContainsFunc(line.Steps, func(s *program.Step) bool { return has(s.Map) || has(s.Reply) })
 }

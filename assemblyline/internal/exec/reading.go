@@ -18,12 +18,12 @@ import (
 func startReading(ctx context.Context, f *fiber, c *gate.Conn) (r *source.Reading, err error) {
 	s, u := c.Step, f.gate.Unit
 	r = &source.Reading{Step: s}
+	r.LearnsMarks = f.line.ReadsUnformatted || s.Snapshot != nil && s.Group != nil // a script may sum a group's rows
 	if s.Snapshot != nil {
 		name, err := storeName(ctx, f, s)
 		if err != nil {
 			return nil, err
 		}
-		r.LearnsMarks = s.Group != nil || readsUnformatted(f.line) // a script may sum a group's rows
 		if r.Delta, err = f.snapshots.Read(ctx, u, s, name); err != nil {
 			return nil, err
 		}

@@ -22,6 +22,7 @@ func (l *Line) analyse() {
 		}
 		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
 		l.LooksUp = l.LooksUp || s.Link != nil
+		l.ReadsUnformatted = l.ReadsUnformatted || readsUnformatted(s.Map) || readsUnformatted(s.Reply)
 		l.NeedsLock = l.NeedsLock || s.passesOnNews() || s.Prune != nil
 		l.PassesFailures = l.PassesFailures || s.Resume != nil || s.Traits.Consumes
 		if s.Connector != nil {
@@ -48,6 +49,10 @@ func (l *Line) analyse() {
 	}
 	l.analyseItems()
 	l.findNeeds()
+}
+
+func readsUnformatted(m *mapping.Map) bool {
+	return m != nil && slices.ContainsFunc(m.Items, func(item *mapping.Item) bool { return item.Unformatted != entry.KindNull })
 }
 
 // describe fills in what follows from the step and its surroundings alone.

@@ -42,6 +42,8 @@ type Line struct {
 	Usage code.Usage
 	// ChangesWork means that a cycle may change its entry.
 	ChangesWork bool
+	// ReadsUnformatted means that an item converts numbers with no format to name their decimal mark.
+	ReadsUnformatted bool
 	// LooksUp means that some step has a link, or prunes.
 	LooksUp bool
 	// NeedsLock means that two runs must not overlap.

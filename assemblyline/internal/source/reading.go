@@ -35,6 +35,7 @@ type Reading struct {
 	Marks convert.Columns[MarkKey]
 	// LearnsMarks means that Marks also has the source's own columns, from all their rows.
 	LearnsMarks bool
+	MarkColumns MarkColumns
 	// Midway means that the pass lacks earlier rows, which another run or another process has read.
 	Midway bool
 
