@@ -163,9 +163,9 @@ flow:
 
 	f.run(fmt.Sprintf(line, true)).is(report.Partial, "")
 	first := strings.Split(f.read("refused/a.2026.csv"), "\n")
-	same(t, first[0], "id,line,n,_line,error")
-	same(t, first[1], `2,'=A1,-5.00 EUR,3,"n: ""-5.00 EUR"" does not match ^\d$"`)
-	same(t, strings.HasPrefix(first[2], "3,y,,4,"), true)
+	same(t, first[0], "id;line;n;_line;error")
+	same(t, first[1], `2;'=A1;-5.00 EUR;3;"n: ""-5.00 EUR"" does not match ^\d$"`)
+	same(t, strings.HasPrefix(first[2], "3;y;;4;"), true)
 	same(t, strings.HasPrefix(f.read("refused/b.csv"), "id,n,tags,line,error\n4,few,,1,"), true)
 	same(t, f.read("refused/c.csv"), "missing")
 

@@ -137,6 +137,10 @@ type Traits struct {
 	Replaces bool
 	// Stages means that its connection is a [Stager].
 	Stages bool
+	// Single means that it takes only one entry in a run.
+	Single bool
+	// Decrypts means that what it reads may have been encrypted, so that the line's state keeps as little of it as it can.
+	Decrypts bool
 	// OneWriter means that a transaction which has written keeps all others from writing, until it ends.
 	OneWriter bool
 	// ConflictLosesAll means that a [Conflict] undoes the whole transaction, and so the finished cycles in it.

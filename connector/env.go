@@ -38,6 +38,8 @@ type Env struct {
 	Reply bool
 	// InfersDeletes means that the run may delete what its sources lack, so a [Witness] must vouch for what is read.
 	InfersDeletes bool
+	// WantsOriginals means that failed rows go back to their sender: see [Record.Original].
+	WantsOriginals bool
 	// NotWhole, if set, is told why a source may lack entries that it should have given. The run then ends as partial.
 	NotWhole func(reason string)
 	// Dir is the folder at which relative paths start; empty is the working directory.

@@ -11,6 +11,8 @@ import (
 type Record struct {
 	// Entry is the receiver's to change. An iterator may leave it nil to pass on Marks alone.
 	Entry *entry.Entry
+	// Original is the row as it was written, if [Env.WantsOriginals] is set and Entry may differ from that.
+	Original *entry.Entry
 	// ID tells the entry from all others of its [Identifier.System], and is the same whenever the entry is read or
 	// written: a primary key, a normalised DN. It is needed from a connection in the modes Update and Delete.
 	ID string
@@ -21,6 +23,18 @@ type Record struct {
 	// Dropped is set in the result of an add that the system passed over without an error, as a trigger may. It is not counted.
 	Dropped bool
 }
+
+// SourceError is the error of a source that fails before its first record. The engine takes Source as the error's place.
+type SourceError struct {
+	Source string
+	Err    error
+}
+
+// Error names the source and the cause.
+func (e *SourceError) Error() string { return e.Source + ": " + e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *SourceError) Unwrap() error { return e.Err }
 
 // Place is a spot in a source: a file and a line, or a key with no line.
 type Place struct {

@@ -44,8 +44,9 @@ var (
 	_ connector.Stager   = (*conn)(nil)
 	_ parsers.Columned   = (*conn)(nil)
 
-	_ connector.Sizer  = (*iterator)(nil)
-	_ parsers.Columned = (*iterator)(nil)
+	_ connector.Sizer   = (*iterator)(nil)
+	_ parsers.Columned  = (*iterator)(nil)
+	_ parsers.Delimited = (*iterator)(nil)
 
 	_ connector.Flusher   = (*outputs)(nil)
 	_ connector.Publisher = (*outputs)(nil)
@@ -95,11 +96,15 @@ func (c Config) Modes() connector.Mode {
 
 // Traits says how the file is written, and whether it holds JSON lines.
 func (c Config) Traits() connector.Traits {
-	lines, ok := c.withParser().Parser.(parsers.JSONLiner)
+	parser := c.withParser().Parser
+	lines, ok := parser.(parsers.JSONLiner)
+	single, mayBeSingle := parser.(parsers.SingleWriter)
 	return connector.Traits{
 		Local:     true,
 		ReadsOnce: c.readsStream(),
 		Replaces:  c.replaces(),
+		Single:    mayBeSingle && single.WritesSingle(),
+		Decrypts:  c.PGP.KeyFile != "" || c.PGP.Passphrase != "",
 		Stages:    !c.writesStdout(),
 		JSONLines: ok && lines.IsJSONLines() && !c.packingOf(c.FilePath).has(zipLayer),
 	}

@@ -27,6 +27,8 @@ type iterator struct {
 	// data is what reader parses.
 	data   io.Reader
 	reader parsers.Reader
+	// verbatim is the reader, if the originals of its rows are wanted.
+	verbatim parsers.Verbatim
 	// parted is the reader, if it may read several tables.
 	parted  parsers.Parted
 	headers headers
@@ -46,6 +48,9 @@ func (it *iterator) startParser(parser parsers.Parser, data io.Reader, taken io.
 	}
 	it.reader = reader
 	it.parted, _ = reader.(parsers.Parted)
+	if it.conn.env.WantsOriginals {
+		it.verbatim, _ = reader.(parsers.Verbatim)
+	}
 	return nil
 }
 
@@ -86,16 +91,20 @@ func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 		}
 		e, line, err = it.read()
 	}
-	if it.archive == nil && it.parted == nil {
-		return connector.Record{Entry: e, Place: connector.Place{Source: it.name, Line: line}}, err
+	record := connector.Record{Entry: e, Place: connector.Place{Source: it.name, Line: line}}
+	if err == nil && it.verbatim != nil {
+		record.Original = it.verbatim.Original()
 	}
-	name := it.nameOfPart()
-	if err == nil && name != it.name {
-		if err = it.headers.enter(name, it.Columns); err != nil {
-			e = nil
+	if it.archive == nil && it.parted == nil {
+		return record, err
+	}
+	record.Place.Source = it.nameOfPart()
+	if err == nil && record.Place.Source != it.name {
+		if err = it.headers.enter(record.Place.Source, it.Columns); err != nil {
+			record.Entry = nil
 		}
 	}
-	return connector.Record{Entry: e, Place: connector.Place{Source: name, Line: line}}, err
+	return record, err
 }
 
 func (it *iterator) read() (*entry.Entry, int, error) {
@@ -130,6 +139,8 @@ func (it *iterator) nameOfPart() string {
 }
 
 func (it *iterator) Columns() []string { return rows.Columns(it.reader) }
+
+func (it *iterator) Delimiter() string { return rows.Delimiter(it.reader) }
 
 func (it *iterator) Fraction() float64 {
 	data := &it.content

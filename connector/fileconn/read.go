@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 
@@ -37,9 +35,17 @@ func (c *conn) iterate(ctx context.Context, taken io.Writer) (connector.Iterator
 		err = it.startParser(c.config.Parser, it.content.Reader, taken)
 	}
 	if err != nil {
-		return nil, errors.Join(err, it.Close())
+		return nil, it.abandon(err)
 	}
 	return it, nil
+}
+
+// abandon closes a reading that could not start, and returns why it could not.
+func (it *iterator) abandon(cause error) error {
+	if err := it.Close(); err != nil {
+		return errors.Join(cause, err)
+	}
+	return cause
 }
 
 // inFile names the file in an error that comes before its first record, and so has no place.
@@ -47,7 +53,7 @@ func (c *conn) inFile(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", filepath.Base(c.config.sourceName()), err)
+	return &connector.SourceError{Source: c.config.sourceName(), Err: err}
 }
 
 // adapt returns a format as this step reads it.
@@ -70,7 +76,7 @@ func (c *conn) openBytes(ctx context.Context) (*iterator, error) {
 		return nil, err
 	}
 	if err := c.noteDigest(&it.source); err != nil {
-		return nil, errors.Join(err, it.Close())
+		return nil, it.abandon(err)
 	}
 	s := &it.source
 	it.content = content{
@@ -84,11 +90,11 @@ func (c *conn) openBytes(ctx context.Context) (*iterator, error) {
 	// A remote file is fetched whole, since the next run would repeat the entries before a cut. Decrypting does that by itself.
 	if c.config.isRemote() && !slices.Contains(layers, pgpLayer) {
 		if err := it.content.spool(ctx, copyAll); err != nil {
-			return nil, errors.Join(err, it.Close())
+			return nil, it.abandon(err)
 		}
 	}
 	if err := c.unwrap(ctx, &it.content, layers); err != nil {
-		return nil, errors.Join(c.inFile(err), it.Close())
+		return nil, it.abandon(c.inFile(err))
 	}
 	return it, nil
 }

@@ -39,6 +39,10 @@ func newReader(config Config, source io.Reader, live bool) (*reader, error) {
 
 func (r *reader) Columns() []string { return r.body.Header().Attributes() }
 
+func (r *reader) Original() *entry.Entry { return r.body.Original() }
+
+func (r *reader) Delimiter() string { return r.dialect.delimiter }
+
 func (r *reader) Read() (*entry.Entry, int, error) { return r.end.Read(r.read) }
 
 func (r *reader) read() (*entry.Entry, int, error) {

@@ -112,3 +112,6 @@ func (Config) MediaType() string { return "application/json" }
 
 // MediaType returns the name of the format in HTTP.
 func (Lines) MediaType() string { return "application/x-ndjson" }
+
+// WritesSingle reports whether a document is one entry.
+func (c Config) WritesSingle() bool { return c.Single }

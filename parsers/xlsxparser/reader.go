@@ -31,6 +31,14 @@ func (r *reader) Columns() []string {
 	return columns
 }
 
+func (r *reader) Original() *entry.Entry {
+	e := r.body.Original()
+	if e != nil && r.part != "" {
+		e.SetString(sheetAttribute, r.part)
+	}
+	return e
+}
+
 func (r *reader) Part() string { return r.part }
 
 func (r *reader) Close() error { return r.book.close() }

@@ -78,3 +78,6 @@ func (c Config) NewWriter(w io.Writer, options parsers.WriteOptions) (parsers.Wr
 
 // MediaType returns the name of the format in HTTP.
 func (Config) MediaType() string { return "application/xml" }
+
+// WritesSingle reports whether a document is one entry.
+func (c Config) WritesSingle() bool { return c.Single }

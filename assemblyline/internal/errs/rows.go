@@ -12,16 +12,20 @@ type Row struct {
 	Place connector.Place
 	// Entry is nil if the record could not be read. Raw then has its text, and Cells its parts, so far as they are known.
 	Entry *entry.Entry
-	Raw   string
-	Cells []string
+	// Original is as in a [connector.Record].
+	Original *entry.Entry
+	Raw      string
+	Cells    []string
 }
 
 // Rows are the rows of one file that a failure concerns.
 type Rows struct {
 	List []Row
-	// Columns are the file's, if it has a header. Ended is set once its reading has ended.
-	Columns []string
-	Ended   *atomic.Bool
+	// Columns and Delimiter are the file's, if it has them.
+	Columns   []string
+	Delimiter string
+	// Complete is set once no more rows of the file can fail.
+	Complete *atomic.Bool
 }
 
 // RefusedRow is the error of one row that breaks its whole source.

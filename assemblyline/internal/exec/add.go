@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -14,7 +15,7 @@ func (o operation) add(ctx context.Context) error {
 	switch s := o.step; {
 	case s.Expr != nil:
 		return o.addEach(ctx)
-	case len(s.Hooks) > 0 || s.Reply != nil || !o.conn.Borrows():
+	case len(s.Hooks) > 0 || s.Reply != nil || !o.conn.Borrows() || o.conn.Traits.Single:
 		return o.addOne(ctx, nil)
 	case s.Map.IsIdentity():
 		return o.gate.Add(ctx, o.conn, o.scope.Work)
@@ -57,6 +58,9 @@ func (o operation) newEntry(ctx context.Context, link connector.Link) (connector
 	if err := o.hook(ctx, s, hooks.BeforeAdd); err != nil {
 		return connector.Change{}, err
 	}
+	if err := o.fillSingle(); err != nil {
+		return connector.Change{}, err
+	}
 	change := connector.Change{Operation: entry.Add, Entry: o.scope.Conn, Link: link, Reply: s.Reply != nil}
 	if len(s.Hooks) > 0 {
 		change.Entry = change.Entry.Clone()
@@ -68,6 +72,24 @@ func (o operation) newEntry(ctx context.Context, link connector.Link) (connector
 		return change, err
 	}
 	return change, o.gate.Hold(ctx, o.conn, change.Entry)
+}
+
+// fillSingle makes a dry run, which writes no document, refuse a second entry for a document of one as a real run does.
+func (o operation) fillSingle() error {
+	// Without a reply, paths that would differ may be the same.
+	if !o.DryRun || !o.conn.Traits.Single || o.cycle.lacksReply {
+		return nil
+	}
+	place := o.gates.Place(o.conn)
+	file := [...]string{place.File, place.System}
+	if _, filled := o.singles.LoadOrStore(file, true); filled {
+		return errors.New("the document is a single entry, and has it already")
+	}
+	o.gate.Unit.Then(unit.Effect{Survives: unit.AllButFailure, Undo: func(*unit.Unit) error {
+		o.singles.Delete(file)
+		return nil
+	}})
+	return nil
 }
 
 func (o operation) addEach(ctx context.Context) error {

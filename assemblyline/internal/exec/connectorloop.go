@@ -34,6 +34,7 @@ type connectorLoop struct {
 func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 	s, c := l.step, &connectorLoop{loop: l}
 	defer func() { err = l.endVisit(ctx, c.reading, err) }()
+	defer c.concludeReading()
 	if err := c.enter(ctx); err != nil {
 		if err = l.blame(s, err); jumpOf(err) != nil {
 			l.tracker.PassedOver(s, err)
@@ -65,6 +66,16 @@ func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 		putOffDeletes(c)
 	}
 	return complete, err
+}
+
+// concludeReading lets the file's report be written once the cycle is over, as a row that fails the cycle is recorded only then.
+func (c *connectorLoop) concludeReading() {
+	if r := c.reading; r != nil && c.line.Report != "" && c.step.ReadsFiles() && c.step.Loop.Init != program.None {
+		c.gate.Unit.Then(unit.Effect{Survives: unit.Everything, Done: func(*unit.Unit) error {
+			r.Conclude()
+			return nil
+		}})
+	}
 }
 
 // enter opens the loop's connector as its init says, and starts the reading.

@@ -230,9 +230,9 @@ func (c *cycle) record(cause error, isCycle bool) error {
 		reject.Record = f.trail.record()
 	}
 	if it := c.item; it != nil && it.From != nil && it.From.Outer != nil {
-		reject.Entry, reject.Record = it.From.Outer.Fed, it.Entry
+		reject.Entry, reject.Record = it.From.Outer.Fed, it.Unmapped()
 	} else if it != nil {
-		reject.Entry = it.Entry
+		reject.Entry = it.Unmapped()
 	}
 	return f.failures.add(cause, reject, isCycle)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
 )
 
@@ -67,6 +68,9 @@ func (f *fiber) blame(s *program.Step, err error) error {
 		return control // somebody's code has wrapped it
 	}
 	secrets, places := cycleSecrets{f}.all(), f.trail.places()
+	if opening, ok := err.(*connector.SourceError); ok { //nolint:errorlint // one that is wrapped has said more
+		places, err = append(places, connector.Place{Source: opening.Source}), opening.Err
+	}
 	for i := range places {
 		places[i].Source = secrets.Text(places[i].Source)
 	}

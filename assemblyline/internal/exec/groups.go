@@ -44,7 +44,7 @@ func startGrouping(ctx context.Context, f *fiber, r *source.Reading) error {
 		g.scope, g.work, g.vars = &hooks.Scope{Logger: f.Logger, Stdout: f.out, DryRun: f.scope.DryRun}, nil, f.scope.Vars.Clone()
 		g.scope.Commit = func(context.Context) error { return errors.New("the map of a group cannot commit") }
 	}
-	g.Iterator = group.New(r.Iterator, group.Options{Group: s.Group, Map: g.mapRecord, KeepsRows: f.line.Report != ""})
+	g.Iterator = group.New(r.Iterator, group.Options{Group: s.Group, Map: g.mapRecord, KeepsRows: f.line.Report != "" || f.line.Rejects != ""})
 	r.Iterator, r.Columns, r.Groups = g, g.Columns(), rowsOf{g}
 	return f.gate.Admit(ctx, s.Group.Map.Effects())
 }

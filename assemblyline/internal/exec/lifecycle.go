@@ -101,7 +101,8 @@ func (l lifecycle) process(ctx context.Context) error {
 		}
 		return l.sweeper.run(ctx, true)
 	})
-	return errs.UnlessEndOfRun(d.finish(ctx, err))
+	// A feed's rows may fail on the lanes after its reading has ended, so its report is complete only now.
+	return l.alsoFailed(errs.UnlessEndOfRun(d.finish(ctx, err)), l.failures.reports.Publish(true))
 }
 
 // close runs the epilog and closes the connectors. If all went well, replaced files appear, and what waited for them follows.

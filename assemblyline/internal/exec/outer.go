@@ -84,7 +84,7 @@ func putOffDeletes(c *connectorLoop) {
 	}
 	outer := &source.Outer{Work: c.scope.Work.Clone(), Loop: cloneFrames(c.frame), Vars: map[string]scripting.Variable{}, Places: c.trail.places()}
 	if it := c.cycle.item; it != nil && c.showsEntries() {
-		outer.Fed = it.Entry
+		outer.Fed = it.Unmapped()
 	}
 	for name, value := range scalars(c.scope.Vars) {
 		outer.Vars[name] = scripting.Variable{Value: value}

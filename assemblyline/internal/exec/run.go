@@ -102,6 +102,8 @@ type run struct {
 	// notWhole means that a source has reported that it was not read whole.
 	notWhole atomic.Bool
 	answer   atomic.Pointer[entry.Entry]
+	// singles has the files of one entry that a dry run has filled.
+	singles sync.Map
 }
 
 // Run runs the line, and returns its result and what its respond step answered.
@@ -169,7 +171,7 @@ func newRun(ctx context.Context, line *program.Line, options Options) (r *run, r
 	if r.keepsJournal() {
 		r.gates.Env.NoteFile = r.noteFile
 	}
-	r.gates.Env.NotWhole = r.noteNotWhole
+	r.gates.Env.NotWhole, r.gates.Env.WantsOriginals = r.noteNotWhole, line.Report != ""
 	r.progress = r.watcher.StartProgress(line)
 	return r, func() {
 		r.progress.Stop()

@@ -44,6 +44,14 @@ func (s spot) where() connector.Place {
 	return connector.Place{Source: text}
 }
 
+// unmapped returns the record as it came.
+func (s spot) unmapped() *entry.Entry {
+	if s.item != nil && s.item.Entry == s.record {
+		return s.item.Unmapped()
+	}
+	return s.record
+}
+
 func (t *trail) top() *spot { return &(*t)[len(*t)-1] }
 
 func (t *trail) places() []connector.Place {
@@ -64,7 +72,7 @@ func (t *trail) record() *entry.Entry {
 	if frame := t.top().frame; frame != nil && frame.ItemName != "page" {
 		return entry.New().Set("item", frame.Item)
 	}
-	return t.top().record
+	return t.top().unmapped()
 }
 
 // failing returns the record of the innermost Connector Loop and, if asked, the rows of the innermost file that a loop reads.
@@ -74,7 +82,7 @@ func (t *trail) failing(withRows bool) (record *entry.Entry, rows *errs.Rows) {
 			continue
 		}
 		if record == nil {
-			record = spot.record
+			record = spot.unmapped()
 		}
 		if withRows && rows == nil {
 			rows = spot.item.Rows()

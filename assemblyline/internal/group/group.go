@@ -78,6 +78,14 @@ func New(source connector.Iterator, options Options) *Iterator {
 // Columns returns the attributes of a group.
 func (it *Iterator) Columns() []string { return it.layout.Names() }
 
+// Delimiter returns that of the source.
+func (it *Iterator) Delimiter() string {
+	if delimited, ok := it.source.(parsers.Delimited); ok {
+		return delimited.Delimiter()
+	}
+	return ""
+}
+
 // Fraction says how much of the source has been read.
 func (it *Iterator) Fraction() float64 {
 	if sizer, ok := it.source.(connector.Sizer); ok && it.Sorted {
@@ -141,7 +149,7 @@ func lacking(record connector.Record, cause error) error {
 	if record.Entry == nil && !unreadable || errs.IsFatal(cause) {
 		return cause
 	}
-	refused := &errs.RefusedRow{Row: errs.Row{Place: record.Place, Entry: record.Entry}, Message: cause.Error() + "; a group would lack this record"}
+	refused := &errs.RefusedRow{Row: errs.Row{Place: record.Place, Entry: record.Entry, Original: record.Original}, Message: cause.Error() + "; a group would lack this record"}
 	if unreadable {
 		refused.Raw, refused.Cells = bad.Raw, bad.Cells
 	}
@@ -159,6 +167,7 @@ func (it *Iterator) checkNames() error {
 const (
 	ownSource = 1 << iota
 	withRow
+	withOriginal
 )
 
 func (it *Iterator) pack(record connector.Record, mapped *entry.Entry) {
@@ -169,12 +178,18 @@ func (it *Iterator) pack(record connector.Record, mapped *entry.Entry) {
 	if it.KeepsRows && mapped != record.Entry {
 		flags |= withRow
 	}
+	if record.Original != nil {
+		flags |= withOriginal
+	}
 	it.record = it.codec.pack(binary.AppendUvarint(append(it.record[:0], flags), uint64(record.Place.Line)), mapped)
 	if flags&ownSource != 0 {
 		it.record = packed.AppendPart(it.record, record.Place.Source)
 	}
 	if flags&withRow != 0 {
 		it.record = it.codec.pack(it.record, record.Entry)
+	}
+	if flags&withOriginal != 0 {
+		it.record = it.codec.pack(it.record, record.Original)
 	}
 }
 
@@ -191,6 +206,9 @@ func (it *Iterator) each(records string, visit func(mapped *entry.Entry, row err
 		}
 		if flags&withRow != 0 {
 			row.Entry = u.entry()
+		}
+		if flags&withOriginal != 0 {
+			row.Original = u.entry()
 		}
 		visit(mapped, row)
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
@@ -26,6 +27,23 @@ import (
 
 // maxColumns bounds a report on records whose names are data. It is the most that a spreadsheet shows.
 const maxColumns = 16_000
+
+// The columns that a report adds.
+const (
+	lineColumn  = "line"
+	errorColumn = "error"
+)
+
+// IsReport reports whether a file's header has the columns that a report adds, side by side.
+func IsReport(columns []string) bool {
+	is := func(at int, name string) bool { return strings.EqualFold(strings.TrimLeft(columns[at], "_"), name) }
+	for at := 1; at < len(columns); at++ {
+		if is(at-1, lineColumn) && is(at, errorColumn) {
+			return true
+		}
+	}
+	return false
+}
 
 // extensions matches those of a format and of its packing.
 var extensions = regexp.MustCompile(`(?i)(\.[a-z][a-z0-9]{0,5})??(\.(gz|zip|pgp|gpg|asc))*$`)
@@ -41,10 +59,11 @@ type Reports struct {
 
 // table is one report. Its rows wait, since a later one may bring further columns.
 type table struct {
-	source  string
-	ended   *atomic.Bool
-	columns []string
-	rows    spool.Spool
+	source    string
+	complete  *atomic.Bool
+	delimiter string
+	columns   []string
+	rows      spool.Spool
 }
 
 // Add notes the rows of a failure.
@@ -57,9 +76,9 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 	for _, row := range rows.List {
 		at := slices.IndexFunc(r.pending, func(t *table) bool { return t.source == row.Place.Source })
 		if at < 0 {
-			at, r.pending = len(r.pending), append(r.pending, &table{source: row.Place.Source, columns: slices.Clone(rows.Columns)})
+			at, r.pending = len(r.pending), append(r.pending, &table{source: row.Place.Source, delimiter: cmp.Or(rows.Delimiter, ","), columns: slices.Clone(rows.Columns)})
 		}
-		r.pending[at].ended = rows.Ended
+		r.pending[at].complete = rows.Complete
 		if err := r.pending[at].add(row, message); err != nil {
 			return fmt.Errorf("errors.report: %w", err)
 		}
@@ -68,7 +87,7 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 }
 
 func (t *table) add(row errs.Row, message string) error {
-	values := row.Entry
+	values := cmp.Or(row.Original, row.Entry)
 	if values == nil {
 		values = t.unreadable(row)
 	}
@@ -95,7 +114,7 @@ func (t *table) unreadable(row errs.Row) *entry.Entry {
 	}
 	last := len(t.columns) - 1
 	if len(cells) > last {
-		cells = append(slices.Clone(cells[:last]), strings.Join(cells[last:], ","))
+		cells = append(slices.Clone(cells[:last]), strings.Join(cells[last:], t.delimiter))
 	}
 	for i, cell := range cells {
 		values.SetString(t.columns[i], cell)
@@ -103,12 +122,12 @@ func (t *table) unreadable(row errs.Row) *entry.Entry {
 	return values
 }
 
-// Publish writes the reports of the files that have been read, or with all set of any.
+// Publish writes the reports that are complete, or with all set every one.
 func (r *Reports) Publish(all bool) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pending = slices.DeleteFunc(r.pending, func(t *table) bool {
-		due := all || t.ended.Load()
+		due := all || t.complete.Load()
 		if due {
 			err = errors.Join(err, t.publish(r.Folder), t.rows.Close())
 		}
@@ -154,6 +173,7 @@ func (t *table) publish(folder string) error {
 
 func (t *table) write(file io.Writer) error {
 	out := csv.NewWriter(file)
+	out.Comma, _ = utf8.DecodeRuneInString(t.delimiter)
 	write := func(cells []string) {
 		for i, cell := range cells {
 			cells[i] = formula.Escape(cell)
@@ -161,7 +181,7 @@ func (t *table) write(file io.Writer) error {
 		_ = out.Write(cells) // Error reports it
 	}
 	header := slices.Clone(t.columns)
-	for _, name := range []string{"line", "error"} {
+	for _, name := range []string{lineColumn, errorColumn} {
 		for code.HasName(t.columns, name) {
 			name = "_" + name
 		}

@@ -52,7 +52,11 @@ type Reading struct {
 
 	taken   int
 	started bool
-	ended   atomic.Bool
+	// delimiter is set with the columns.
+	delimiter string
+	// concluded means that none of its rows can fail any more, and inspected that [Reading.IsReport] has been asked.
+	concluded atomic.Bool
+	inspected bool
 }
 
 // Groups knows the records that a reading's groups were made of.
@@ -88,6 +92,9 @@ func (r *Reading) Read(ctx context.Context) Arrival {
 	record, err := r.Iterator.Next(ctx)
 	if columned, ok := r.Iterator.(parsers.Columned); ok && !r.started {
 		r.Columns = columned.Columns()
+	}
+	if delimited, ok := r.Iterator.(parsers.Delimited); ok && !r.started {
+		r.delimiter = delimited.Delimiter()
 	}
 	r.started = true
 	return Arrival{record, err}
@@ -137,7 +144,6 @@ func (r *Reading) Close() error {
 	if r == nil {
 		return nil
 	}
-	r.ended.Store(true)
 	if r.Iterator == nil {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/rejects"
+	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -13,11 +15,8 @@ func (it *Item) Rows() *errs.Rows {
 	if r == nil || !r.Step.ReadsFiles() || it.Late != nil || it.IsEnd() || it.Place.Source == "" {
 		return nil
 	}
-	rows := &errs.Rows{Columns: r.Columns, Ended: &r.ended}
-	if r.Groups != nil {
-		rows.Columns = r.Groups.Columns()
-	}
-	row := errs.Row{Place: it.Place, Entry: it.Entry}
+	rows := &errs.Rows{Columns: r.header(), Delimiter: r.delimiter, Complete: &r.concluded}
+	row := errs.Row{Place: it.Place, Entry: it.Entry, Original: it.Original}
 	if refused, ok := errors.AsType[*errs.RefusedRow](it.Err); ok {
 		row = refused.Row
 	} else if bad, ok := errors.AsType[*parsers.BadRecord](it.Err); ok {
@@ -28,4 +27,39 @@ func (it *Item) Rows() *errs.Rows {
 	}
 	rows.List = []errs.Row{row}
 	return rows
+}
+
+// Unmapped returns the item's entry as it came. A group then lists its records as they were before the map.
+func (it *Item) Unmapped() *entry.Entry {
+	if it.From == nil || it.From.Groups == nil || it.Late != nil || it.Entry == nil {
+		return it.Entry
+	}
+	var records []entry.Value
+	for _, row := range it.From.Groups.Rows(it.Record) {
+		records = append(records, entry.Nested(row.Entry))
+	}
+	if records == nil {
+		return it.Entry // they were not kept
+	}
+	return it.Entry.Clone().Set(it.From.Step.Group.Into, entry.Array(records...))
+}
+
+// Conclude notes that none of the reading's rows can fail any more, so that its report is complete.
+func (r *Reading) Conclude() { r.concluded.Store(true) }
+
+// IsReport reports, the first time that it is asked, whether the source is a report of failed rows that has been sent back.
+func (r *Reading) IsReport() bool {
+	if r.inspected {
+		return false
+	}
+	r.inspected = true
+	return r.Step.ReadsFiles() && !r.Step.OutsideCycles() && rejects.IsReport(r.header())
+}
+
+// header returns the columns of the source's own records.
+func (r *Reading) header() []string {
+	if r.Groups != nil {
+		return r.Groups.Columns()
+	}
+	return r.Columns
 }

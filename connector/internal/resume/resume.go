@@ -131,6 +131,8 @@ func (it *iterator) startOver(ctx context.Context) (connector.Record, error) {
 
 func (it *iterator) Columns() []string { return rows.Columns(it.Iterator) }
 
+func (it *iterator) Delimiter() string { return rows.Delimiter(it.Iterator) }
+
 func (it *iterator) Fraction() float64 {
 	if sizer, ok := it.Iterator.(connector.Sizer); ok {
 		return sizer.Fraction()

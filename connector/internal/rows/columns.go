@@ -9,3 +9,11 @@ func Columns(source any) []string {
 	}
 	return nil
 }
+
+// Delimiter returns that of a reader or an iterator, or "" if it has none.
+func Delimiter(source any) string {
+	if delimited, ok := source.(parsers.Delimited); ok {
+		return delimited.Delimiter()
+	}
+	return ""
+}

@@ -35,6 +35,8 @@ type Body struct {
 	totals            totals
 	first             firstColumn
 	footerRead        bool
+	// last is the row of the record just read, until the next is.
+	last *Row
 }
 
 // Open passes over the titles and the header that [Find] found, and returns the rows below them. With an error, it returns the line.
@@ -108,6 +110,7 @@ func (b *Body) Read() (*entry.Entry, int, error) {
 			}
 		}
 		b.records++
+		b.last = row
 		e, err := b.record(row)
 		return e, row.Line, err
 	}

@@ -20,3 +20,13 @@ func markNulls(row *Row, nulls []string) {
 		row.Faults = slices.DeleteFunc(row.Faults, func(fault Fault) bool { return fault.Column == column })
 	}
 }
+
+// Original returns the record just read as if no nulls and no separator were set, or nil if none are.
+func (b *Body) Original() *entry.Entry {
+	if b.options.Nulls == nil && b.options.Separator == "" {
+		return nil
+	}
+	header := *b.header
+	header.separator = ""
+	return (&Body{header: &header}).entry(b.last)
+}

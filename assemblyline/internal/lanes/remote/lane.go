@@ -243,7 +243,7 @@ func (l *Lane) adoptFailure(sent wireFailure, batch []*source.Item) (err error) 
 	it := batch[sent.Item]
 	reject := rejects.Reject{
 		Error: &report.StepError{Step: sent.Error.Step, Places: sent.Error.Places, Err: parsers.BadRecordf(sent.Raw, "%s", sent.Error.Message)},
-		Entry: it.Entry, Rows: it.Rows(), Retried: it.Retried(),
+		Entry: it.Unmapped(), Rows: it.Rows(), Retried: it.Retried(),
 	}
 	if sent.Record != nil {
 		reject.Record, err = entrycodec.Decode(sent.Record)
