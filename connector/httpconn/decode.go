@@ -2,7 +2,6 @@ package httpconn
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -61,20 +60,19 @@ func (c *conn) newReader(got *httpclient.Answer, body io.Reader) (parsers.Reader
 	return rows.Adapt(c.parserFor(got), parsers.ReadOptions{Used: rows.Used(c.env)}).NewReader(body)
 }
 
-// newEnvelopeWriter returns a writer that collects what stands beside the list in a JSON answer. For other formats it keeps nothing.
-func (c *conn) newEnvelopeWriter() envelopeWriter {
-	w := newEnvelopeWriter(c.client.MaxBodySize())
-	paging, record := c.config.Paging, strings.ToLower(settings.TextOf(c.config.Parser, "record"))
-	w.outline.list = record[strings.LastIndex(record, ".")+1:]
-	w.outline.done = c.config.mediaType() != "application/json" && paging.Cursor == "" && paging.totalPath() == ""
-	return w
+// readEnvelope returns what stands beside the list in a JSON answer. For other formats it reads nothing.
+func (c *conn) readEnvelope(body io.Reader) (envelope, error) {
+	if paging := c.config.Paging; c.config.mediaType() != "application/json" && paging.Cursor == "" && paging.totalPath() == "" {
+		return nil, nil
+	}
+	record := strings.ToLower(settings.TextOf(c.config.Parser, "record"))
+	r := envelopeReader{list: record[strings.LastIndex(record, ".")+1:], limit: c.client.MaxBodySize()}
+	return r.read(body)
 }
 
-// hintsOf returns what an answer says about the rest of its list, once all of its body has been written to w.
-func (c *conn) hintsOf(got *httpclient.Answer, w envelopeWriter) (pageHints, error) {
-	body, err := w.envelope()
-	hints, cursorErr := readHints(got, body, settings.TextOf(c.config.Parser, "record"), c.config.Paging)
-	return hints, cmp.Or(err, cursorErr)
+// hintsOf returns what an answer says about the rest of its list.
+func (c *conn) hintsOf(got *httpclient.Answer, body envelope) (pageHints, error) {
+	return readHints(got, body, settings.TextOf(c.config.Parser, "record"), c.config.Paging)
 }
 
 func (c *conn) parse(r *httpclient.Request, got *httpclient.Answer) (document, error) {

@@ -1,98 +1,18 @@
 package httpconn
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-// outline is a writer that keeps a JSON document without the contents of its arrays, so that a list can stream past it.
-// An array that starts with an object is kept as [{}], and any other as []. One of links is kept whole.
-type outline struct {
-	text  []byte
-	limit int64
-	// list is the name of the array that holds the entries, in lower case.
-	list string
-
-	depth             int // of arrays
-	inString, escaped bool
-	justOpened        bool // the outermost array has had no value yet
-	inLinks           bool
-	done              bool // there is nothing more to keep, as in a document that is an array
-}
-
-func (o *outline) Write(p []byte) (int, error) {
-	for _, char := range p {
-		if o.done {
-			break
-		}
-		wasOutside := o.depth == 0
-		o.scan(char)
-		if wasOutside || o.depth == 0 || o.inLinks {
-			o.text = append(o.text, char)
-		}
-	}
-	if int64(len(o.text)) > o.limit {
-		return 0, fmt.Errorf("what stands beside the list is larger than maxBodySize, which is %d bytes", o.limit)
-	}
-	return len(p), nil
-}
-
-func (o *outline) scan(char byte) {
-	switch {
-	case o.escaped:
-		o.escaped = false
-	case o.inString:
-		o.escaped, o.inString = char == '\\', char != '"'
-	case char > ' ':
-		if o.justOpened && char == '{' && !o.inLinks {
-			o.text = append(o.text, "{}"...)
-		}
-		o.inString, o.justOpened = char == '"', char == '[' && o.depth == 0
-		o.done = o.justOpened && len(bytes.TrimSpace(o.text)) == 0
-		if o.justOpened {
-			name := linksKey.FindSubmatch(o.text[max(0, len(o.text)-32):])
-			o.inLinks = name != nil && string(name[1]) != o.list
-		}
-		switch char {
-		case '[':
-			o.depth++
-		case ']':
-			o.depth--
-		}
-	}
-}
-
-var linksKey = regexp.MustCompile(`"(_?links?)"\s*:\s*$`)
-
-// envelopeWriter gathers the envelope of the body that is written to it.
-type envelopeWriter struct {
-	io.WriteCloser
-	outline *outline
-}
-
-func newEnvelopeWriter(limit int64) envelopeWriter {
-	o := &outline{limit: limit}
-	return envelopeWriter{transform.NewWriter(o, unicode.BOMOverride(transform.Nop)), o}
-}
-
-// envelope ends the body. The result is empty if that was an array, or no JSON.
-func (w envelopeWriter) envelope() (envelope, error) {
-	if err := w.Close(); err != nil || !json.Valid(w.outline.text) {
-		return nil, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(w.outline.text))
-	decoder.UseNumber()
-	e := envelope{}
-	return e, e.add(decoder, "")
-}
 
 // envelope has what a JSON answer holds outside its arrays. Each key is a path in lower case, with a dot before each
 // name: ".meta.next". The document itself is under "".
@@ -113,66 +33,8 @@ const (
 	scalar // text or a number
 	object
 	array
-	objectArray
+	objectArray // an array that starts with an object
 )
-
-// add reads one value. It skips what lies at a very long path, as each member has a copy of that.
-func (e envelope) add(decoder *json.Decoder, path string) error {
-	const longestPath = 256
-	if len(path) > longestPath {
-		return decoder.Decode(new(json.RawMessage))
-	}
-	token, err := decoder.Token()
-	m := member{path: strings.TrimPrefix(path, "."), kind: null}
-	switch token := token.(type) {
-	case bool:
-		m.kind, m.text = boolean, fmt.Sprint(token)
-	case string, json.Number:
-		m.kind, m.text = scalar, fmt.Sprint(token)
-	case json.Delim:
-		m.kind, err = e.addInside(decoder, path, token)
-	}
-	e[strings.ToLower(path)] = m
-	return err
-}
-
-func (e envelope) addInside(decoder *json.Decoder, path string, opening json.Delim) (found kind, err error) {
-	switch {
-	case opening == '{':
-		found = object
-		for err == nil && decoder.More() {
-			var name json.Token
-			if name, err = decoder.Token(); err == nil {
-				err = e.add(decoder, fmt.Sprint(path, ".", name))
-			}
-		}
-	case decoder.More():
-		found, err = e.addElements(decoder, path)
-	default:
-		found = array
-	}
-	if err == nil {
-		_, err = decoder.Token()
-	}
-	return found, err
-}
-
-// addElements reads an array that is not empty. One of links, as [{"rel": "next", "href": "…"}], counts as an object of them.
-func (e envelope) addElements(decoder *json.Decoder, path string) (kind, error) {
-	found := objectArray
-	for decoder.More() {
-		var element json.RawMessage
-		if err := decoder.Decode(&element); err != nil {
-			return found, err
-		}
-		var link struct{ Rel, Relation, Href, URL string }
-		if json.Unmarshal(element, &link) == nil && link.Rel+link.Relation != "" {
-			name := path + "." + cmp.Or(link.Rel, link.Relation)
-			found, e[strings.ToLower(name)] = object, member{strings.TrimPrefix(name, "."), scalar, cmp.Or(link.Href, link.URL)}
-		}
-	}
-	return found, nil
-}
 
 // keyOf returns the key for a dotted path from the settings.
 func keyOf(path string) string { return strings.TrimSuffix("."+strings.ToLower(path), ".") }
@@ -185,4 +47,155 @@ func (e envelope) find(suits func(member) bool) (found member) {
 		}
 	}
 	return found
+}
+
+// envelopeReader gathers one envelope. It passes over the contents of arrays, so that a list of any length can stream through it.
+type envelopeReader struct {
+	// list is the name of the array that holds the entries, in lower case.
+	list string
+	// limit is the most bytes outside the arrays.
+	limit int64
+
+	tokens  *jsontext.Decoder
+	skipped int64
+	found   envelope
+}
+
+// read returns nil if the body is an array, or no JSON.
+func (r *envelopeReader) read(body io.Reader) (envelope, error) {
+	text := transform.NewReader(body, unicode.BOMOverride(transform.Nop))
+	r.tokens = jsontext.NewDecoder(text, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if r.tokens.PeekKind() == '[' {
+		return nil, nil
+	}
+	r.found = envelope{}
+	err := r.value("", "")
+	if tooLarge := r.checkSize(); tooLarge != nil {
+		return nil, tooLarge
+	}
+	if err == nil {
+		if _, end := r.tokens.ReadToken(); end == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
+			return r.found, nil
+		}
+	}
+	return nil, nil //nolint:nilerr // the parser says what is wrong with the body
+}
+
+func (r *envelopeReader) checkSize() error {
+	if r.tokens.InputOffset()-r.skipped > r.limit {
+		return fmt.Errorf("what stands beside the list is larger than maxBodySize, which is %d bytes", r.limit)
+	}
+	return nil
+}
+
+// value reads the member with that name. It skips what lies at a very long path, as each member has a copy of that.
+func (r *envelopeReader) value(path, name string) error {
+	const longestPath = 256
+	if len(path) > longestPath {
+		return r.skip()
+	}
+	token, err := r.tokens.ReadToken()
+	if err != nil {
+		return err
+	}
+	m := member{path: strings.TrimPrefix(path, "."), kind: null}
+	switch token.Kind() {
+	case 't', 'f':
+		m.kind, m.text = boolean, token.String()
+	case '"', '0':
+		m.kind, m.text = scalar, token.String()
+	case '{':
+		m.kind, err = object, r.members(path)
+	case '[':
+		m.kind, err = r.elements(path, name != r.list && slices.Contains([]string{"link", "links", "_link", "_links"}, name))
+	}
+	r.found[strings.ToLower(path)] = m
+	return cmp.Or(err, r.checkSize())
+}
+
+// members reads the rest of an object.
+func (r *envelopeReader) members(path string) error {
+	for {
+		token, err := r.tokens.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return err
+		}
+		name := token.String()
+		if err := r.value(path+"."+name, name); err != nil {
+			return err
+		}
+	}
+}
+
+// elements reads the rest of an array. One of links, as [{"rel": "next", "href": "…"}], counts as an object of them.
+func (r *envelopeReader) elements(path string, areLinks bool) (found kind, err error) {
+	found = array
+	if r.tokens.PeekKind() == '{' {
+		found = objectArray
+	}
+	for err == nil && r.tokens.PeekKind() != ']' {
+		if !areLinks {
+			err = r.skip()
+			continue
+		}
+		var isLink bool
+		if isLink, err = r.link(path); isLink {
+			found = object
+		}
+	}
+	if err == nil {
+		_, err = r.tokens.ReadToken()
+	}
+	return found, err
+}
+
+// link reads an element, and reports whether it is a link.
+func (r *envelopeReader) link(path string) (bool, error) {
+	element, err := r.tokens.ReadValue()
+	var link struct{ Rel, Relation, Href, URL string }
+	isLink := err == nil && json.Unmarshal(element, &link) == nil && link.Rel+link.Relation != ""
+	if isLink {
+		path += "." + cmp.Or(link.Rel, link.Relation)
+		r.found[strings.ToLower(path)] = member{strings.TrimPrefix(path, "."), scalar, cmp.Or(link.Href, link.URL)}
+	}
+	return isLink, cmp.Or(err, r.checkSize())
+}
+
+// skip passes over a value, which does not count towards the limit.
+func (r *envelopeReader) skip() error {
+	start := r.tokens.InputOffset()
+	err := r.tokens.SkipValue()
+	r.skipped += r.tokens.InputOffset() - start
+	return err
+}
+
+// envelopeWriter gathers the envelope of a body that is written to it, while the parser reads that body. It must be closed.
+type envelopeWriter struct {
+	pipe *io.PipeWriter
+	done chan struct{}
+	// found and err are set when done is closed.
+	found envelope
+	err   error
+}
+
+func newEnvelopeWriter(read func(io.Reader) (envelope, error)) *envelopeWriter {
+	body, pipe := io.Pipe()
+	w := &envelopeWriter{pipe: pipe, done: make(chan struct{})}
+	go func() {
+		defer close(w.done)
+		defer body.Close()
+		w.found, w.err = read(bufio.NewReaderSize(body, 64<<10))
+	}()
+	return w
+}
+
+func (w *envelopeWriter) Write(p []byte) (int, error) {
+	_, _ = w.pipe.Write(p) // it fails only once the reader has seen enough
+	return len(p), nil
+}
+
+// Close ends the body, and waits for its envelope.
+func (w *envelopeWriter) Close() {
+	_ = w.pipe.Close() // it never fails
+	<-w.done
 }

@@ -4,63 +4,59 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"reflect"
+	"maps"
 	"strings"
 	"testing"
 	"testing/iotest"
 )
 
-// emptied is what an outline keeps of a decoded value.
-func emptied(value any) any {
-	switch value := value.(type) {
-	case []any:
-		if len(value) > 0 {
-			if _, ok := value[0].(map[string]any); ok {
-				return []any{map[string]any{}}
-			}
-		}
-		return []any{}
-	case map[string]any:
-		for name, inner := range value {
-			value[name] = emptied(inner)
-		}
-	}
-	return value
+func readWithin(limit int64) func(io.Reader) (envelope, error) {
+	return (&envelopeReader{list: "items", limit: limit}).read
 }
 
 func FuzzEnvelope(f *testing.F) {
 	for _, seed := range []string{
-		`{"a": [{"b": "]\"\\"}, [1]], "c": {"d": "[", "e": [ [ {} ] ], "": null}}`, `[1]`, ` {"a": [ ], "b": [ {} ]}`, `{"a": ]`, `"["`,
-		strings.Repeat(`{"long name":`, 40) + "1" + strings.Repeat("}", 40),
+		`{"a": [{"b": "]\"\\"}, [1]], "c": {"d": "[", "e": [ [ {} ] ], "": null}}`, `[1]`, ` {"a": [ ], "b": [ {} ]}`, `{"a": ]`, `"["`, `{} {}`,
+		`{"links": [1, {"rel": "next", "href": "/2"}]}`, strings.Repeat(`{"long name":`, 40) + "1" + strings.Repeat("}", 40),
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, document string) {
-		w := newEnvelopeWriter(1 << 30)
-		if _, err := io.Copy(w, iotest.OneByteReader(strings.NewReader(document))); err != nil {
-			t.Fatal(err)
+		whole, err := readWithin(1 << 30)(strings.NewReader(document))
+		var members map[string]json.RawMessage
+		if isObject := json.Unmarshal([]byte(document), &members) == nil && members != nil; err != nil || isObject && whole[""].kind != object {
+			t.Fatalf("got %v, %v", whole, err)
 		}
-		found, err := w.envelope()
-		if err != nil {
-			t.Fatal(err)
-		}
-		var whole, kept map[string]any
-		if json.Unmarshal([]byte(document), &whole) != nil || whole == nil {
-			return
-		}
-		if err := json.Unmarshal(w.outline.text, &kept); err != nil || !reflect.DeepEqual(kept, emptied(whole)) || found[""].kind != object {
-			t.Errorf("the outline is %s, with the error %v", w.outline.text, err)
+		w := newEnvelopeWriter(readWithin(1 << 30))
+		_, err = io.Copy(w, iotest.OneByteReader(strings.NewReader(document)))
+		w.Close()
+		if err != nil || w.err != nil || !maps.Equal(w.found, whole) {
+			t.Errorf("byte by byte it is %v, with %v and %v; whole it is %v", w.found, err, w.err, whole)
 		}
 	})
 }
 
+func longList(entries int) string {
+	const entry = `{"id": 12345, "name": "Ada Lovelace", "mail": "ada@example.com", "tags": ["a", "b"], "active": true}, `
+	return `{"items": [` + strings.Repeat(entry, entries) + `{}], "Total": 7}`
+}
+
 func TestEnvelopeKeepsNoEntries(t *testing.T) {
-	w := newEnvelopeWriter(40)
-	_, err := fmt.Fprintf(w, `{"items": [%s{}], "Total": 7}`, strings.Repeat(`{"n": 1}, `, 1000))
-	if found, _ := w.envelope(); err != nil || found[".total"] != (member{"Total", scalar, "7"}) {
+	found, err := readWithin(40)(strings.NewReader(longList(1000)))
+	if want := (envelope{"": {kind: object}, ".items": {path: "items", kind: objectArray}, ".total": {"Total", scalar, "7"}}); err != nil || !maps.Equal(found, want) {
 		t.Errorf("got %v, %v", found, err)
 	}
-	if _, err := fmt.Fprintf(newEnvelopeWriter(40), `{"note": %41q}`, ""); err == nil {
+	if _, err := readWithin(40)(strings.NewReader(fmt.Sprintf(`{"note": %41q}`, ""))); err == nil {
 		t.Error("a long envelope is not refused")
+	}
+}
+
+func BenchmarkEnvelope(b *testing.B) {
+	document := longList(1000)
+	b.SetBytes(int64(len(document)))
+	for b.Loop() {
+		if _, err := readWithin(1 << 20)(strings.NewReader(document)); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

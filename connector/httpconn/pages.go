@@ -1,6 +1,7 @@
 package httpconn
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -87,8 +88,8 @@ func (it *pageIterator) fetch(ctx context.Context) error {
 
 func (it *pageIterator) read(r *httpclient.Request, got *httpclient.Answer) (document, pageHints, error) {
 	doc, parseErr := it.conn.parse(r, got)
-	body := it.conn.newEnvelopeWriter()
-	if _, err := body.Write(got.Data); err != nil {
+	body, err := it.conn.readEnvelope(bytes.NewReader(got.Data))
+	if err != nil {
 		return doc, pageHints{}, r.Fault(err)
 	}
 	hints, err := it.conn.hintsOf(got, body)

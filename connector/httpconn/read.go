@@ -34,7 +34,7 @@ type streamIterator struct {
 	source  string
 
 	answer   *httpclient.Answer
-	envelope envelopeWriter
+	envelope *envelopeWriter
 	reader   parsers.Reader
 	entries  int
 	end      error
@@ -65,7 +65,7 @@ func (it *streamIterator) begin(ctx context.Context) (err error) {
 	if it.answer, err = it.conn.client.Send(ctx, it.request); err != nil {
 		return err
 	}
-	it.envelope = it.conn.newEnvelopeWriter()
+	it.envelope = newEnvelopeWriter(it.conn.readEnvelope)
 	if it.answer.Status == http.StatusNoContent {
 		return it.finish(io.EOF)
 	}
@@ -80,10 +80,13 @@ func (it *streamIterator) finish(stop error) error {
 		// The rest may say that there are no entries. If it cannot be read, the parser's error stands.
 		_, _ = io.CopyN(it.envelope, got.Stream, it.conn.client.MaxBodySize())
 	}
-	hints, err := it.conn.hintsOf(got, it.envelope)
+	it.envelope.Close()
+	hints, err := it.conn.hintsOf(got, it.envelope.found)
 	switch {
 	case got.Stream.Err() != nil:
 		return got.Stream.Err()
+	case it.envelope.err != nil:
+		return it.envelope.err
 	case !parsed && !it.listing.omitsEmptyList(hints):
 		return fmt.Errorf("the answer (%d, %q) does not suit the parser: %s",
 			got.Status, got.Header.Get("Content-Type"), it.conn.client.Hide(stop.Error(), it.request))
@@ -99,6 +102,9 @@ func (it *streamIterator) Columns() []string { return rows.Columns(it.reader) }
 func (it *streamIterator) Close() (err error) {
 	if closer, ok := it.reader.(io.Closer); ok {
 		err = closer.Close()
+	}
+	if it.envelope != nil {
+		it.envelope.Close()
 	}
 	if it.answer != nil {
 		err = errors.Join(err, it.answer.Stream.Close())
