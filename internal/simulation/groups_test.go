@@ -39,7 +39,7 @@ flow:
 type sale struct{ invoice, cents int }
 
 // TestGroups plays weeks of a line with group, validate and a report. An invoice is booked whole or not at all, and one whose
-// total is negative keeps what was booked before, and has all its rows in the report.
+// total is negative keeps what was booked before, and has all its rows in the report. A report that comes back deletes nothing.
 func TestGroups(t *testing.T) {
 	const share = 32
 	first, weeks := setting(t, "LOOPLINE_SIMULATE_SEED", 1), max(setting(t, "LOOPLINE_SIMULATE_WEEKS", defaultWeeks)/share, 1)
@@ -69,6 +69,12 @@ func TestGroups(t *testing.T) {
 				if held := invoicesIn(t, db); (err != nil) != broken || !maps.Equal(held, booked) || !broken && refused != wantRefused {
 					t.Fatalf("day %d: %v, %d refused rows and the error %v, for %v and %d\n%v\n%s", day, held, refused, err, booked, wantRefused, sales, line)
 				}
+				if wantRefused > 0 && oneIn(r, 3) {
+					sendReportBack(t, dir, booked)
+					if _, err := runInvoices(t, dir); err != nil || !maps.Equal(invoicesIn(t, db), booked) {
+						t.Fatalf("day %d: the mended report left %v and the error %v, for %v\n%s", day, invoicesIn(t, db), err, booked, line)
+					}
+				}
 			}
 		})
 	}
@@ -93,8 +99,27 @@ func exportSales(t *testing.T, dir string, sales []sale, broken bool) {
 	if broken {
 		rows[len(rows)-1] += ",stray"
 	}
+	deliverSales(t, dir, strings.Join(rows, "\n")+"\n")
+}
+
+// sendReportBack delivers the report without its minus signs, and books its invoices in the model.
+func sendReportBack(t *testing.T, dir string, booked map[int]int) {
+	text, err := os.ReadFile(filepath.Join(dir, "refused", "sales.csv"))
+	check(t, err)
+	mended, totals := strings.ReplaceAll(string(text), "-", ""), map[int]int{}
+	for _, row := range strings.Split(strings.TrimSpace(mended), "\n")[1:] {
+		var s sale
+		_, err := fmt.Sscanf(row, "%d,%d", &s.invoice, &s.cents)
+		check(t, err)
+		totals[s.invoice] += s.cents
+	}
+	maps.Copy(booked, totals)
+	deliverSales(t, dir, mended)
+}
+
+func deliverSales(t *testing.T, dir, text string) {
 	path := filepath.Join(dir, "sales.csv")
-	check(t, os.WriteFile(path, []byte(strings.Join(rows, "\n")+"\n"), 0o600))
+	check(t, os.WriteFile(path, []byte(text), 0o600))
 	check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)))
 }
 

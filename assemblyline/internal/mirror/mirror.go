@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopline/loopline/assemblyline/internal/packed"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 )
@@ -160,10 +161,10 @@ func (m *Mirror) All() iter.Seq[connector.Record] {
 func (m *Mirror) IDs() iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
 		for i, row := range m.rows {
-			r := reader(row)
-			r.number()
-			r.number()
-			if !yield(r.text(r.number()), m.asked[i]) {
+			r := packed.NewReader(row)
+			r.Number()
+			r.Number()
+			if !yield(readText(&r), m.asked[i]) {
 				return
 			}
 		}
@@ -171,15 +172,15 @@ func (m *Mirror) IDs() iter.Seq2[string, bool] {
 }
 
 func (m *Mirror) unpack(row string) (record connector.Record) {
-	r := reader(row)
-	shape := &m.shapes[r.number()]
-	record.Place.Line = r.number()
-	record.ID = r.text(r.number())
-	record.Place.Source = r.text(r.number())
+	r := packed.NewReader(row)
+	shape := &m.shapes[r.Number()]
+	record.Place.Line = int(r.Number())
+	record.ID = readText(&r)
+	record.Place.Source = readText(&r)
 	values := make([]entry.Value, len(shape.names))
 	for i := range values {
-		if tag := r.number(); tag&1 == 0 {
-			values[i] = entry.Text(r.text(tag))
+		if tag := r.Number(); tag&1 == 0 {
+			values[i] = entry.Text(r.Take(tag >> 1))
 		} else {
 			values[i] = m.others[tag>>1]
 		}
@@ -188,17 +189,5 @@ func (m *Mirror) unpack(row string) (record connector.Record) {
 	return record
 }
 
-// reader is the rest of a packed row.
-type reader string
-
-func (r *reader) number() int {
-	n, width := binary.Uvarint([]byte((*r)[:min(len(*r), binary.MaxVarintLen64)]))
-	*r = (*r)[width:]
-	return int(n)
-}
-
-func (r *reader) text(tag int) string {
-	text := string((*r)[:tag>>1])
-	*r = (*r)[len(text):]
-	return text
-}
+// readText reads what appendText wrote.
+func readText(r *packed.Reader[string]) string { return r.Take(r.Number() >> 1) }

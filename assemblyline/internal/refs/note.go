@@ -7,8 +7,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/assemblyline/internal/packed"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/entrycodec"
@@ -77,13 +77,13 @@ func (n *Note) encode(from Origin) (all encoded, about uint64) {
 		flagIf(n.Sought.Array, flagArray)|flagIf(n.Repeats, flagRepeats))
 	w = appendLink(appendNumbers(w, n.Scope, n.Item, n.Group), n.Holder)
 	about = xxhash.Sum64(w[1:])
-	w = appendNumbers(entrycodec.AppendValues(appendText(w, n.HolderID), n.Value, n.Old), len(n.Sought.Links))
+	w = appendNumbers(entrycodec.AppendValues(packed.AppendPart(w, n.HolderID), n.Value, n.Old), len(n.Sought.Links))
 	for _, link := range n.Sought.Links {
 		w = appendLink(w, link)
 	}
 	w = appendNumbers(w, from.Cycle, len(from.Places))
 	for _, place := range from.Places {
-		w = appendNumbers(appendText(w, place.Source), place.Line)
+		w = appendNumbers(packed.AppendPart(w, place.Source), place.Line)
 	}
 	if from.Entry != nil {
 		w = entrycodec.AppendExact(w, entry.Nested(from.Entry))
@@ -92,28 +92,28 @@ func (n *Note) encode(from Origin) (all encoded, about uint64) {
 }
 
 func (e encoded) decode(n *Note) error {
-	r := reader{rest: e[1:]}
+	r := reader{packed.NewReader([]byte(e[1:]))}
 	*n = Note{Failed: e[0]&flagFailed != 0, Waits: e[0]&flagWaits != 0, Unsure: e[0]&flagUnsure != 0, Added: e[0]&flagAdded != 0, Repeats: e[0]&flagRepeats != 0}
 	n.Scope, n.Item, n.Group, n.Holder = r.number(), r.number(), r.number(), r.link()
 	n.HolderID, n.Value, n.Old, n.Sought.Array = r.text(), r.value(), r.value(), e[0]&flagArray != 0
 	for range r.number() {
 		n.Sought.Links = append(n.Sought.Links, r.link())
 	}
-	n.origin = r.rest
-	return r.err
+	n.origin = r.Rest
+	return r.err()
 }
 
 // Origin may be called only while the journal is visiting the note.
 func (n *Note) Origin() (Origin, error) {
-	r := reader{rest: n.origin}
+	r := reader{packed.NewReader(n.origin)}
 	from := Origin{Cycle: r.number()}
 	for range r.number() {
 		from.Places = append(from.Places, connector.Place{Source: r.text(), Line: r.number()})
 	}
-	if len(r.rest) > 0 {
+	if len(r.Rest) > 0 {
 		from.Entry = r.value().Entry()
 	}
-	return from, r.err
+	return from, r.err()
 }
 
 func appendNumbers(out []byte, numbers ...int) []byte {
@@ -123,16 +123,12 @@ func appendNumbers(out []byte, numbers ...int) []byte {
 	return out
 }
 
-func appendText(out []byte, text string) []byte {
-	return append(appendNumbers(out, len(text)), text...)
-}
-
 func appendLink(out []byte, link connector.Link) []byte {
 	out = appendNumbers(out, len(link))
 	for _, group := range link {
 		out = appendNumbers(out, len(group))
 		for _, criterion := range group {
-			out = entrycodec.AppendExact(appendText(appendText(out, criterion.Attribute), string(criterion.Operator)), criterion.Values)
+			out = entrycodec.AppendExact(packed.AppendPart(packed.AppendPart(out, criterion.Attribute), string(criterion.Operator)), criterion.Values)
 		}
 	}
 	return out
@@ -140,37 +136,27 @@ func appendLink(out []byte, link connector.Link) []byte {
 
 var errDamaged = errors.New("a temporary file of the run is damaged")
 
-type reader struct {
-	rest []byte
-	err  error
+type reader struct{ packed.Reader[[]byte] }
+
+func (r *reader) err() error {
+	if r.Damaged {
+		return errDamaged
+	}
+	return nil
 }
 
 func (r *reader) value() entry.Value {
-	value, rest, err := entrycodec.NextValue(r.rest)
-	r.rest, r.err = rest, errs.First(r.err, err)
+	value, rest, err := entrycodec.NextValue(r.Rest)
+	r.Rest = rest
+	if err != nil {
+		r.Fail()
+	}
 	return value
 }
 
-func (r *reader) number() int {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 {
-		r.rest, r.err = nil, errDamaged
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return int(n)
-}
+func (r *reader) number() int { return int(r.Number()) }
 
-func (r *reader) text() string {
-	size := r.number()
-	if size < 0 || size > len(r.rest) {
-		r.rest, r.err = nil, errDamaged
-		return ""
-	}
-	text := string(r.rest[:size])
-	r.rest = r.rest[size:]
-	return text
-}
+func (r *reader) text() string { return string(r.Part()) }
 
 func (r *reader) link() (link connector.Link) {
 	for range r.number() {
