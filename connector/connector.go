@@ -4,6 +4,16 @@
 // A connector only speaks to its system. Maps, comparison, hooks, dry runs, guards, counting and batching are
 // the engine's.
 //
+// # What to implement
+//
+// A connector is a [Connector], whose [Conn] has the interface of each [Mode] that it claims. All else is optional:
+//
+//   - to check and describe its settings: [Checker], [ModeChecker], [NewsChecker], [Describer], [Locator]
+//   - to compare and identify entries as the system does: [Comparer], [Identifier], [Keyed], [Referable], [Widener]
+//   - for entries inside entries: [Tree], [Nester], [Follower]
+//   - for fewer round trips: [BatchFinder], [BatchApplier], [Predictor], [WholeFinder]
+//   - to undo or put off writes: [Transaction], [Publisher], [Stager]
+//
 // # Settings
 //
 // A [Connector] is a struct of settings whose zero values are the defaults. Each setting is declared once, by
@@ -99,7 +109,7 @@ type ModeChecker interface {
 
 // NewsChecker is a [Connector] whose writes may replace all that the target held.
 type NewsChecker interface {
-	// CheckNews is asked in a line whose runs each pass on only the news. It says which setting must be given, unless
+	// CheckNews is asked in a line whose runs each pass on only what is new, through resume or delta. It says which setting must be given, unless
 	// the settings or those that params give already say whether to replace.
 	CheckNews(byParams []string) error
 }

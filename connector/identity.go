@@ -5,6 +5,22 @@ import (
 	"errors"
 )
 
+// Identifier is a [Conn] that can say where its entries live. Without it, each step stands alone.
+type Identifier interface {
+	// System is equal for all connections that reach the same set of entries, whatever part their settings
+	// select: one table, one directory. It holds no secret.
+	System() string
+}
+
+// Keyed is a [Conn] that knows what tells its entries apart. Without it, IDs are taken to last and no attribute to be unique.
+type Keyed interface {
+	// LastingIDs reports whether an entry keeps its ID until a write renames it, as a primary key does and a row's address
+	// does not.
+	LastingIDs(ctx context.Context) (bool, error)
+	// Unique reports whether the system refuses a second entry with the same values of those attributes.
+	Unique(ctx context.Context, attributes []string) (bool, error)
+}
+
 // ErrNoReference says that no one attribute tells a system's entries apart.
 var ErrNoReference = errors.New("no one attribute identifies an entry")
 

@@ -6,6 +6,15 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
+// Tree is a [Conn] whose entries hold others, as a directory's do. A prune leaves alone the base, and any entry that holds one
+// which stays. Its methods do no I/O.
+type Tree interface {
+	// Base returns the ID of the entry that holds all that Iterate gives.
+	Base() string
+	// Parent returns the ID of the entry that holds the one with that ID, or "" at the top.
+	Parent(id string) string
+}
+
 // Nester is a [Tree] that can tell which further changes a write needs. The engine makes them as it does any other, if
 // [Traits.CreatesParents] or [Traits.DeletesSubtrees] is set.
 type Nester interface {

@@ -3,22 +3,23 @@ package fileconn
 import (
 	"errors"
 
-	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/redact"
 	"github.com/loopline/loopline/parsers"
 )
 
-var _ connector.Splicer = (*conn)(nil)
+var _ ability.Splicer = (*conn)(nil)
 
 // splicing is a target that may take records which were encoded beforehand.
 type splicing interface {
-	connector.Document
+	ability.Document
 	// splices reports whether the methods of a Document may be used.
 	splices() bool
 }
 
-func (c *conn) Document() connector.Document {
+func (c *conn) Document() ability.Document {
 	if document, ok := c.target.(splicing); ok && document.splices() {
 		return document
 	}

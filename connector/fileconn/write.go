@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 )
@@ -61,11 +63,11 @@ func (c *conn) give(e *entry.Entry, take func(target, *entry.Entry) error) error
 	return take(c.target, e)
 }
 
-var _ connector.Concealer = (*conn)(nil)
+var _ ability.Concealer = (*conn)(nil)
 
 func (c *conn) Conceal() { c.secret = true }
 
-var _ connector.Forgoer = (*conn)(nil)
+var _ ability.Forgoer = (*conn)(nil)
 
 func (c *conn) Forgo() {
 	switch target := c.target.(type) {

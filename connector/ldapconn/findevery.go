@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/ldapconn/internal/schema"
 	"github.com/loopline/loopline/connector/ldapconn/internal/wire"
@@ -12,7 +14,7 @@ import (
 
 var (
 	_ connector.WholeFinder = (*conn)(nil)
-	_ connector.Twinner     = (*conn)(nil)
+	_ ability.Twinner       = (*conn)(nil)
 )
 
 // Twin is the connection itself, whose searches each have a socket and change nothing in it.

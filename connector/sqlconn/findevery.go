@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
 	"github.com/loopline/loopline/connector/sqlconn/internal/schema"
@@ -14,7 +16,7 @@ import (
 
 var (
 	_ connector.WholeFinder = (*conn)(nil)
-	_ connector.Twinner     = (*conn)(nil)
+	_ ability.Twinner       = (*conn)(nil)
 )
 
 // Twin shares what never changes, and the transaction, whose statements take turns.

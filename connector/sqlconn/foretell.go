@@ -4,12 +4,14 @@ import (
 	"context"
 	"regexp"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/schema"
 	"github.com/loopline/loopline/entry"
 )
 
-var _ connector.Foreteller = (*conn)(nil)
+var _ ability.Foreteller = (*conn)(nil)
 
 var sequenceDefault = regexp.MustCompile(`^(nextval\('[^']+'::regclass\))?$`)
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
 	"github.com/loopline/loopline/connector/sqlconn/internal/schema"
@@ -13,7 +15,7 @@ import (
 	"github.com/loopline/loopline/internal/sqltx"
 )
 
-var _ connector.Related = (*conn)(nil)
+var _ ability.Related = (*conn)(nil)
 
 // related is a table with its relations.
 type related struct {
@@ -56,13 +58,13 @@ func (c *conn) Cascades(ctx context.Context, change *connector.Change) bool {
 	}))
 }
 
-func (c *conn) Ties(ctx context.Context, change *connector.Change, tie func(connector.Tie)) bool {
+func (c *conn) Ties(ctx context.Context, change *connector.Change, tie func(ability.Tie)) bool {
 	r, err := c.resolver.relations(ctx)
 	if err != nil || r.Opaque {
 		return false
 	}
 	for _, relation := range r.All {
-		own := connector.Tie{Relation: relation.Name}
+		own := ability.Tie{Relation: relation.Name}
 		switch {
 		case relation.Sequence && change.Operation != entry.Add:
 			continue

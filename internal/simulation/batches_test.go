@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 )
 
 var (
 	_ connector.WholeFinder = faultyConn{}
-	_ connector.Related     = faultyConn{}
+	_ ability.Related       = faultyConn{}
 )
 
 // FindEvery lets the engine answer links from one reading, which meets the run's faults like any other.
@@ -36,6 +38,6 @@ func (c faultyConn) FindEvery(ctx context.Context, _ []string, most int, visit f
 }
 
 // Ties has none, so the writes to two tables go table by table.
-func (faultyConn) Ties(context.Context, *connector.Change, func(connector.Tie)) bool { return true }
+func (faultyConn) Ties(context.Context, *connector.Change, func(ability.Tie)) bool { return true }
 
 func (faultyConn) Cascades(context.Context, *connector.Change) bool { return false }

@@ -11,10 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/source"
-	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/redact"
 )
@@ -43,7 +44,7 @@ type Chunk struct {
 
 // Part is a chunk's rows for one document.
 type Part struct {
-	Document connector.Document
+	Document ability.Document
 	Records  []byte
 	Count    int
 	// Step wrote the last of them.
@@ -58,7 +59,7 @@ type Runner struct {
 	workers []*worker
 	chunks  []*Chunk
 
-	documents []connector.Document
+	documents []ability.Document
 	// documentOf has, by the steps' IDs, an index in documents, or -1.
 	documentOf []int
 }
@@ -74,7 +75,7 @@ func NewRunner(line *program.Line, reading *source.Reading, vars *hooks.Vars) *R
 
 // Run runs all that the reading has read ahead. No chunk spans a commit: the next is due after room cycles. The result is valid
 // until the next call.
-func (r *Runner) Run(ctx context.Context, room int, documentOf func(*program.Step) connector.Document) []*Chunk {
+func (r *Runner) Run(ctx context.Context, room int, documentOf func(*program.Step) ability.Document) []*Chunk {
 	for _, name := range r.line.Usage.VarsRead() {
 		if variable, _ := r.vars.Load(name); variable.Object != nil {
 			return nil // it belongs to an interpreter, which is for one goroutine
@@ -100,7 +101,7 @@ func (r *Runner) Run(ctx context.Context, room int, documentOf func(*program.Ste
 	return chunks
 }
 
-func (r *Runner) findDocuments(documentOf func(*program.Step) connector.Document) {
+func (r *Runner) findDocuments(documentOf func(*program.Step) ability.Document) {
 	for _, s := range r.line.Steps {
 		if s.Verb != program.Add {
 			continue
@@ -129,7 +130,7 @@ func (r *Runner) cut(room int) []*Chunk {
 	return r.chunks[:count]
 }
 
-func (c *Chunk) reset(start int, arrivals []source.Arrival, documents []connector.Document) {
+func (c *Chunk) reset(start int, arrivals []source.Arrival, documents []ability.Document) {
 	c.Start, c.arrivals, c.Cycles, c.Skipped = start, arrivals, 0, 0
 	clear(c.Added)
 	for _, document := range documents[len(c.Parts):] {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/journal"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
@@ -84,7 +86,7 @@ func (g *Gate) Path(ctx context.Context, c *Conn) string {
 		reason = "commit.every is 1"
 	case g.obstacle(ctx, c) != "":
 		reason = c.batching.obstacle
-	case s.Reply != nil && !has[connector.Foreteller](c.conn):
+	case s.Reply != nil && !has[ability.Foreteller](c.conn):
 		reason = "its reply must see the write"
 	case s.Link != nil && !s.Link.IsKey:
 		reason = "its link is not one set of equal values"
@@ -112,7 +114,7 @@ func (g *Gate) mayBuffer(ctx context.Context, w *write) bool {
 }
 
 func (w *write) cascades(ctx context.Context) bool {
-	related, ok := w.c.conn.(connector.Related)
+	related, ok := w.c.conn.(ability.Related)
 	return ok && w.change.Operation != entry.Add && related.Cascades(ctx, new(w.change))
 }
 

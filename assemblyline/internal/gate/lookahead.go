@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
@@ -153,7 +155,7 @@ func (c *Conn) findMore(ctx context.Context, g *Gate, link connector.Link, key s
 // prefetch starts to look up the next span, once the guesses have proved good.
 func (c *Conn) prefetch(ctx context.Context, g *Gate) error {
 	ahead := &c.ahead
-	if !g.Alone || ahead.size < largestLookAhead || ahead.span.Len() < firstLookAhead || !has[connector.Twinner](c.conn) {
+	if !g.Alone || ahead.size < largestLookAhead || ahead.span.Len() < firstLookAhead || !has[ability.Twinner](c.conn) {
 		return nil
 	}
 	if g.window.hasPending(c.sameSystem) {

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
-	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 )
@@ -26,7 +27,7 @@ type replies struct {
 // foretell reports whether the write has been given its reply.
 func (r *replies) foretell(ctx context.Context, g *Gate, w *write) bool {
 	c := w.c
-	teller, ok := c.conn.(connector.Foreteller)
+	teller, ok := c.conn.(ability.Foreteller)
 	if !ok || r.missed || !g.Alone || !c.Undoable() {
 		return false
 	}

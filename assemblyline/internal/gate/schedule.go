@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 // schedule sorts buffered writes into as few runs as it can, each of one connection. A write joins an earlier run only by
@@ -41,12 +41,12 @@ func runsOf(ctx context.Context, writes []bufferedWrite, via func(*Conn) *Conn) 
 		return []run{{first, all}}
 	}
 	s := schedule{relations: map[string]*relation{}, latest: map[*Conn]int{}}
-	var ties []connector.Tie
-	gather := func(tie connector.Tie) { ties = append(ties, tie) }
+	var ties []ability.Tie
+	gather := func(tie ability.Tie) { ties = append(ties, tie) }
 	for i := range writes {
 		w := &writes[i]
 		ties = ties[:0]
-		related, ok := via(w.c).conn.(connector.Related)
+		related, ok := via(w.c).conn.(ability.Related)
 		if ok && related.Ties(ctx, &w.change, gather) {
 			s.tie(ties, s.place(w.c, i, s.earliest(w.c, ties)))
 		} else {
@@ -57,7 +57,7 @@ func runsOf(ctx context.Context, writes []bufferedWrite, via func(*Conn) *Conn) 
 }
 
 // earliest returns the last run that has a write which this one must follow.
-func (s *schedule) earliest(c *Conn, ties []connector.Tie) int {
+func (s *schedule) earliest(c *Conn, ties []ability.Tie) int {
 	earliest := s.floor
 	for at := len(s.runs) - 1; at > earliest; at-- {
 		if s.runs[at].c.system == c.system {
@@ -87,7 +87,7 @@ func (s *schedule) place(c *Conn, write, earliest int) int {
 	return at
 }
 
-func (s *schedule) tie(ties []connector.Tie, at int) {
+func (s *schedule) tie(ties []ability.Tie, at int) {
 	for _, tie := range ties {
 		r := s.relations[tie.Relation]
 		if r == nil {

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline/internal/unit"
-	"github.com/loopline/loopline/connector"
 )
 
 // smallestDelivery is the fewest writes that are worth sending early.
@@ -90,7 +91,7 @@ func (s *sender) carries(picked func(*Conn) bool) bool {
 
 // twin returns a connection that another goroutine may use in the place of c.
 func (c *Conn) twin() *Conn {
-	return &Conn{Step: c.Step, Traits: c.Traits, host: c.host, conn: c.conn.(connector.Twinner).Twin()}
+	return &Conn{Step: c.Step, Traits: c.Traits, host: c.host, conn: c.conn.(ability.Twinner).Twin()}
 }
 
 // job is a request that runs beside the Flow.

@@ -3,23 +3,23 @@ package gate
 import (
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
-	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 // Document returns what an add step's rows may be spliced into between cycles, or nil if they must go one by one.
-func (g *Gate) Document(s *program.Step) connector.Document {
+func (g *Gate) Document(s *program.Step) ability.Document {
 	c := g.Conn(s)
 	if c == nil || !c.Borrows() || g.Env.DryRun || g.window.open || g.Watcher.WantsChanges() || g.Journal != nil || len(g.Observers) > 0 {
 		return nil
 	}
-	if splicer, ok := c.conn.(connector.Splicer); ok {
+	if splicer, ok := c.conn.(ability.Splicer); ok {
 		return splicer.Document()
 	}
 	return nil
 }
 
 // Splice writes the rows of finished cycles, after those of earlier cycles.
-func (g *Gate) Splice(document connector.Document, records []byte, count int) error {
+func (g *Gate) Splice(document ability.Document, records []byte, count int) error {
 	if err := g.writeStaged(); err != nil {
 		return g.Unit.Lose(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
@@ -66,7 +68,7 @@ func (w *window) noteConn(c *Conn) {
 	if c.canBuffer {
 		w.wanted = true
 		w.noUndo = w.noUndo || !c.Undoable()
-		w.noTwin = w.noTwin || w.noUndo || !has[connector.Twinner](c.conn)
+		w.noTwin = w.noTwin || w.noUndo || !has[ability.Twinner](c.conn)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/linefile"
 	"github.com/loopline/loopline/cmd/internal/outline"
@@ -176,7 +178,7 @@ func (i isolation) replace(s *outline.Step, table memconn.Config) {
 	if describer, ok := (*s.Connector).(connector.Describer); ok {
 		stand.readOnly = describer.Traits().ReadOnly
 	}
-	stand.rules, _ = (*s.Connector).(connector.RuleKnower)
+	stand.rules, _ = (*s.Connector).(ability.RuleKnower)
 	*s.Connector = stand
 	if hasParams {
 		for n := range *s.Params {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/loopline/loopline/internal/ability"
+
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/memconn"
 	"github.com/loopline/loopline/entry"
@@ -25,7 +27,7 @@ type standIn struct {
 	readOnly   bool
 	journal    *journal
 	// rules is the connector that it stands in for, if that knows any.
-	rules connector.RuleKnower
+	rules ability.RuleKnower
 }
 
 func (s standIn) Modes() connector.Mode { return s.table.Modes() &^ connector.Resume }
