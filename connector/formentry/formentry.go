@@ -168,11 +168,10 @@ func (it *iterator) Columns() []string {
 }
 
 func (it *iterator) Close() error {
-	closer, ok := it.reader.(io.Closer)
-	if !ok || !it.reading {
-		it.reading = false
-		return nil
-	}
+	wasReading := it.reading
 	it.reading = false
-	return closer.Close()
+	if closer, ok := it.reader.(io.Closer); ok && wasReading {
+		return closer.Close()
+	}
+	return nil
 }

@@ -16,8 +16,8 @@ const keptTables = 256
 // catalog holds the tables of one run.
 type catalog struct {
 	mu      sync.Mutex
-	named   map[string]*heldTable
-	bySeed  map[seedKey]*heldTable
+	named   map[string]*sharedTable
+	bySeed  map[seedKey]*sharedTable
 	sweepAt int
 }
 
@@ -27,7 +27,7 @@ type seedKey struct {
 	length int
 }
 
-type heldTable struct {
+type sharedTable struct {
 	Table
 	seed    []*entry.Entry
 	written bool
@@ -35,12 +35,12 @@ type heldTable struct {
 }
 
 func newCatalog() (*catalog, error) {
-	return &catalog{named: map[string]*heldTable{}, bySeed: map[seedKey]*heldTable{}, sweepAt: keptTables}, nil
+	return &catalog{named: map[string]*sharedTable{}, bySeed: map[seedKey]*sharedTable{}, sweepAt: keptTables}, nil
 }
 
 func (*catalog) Close() error { return nil }
 
-func (c *catalog) hold(config Config, writes bool) *heldTable {
+func (c *catalog) acquire(config Config, writes bool) *sharedTable {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := seedKey{config.Name, unsafe.SliceData(config.Entries), len(config.Entries)}
@@ -56,18 +56,18 @@ func (c *catalog) hold(config Config, writes bool) *heldTable {
 }
 
 // choose gives a name's table, unless the step has overridden the entries that it started with.
-func (c *catalog) choose(config Config) *heldTable {
+func (c *catalog) choose(config Config) *sharedTable {
 	table := c.named[config.Name]
 	switch {
 	case table == nil:
-		table = &heldTable{}
+		table = &sharedTable{}
 		if config.Name != "" {
 			c.named[config.Name] = table
 		}
 	case len(config.Entries) == 0 || slices.EqualFunc(table.seed, config.Entries, (*entry.Entry).Equal):
 		return table
 	case len(table.seed) > 0:
-		table = &heldTable{}
+		table = &sharedTable{}
 	}
 	table.seed = config.Entries
 	table.Add(config.Entries...)
@@ -76,7 +76,7 @@ func (c *catalog) choose(config Config) *heldTable {
 
 func (c *catalog) sweep() {
 	if len(c.bySeed) >= c.sweepAt {
-		maps.DeleteFunc(c.bySeed, func(_ seedKey, t *heldTable) bool { return !t.written && t.users.Load() == 0 })
+		maps.DeleteFunc(c.bySeed, func(_ seedKey, t *sharedTable) bool { return !t.written && t.users.Load() == 0 })
 		c.sweepAt = 2*len(c.bySeed) + keptTables
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"iter"
 	"strconv"
 
 	"github.com/loopline/loopline/connector"
@@ -14,10 +14,10 @@ import (
 )
 
 type conn struct {
-	table *Table
-	name  string
-	held  *heldTable
-	log   *undoLog
+	table  *Table
+	name   string
+	shared *sharedTable
+	log    *undoLog
 
 	// paging is the reading that pages are cut from, so that writes between two pages do not shift them.
 	paging    []*entry.Entry
@@ -39,9 +39,9 @@ var (
 )
 
 func (c *conn) Close() error {
-	if c.held != nil {
-		c.held.users.Add(-1)
-		c.held = nil
+	if c.shared != nil {
+		c.shared.users.Add(-1)
+		c.shared = nil
 	}
 	return nil
 }
@@ -135,46 +135,5 @@ func (it *iterator) Fraction() float64 { return float64(it.next) / float64(max(l
 
 func (*iterator) Close() error { return nil }
 
-type streamConn struct {
-	stream iter.Seq2[*entry.Entry, error]
-}
-
-func (streamConn) Close() error { return nil }
-
-func (c streamConn) Iterate(context.Context) (connector.Iterator, error) {
-	next, stop := iter.Pull2(c.stream)
-	return &streamIterator{next: next, stop: stop}, nil
-}
-
-type streamIterator struct {
-	next  func() (*entry.Entry, error, bool)
-	stop  func()
-	count int
-}
-
-func (it *streamIterator) Next(ctx context.Context) (connector.Record, error) {
-	if err := ctx.Err(); err != nil {
-		return connector.Record{}, err
-	}
-	e, err, ok := it.next()
-	if !ok {
-		// A stream that ends because it was cancelled is not whole.
-		return connector.Record{}, cmp.Or(ctx.Err(), io.EOF)
-	}
-	it.count++
-	record := connector.Record{Place: connector.Place{Source: "entries", Line: it.count}}
-	switch {
-	case errors.Is(err, io.EOF):
-		err = io.ErrUnexpectedEOF
-	case err == nil && e == nil:
-		err = errors.New("the stream gave a nil entry")
-	case err == nil:
-		record.Entry = e.Clone()
-	}
-	return record, err
-}
-
-func (it *streamIterator) Close() error {
-	it.stop()
-	return nil
-}
+// System names the table.
+func (c *conn) System() string { return fmt.Sprintf("memory %p", c.table) }

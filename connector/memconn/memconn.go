@@ -7,7 +7,6 @@ package memconn
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 
 	"github.com/loopline/loopline/connector"
@@ -81,8 +80,8 @@ func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, erro
 		if err != nil {
 			return nil, err
 		}
-		held := tables.hold(c, writes)
-		opened.table, opened.held = &held.Table, held
+		shared := tables.acquire(c, writes)
+		opened.table, opened.shared = &shared.Table, shared
 	}
 	if writes {
 		var err error
@@ -95,6 +94,3 @@ func (c Config) Open(_ context.Context, env connector.Env) (connector.Conn, erro
 	}
 	return opened, nil
 }
-
-// System names the table.
-func (c *conn) System() string { return fmt.Sprintf("memory %p", c.table) }

@@ -7,9 +7,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/loopline/loopline/connector/httpconn"
 	"github.com/loopline/loopline/connector/internal/try"
 	"github.com/loopline/loopline/connector/scimconn"
 	"github.com/loopline/loopline/entry"
@@ -97,5 +99,16 @@ func TestClearingAnElementTakesOneComparison(t *testing.T) {
 func TestTheURLIsTheBase(t *testing.T) {
 	for address, refused := range map[string]bool{"https://example.com/v2/Users/": true, "https://example.com/groups/acme": false} {
 		try.Equal(t, scimconn.Config{URL: address}.Check() != nil, refused)
+	}
+}
+
+// Each connector declares these itself, so that a Go program can name them in a literal of its Config.
+func TestRequestSettingsAreThoseOfHTTP(t *testing.T) {
+	for _, name := range []string{"Headers", "Auth", "Timeout", "Retry", "Rate", "CAFile", "CertFile", "KeyFile", "Client"} {
+		own, _ := reflect.TypeFor[scimconn.Config]().FieldByName(name)
+		other, _ := reflect.TypeFor[httpconn.Config]().FieldByName(name)
+		if own.Type == nil || own.Type != other.Type || own.Tag != other.Tag {
+			t.Errorf("%s is %v `%s` here, and %v `%s` for http", name, own.Type, own.Tag, other.Type, other.Tag)
+		}
 	}
 }

@@ -27,6 +27,16 @@ func someLineFiles(command *cobra.Command, args []string) error {
 	return nil
 }
 
+// argumentCount accepts from least to most arguments, and else gives the message.
+func argumentCount(least, most int, message string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return errors.New(message)
+		}
+		return nil
+	}
+}
+
 func completeLineFiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return []cobra.Completion{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"log/slog"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -76,11 +74,15 @@ func describeEdit(s *stream, edit connector.Edit) string {
 	if max(edit.Old.Len(), edit.New.Len()) <= 1 || len(edit.Added)+len(edit.Removed) == 0 {
 		return s.paint(red, shownValue(edit.Old)) + " -> " + s.paint(green, shownValue(edit.New))
 	}
-	parts := []string{s.paint(faint, counted(edit.Old.Len(), "value")+" -> "+grouped(edit.New.Len()))}
-	for _, value := range edit.Removed {
+	return describeRemovedAndAdded(s, counted(edit.Old.Len(), "value")+" -> "+grouped(edit.New.Len()), edit.Removed, edit.Added)
+}
+
+func describeRemovedAndAdded(s *stream, title string, removed, added []entry.Value) string {
+	parts := []string{s.paint(faint, title)}
+	for _, value := range removed {
 		parts = append(parts, s.paint(red, "- "+shownValue(value)))
 	}
-	for _, value := range edit.Added {
+	for _, value := range added {
 		parts = append(parts, s.paint(green, "+ "+shownValue(value)))
 	}
 	return strings.Join(parts, "\n      ")
@@ -109,75 +111,4 @@ func shownValue(value entry.Value) string {
 	default:
 		return printable(value.String())
 	}
-}
-
-// tracer returns the function that shows each step and hook, whatever the log level is.
-func (a *app) tracer() func(report.Trace) {
-	if a.jsonLog {
-		logger := a.newLogger(slog.LevelInfo)
-		return func(t report.Trace) { logTrace(logger, t) }
-	}
-	s := a.console.err
-	var cycle, fiber int
-	return func(t report.Trace) {
-		var text strings.Builder
-		if t.Cycle != cycle || t.Fiber != fiber {
-			text.WriteString(s.paint(bold, traceHeading(t, fiber)) + "\n")
-			cycle, fiber = t.Cycle, t.Fiber
-		}
-		indent := strings.Repeat("  ", t.Depth+1)
-		parts := []string{s.paint(cyan, printable(t.Step)), s.paint(faint, t.Hook)}
-		text.WriteString(indent + strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " "))
-		if t.Note != "" {
-			text.WriteString(": " + printable(t.Note))
-		}
-		for _, edit := range t.Edits {
-			text.WriteString("\n" + indent + "    " + traceEdit(s, edit))
-		}
-		s.printf("%s\n", text.String())
-	}
-}
-
-func traceHeading(t report.Trace, lastFiber int) string {
-	heading := "outside any cycle"
-	if t.Cycle > 0 {
-		heading = "cycle " + strconv.Itoa(t.Cycle)
-	}
-	if t.Fiber > 0 || lastFiber > 0 {
-		heading += ", fiber " + strconv.Itoa(t.Fiber)
-	}
-	return heading
-}
-
-func traceEdit(s *stream, edit connector.Edit) string {
-	const most = 200
-	short := func(value entry.Value) string {
-		text := shownValue(value)
-		if cut := fmt.Sprintf("%.*s", most, text); cut != text {
-			return cut + "..."
-		}
-		return text
-	}
-	name := printable(edit.Name)
-	switch {
-	case edit.Old.IsNull():
-		return s.paint(green, "+ ") + name + ": " + short(edit.New)
-	case edit.New.IsNull():
-		return s.paint(red, "- ") + name
-	default:
-		return s.paint(yellow, "~ ") + name + ": " + short(edit.Old) + " -> " + short(edit.New)
-	}
-}
-
-func logTrace(logger *slog.Logger, t report.Trace) {
-	type edit struct {
-		Name string      `json:"name"`
-		Old  entry.Value `json:"old"`
-		New  entry.Value `json:"new"`
-	}
-	edits := make([]edit, len(t.Edits))
-	for i, e := range t.Edits {
-		edits[i] = edit{e.Name, e.Old, e.New}
-	}
-	logger.Info("trace", "cycle", t.Cycle, "fiber", t.Fiber, "depth", t.Depth, "step", t.Step, "hook", t.Hook, "note", t.Note, "edits", edits)
 }

@@ -145,6 +145,14 @@ func printableLines(text string) string {
 	return strings.Join(lines, "\n    ")
 }
 
+// shortened cuts a text to so many characters, and marks the cut.
+func shortened(text string, most int) string {
+	if start := fmt.Sprintf("%.*s", most, text); start != text {
+		return start + "..."
+	}
+	return text
+}
+
 // grouped returns a count with commas between the thousands.
 func grouped(n int) string {
 	digits := strconv.Itoa(n)

@@ -28,12 +28,7 @@ connectors or steps; by default its feed. The password of a bindDN comes from ` 
   loopline discover postgres://db.example.com/hr employees
   loopline discover ldaps://ldap.example.com ou=people,dc=example,dc=com --with bindDN=cn=reader,dc=example,dc=com
   loopline discover sync.yaml Save`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) < 1 || len(args) > 2 {
-				return errors.New("discover takes a file, a folder, a URL or a line file, and perhaps a name within it")
-			}
-			return nil
-		},
+		Args: argumentCount(1, 2, "discover takes a file, a folder, a URL or a line file, and perhaps a name within it"),
 		RunE: func(command *cobra.Command, args []string) error {
 			if limit < 1 {
 				return errors.New("--limit must be 1 or more")
@@ -94,11 +89,7 @@ func (a *app) printDiscovery(found *discover.Report) {
 	for _, attribute := range found.Attributes {
 		examples := make([]string, len(attribute.Examples))
 		for i, example := range attribute.Examples {
-			text := shownValue(example)
-			examples[i] = fmt.Sprintf("%.*s", longestExample, text)
-			if examples[i] != text {
-				examples[i] += "..."
-			}
+			examples[i] = shortened(shownValue(example), longestExample)
 		}
 		rows = append(rows, []string{printable(attribute.Name), attribute.Type(), grouped(attribute.Filled), strings.Join(examples, ", ")})
 	}

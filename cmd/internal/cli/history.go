@@ -116,7 +116,8 @@ func (a *app) listChanges(ctx context.Context, line *assemblyline.Line, f histor
 	found := false
 	for change, err := range line.RecordedChanges(ctx, f.query) {
 		if err == nil {
-			found, err = true, write(change)
+			found = true
+			err = write(change)
 		}
 		if errors.Is(err, assemblyline.ErrNoRun) {
 			return exit{exitUsage, fmt.Errorf("the journal of %s has no run %q; without --run, history lists them", line.Name, f.query.Run)}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -23,12 +22,7 @@ Samples:
   ` + strings.Join(starter.Samples(), "\n  "),
 		Example: `  loopline init && loopline run line.yaml
   loopline init orders --sample orders`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 {
-				return errors.New("init takes at most one folder")
-			}
-			return nil
-		},
+		Args:              argumentCount(0, 1, "init takes at most one folder"),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return a.writeStarter(filepath.Clean(strings.Join(args, "")), sample)

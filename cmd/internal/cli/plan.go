@@ -94,12 +94,7 @@ written: apply prints them, and exits with 5. Planned changes that are no longer
 be repeated. With --dry-run it only compares. The other exit codes are those of run.`,
 		Example: `  loopline apply hr.yaml tonight.plan
   loopline apply hr.yaml .loopline/hr.plan --allow-deletes`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return errors.New("apply takes a line file and a plan")
-			}
-			return nil
-		},
+		Args: argumentCount(2, 2, "apply takes a line file and a plan"),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := f.validate(command); err != nil {
 				return err

@@ -75,7 +75,7 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags.Var(duration.NewFlag(&f.workerWait, workers.DefaultWait), "worker-wait", "how long flowControl's processes wait while there is no worker, or no database")
 }
 
-// settle checks the flags against each other, and completes the options.
+// validate checks the flags against each other, and completes the options.
 func (f *runFlags) validate(command *cobra.Command) error {
 	switch {
 	case command.Flags().Changed("limit") && f.options.Limit < 1:

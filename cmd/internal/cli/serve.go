@@ -33,7 +33,7 @@ func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve DIR",
 		Short: "Run a folder of line files on schedules and as APIs, with a web page",
-		Long: `Serve the line files in DIR: on their schedules, at a caller's word, and as HTTP APIs. A changed file is
+		Long: `Serve the line files in DIR: on their schedules, on demand, and as HTTP APIs. A changed file is
 reloaded. An interrupt lets the cycles in hand finish and commit, and a second one undoes them.
 
 Environment:
@@ -42,12 +42,7 @@ Environment:
 		Example: `  loopline serve lines
   loopline serve lines --listen :8443 --tls-cert cert.pem --tls-key key.pem
   loopline serve lines --state postgres://loopline@db.example.com/loopline`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("serve takes one folder of line files")
-			}
-			return nil
-		},
+		Args:              argumentCount(1, 1, "serve takes one folder of line files"),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(command *cobra.Command, args []string) error {
 			f.config.Dir = args[0]

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/loopline/loopline/assemblyline/plan"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/entry"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -24,12 +22,7 @@ func (a *app) showCommand() *cobra.Command {
 		Long:  "Show a plan: the totals for each step and attribute, then its deletes, and then its other changes.",
 		Example: `  loopline show tonight.plan
   loopline show tonight.plan --json | jq 'select(.attributes.title)'`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("show takes one plan")
-			}
-			return nil
-		},
+		Args: argumentCount(1, 1, "show takes one plan"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			planned, err := plan.Open(args[0])
 			if err != nil {
@@ -155,15 +148,4 @@ func describePartialEdit(s *stream, change plan.Change, edit connector.Edit) str
 		return ""
 	}
 	return describeRemovedAndAdded(s, "of its many values", slices.Collect(edit.Old.Values()), slices.Collect(edit.New.Values()))
-}
-
-func describeRemovedAndAdded(s *stream, title string, removed, added []entry.Value) string {
-	parts := []string{s.paint(faint, title)}
-	for _, value := range removed {
-		parts = append(parts, s.paint(red, "- "+shownValue(value)))
-	}
-	for _, value := range added {
-		parts = append(parts, s.paint(green, "+ "+shownValue(value)))
-	}
-	return strings.Join(parts, "\n      ")
 }

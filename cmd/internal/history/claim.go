@@ -117,7 +117,7 @@ func (h *History) Save(ctx context.Context, run *Run) (stop Stop, err error) {
 	return stop, err
 }
 
-// AskToStop leaves word for whichever server has a run, and reports whether the run is under way.
+// AskToStop stores a request for whichever server has a run, and reports whether the run is under way.
 func (h *History) AskToStop(ctx context.Context, id int64, how Stop) (bool, error) {
 	return h.change(ctx, "UPDATE loopline_history_runs SET stop = CASE WHEN stop < $2 THEN $2 ELSE stop END WHERE id = $1 AND status = 'running'", id, int64(how))
 }

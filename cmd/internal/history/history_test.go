@@ -187,7 +187,7 @@ func testTicks(t *testing.T, db sqltx.Database) {
 func testCounts(t *testing.T, db sqltx.Database) {
 	h, noon := open(t, db), time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	check(t, h.AddRequests(t.Context(), "api", history.Requests{Count: 5, Success: noon}))
-	check(t, h.AddRequests(t.Context(), "api", history.Requests{Count: 1, Failed: 1, Troubled: []*history.Run{newRun("api", history.Failed)}}))
+	check(t, h.AddRequests(t.Context(), "api", history.Requests{Count: 1, Failed: 1, Unsuccessful: []*history.Run{newRun("api", history.Failed)}}))
 	dry := newRun("dry", history.Succeeded)
 	dry.DryRun = true
 	for _, run := range []*history.Run{dry, newRun("partial", history.Partial)} {

@@ -43,14 +43,14 @@ func (h *History) TakeTick(ctx context.Context, line, schedule string, tick time
 type Requests struct {
 	Count, Failed int64
 	Success       time.Time
-	// Troubled has runs that failed or are partial.
-	Troubled []*Run
+	// Unsuccessful has runs that failed or are partial.
+	Unsuccessful []*Run
 }
 
 // AddRequests records all of it or nothing.
 func (h *History) AddRequests(ctx context.Context, line string, served Requests) error {
 	return h.transact(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		for _, run := range served.Troubled {
+		for _, run := range served.Unsuccessful {
 			if err := insert(ctx, tx, run); err != nil {
 				return err
 			}

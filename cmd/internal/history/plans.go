@@ -53,7 +53,8 @@ func (w *partWriter) flush() error {
 		return nil
 	}
 	err := w.put(w.number, w.part)
-	w.number, w.part = w.number+1, w.part[:0]
+	w.number++
+	w.part = w.part[:0]
 	return err
 }
 

@@ -27,6 +27,20 @@ const infix = ".test"
 // IsLineFile reports whether a file's name is that of a line.
 func IsLineFile(path string) bool { return isYAML(path) && !isCaseFile(path) }
 
+// LineFilesIn returns the paths of the line files in a folder, but for hidden ones.
+func LineFilesIn(dir string) (paths []string, err error) {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if !file.IsDir() && !strings.HasPrefix(file.Name(), ".") && IsLineFile(file.Name()) {
+			paths = append(paths, filepath.Join(dir, file.Name()))
+		}
+	}
+	return paths, nil
+}
+
 func isYAML(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
 }

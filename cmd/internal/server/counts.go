@@ -29,7 +29,7 @@ func (v *lineCounts) add(more history.Requests) {
 	if more.Success.After(sum.Success) {
 		sum.Success = more.Success
 	}
-	sum.Troubled = append(sum.Troubled, more.Troubled[:min(len(more.Troubled), keptFailedRequests-len(sum.Troubled))]...)
+	sum.Unsuccessful = append(sum.Unsuccessful, more.Unsuccessful[:min(len(more.Unsuccessful), keptFailedRequests-len(sum.Unsuccessful))]...)
 }
 
 // requestCounts has the counts of every line that has served requests.

@@ -152,6 +152,6 @@ func (s *requestServer) recordFailure(l *line, began time.Time, work *entry.Entr
 		// Only the result's message is free of the line's secrets.
 		r.failure(report.Failure{Error: &report.StepError{Step: failure.Step, Err: errors.New(result.Error)}, Entry: shown})
 	}
-	counts.Troubled = []*history.Run{r.snapshot()}
+	counts.Unsuccessful = []*history.Run{r.snapshot()}
 	l.endpoint.counts.add(counts)
 }

@@ -2,8 +2,6 @@ package server
 
 import (
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +21,7 @@ type watcher struct {
 
 // scan reads the files that are new, changed or broken, and publishes the outcome.
 func (w *watcher) scan() error {
-	files, err := os.ReadDir(w.folder.dir)
+	paths, err := linetest.LineFilesIn(w.folder.dir)
 	if err != nil {
 		return err
 	}
@@ -33,11 +31,8 @@ func (w *watcher) scan() error {
 	}
 	// Lines that work come first, so that a new file cannot take their names or routes.
 	var working, others []string
-	for _, file := range files {
-		if file.IsDir() || strings.HasPrefix(file.Name(), ".") || !linetest.IsLineFile(file.Name()) {
-			continue
-		}
-		if path := filepath.Join(w.folder.dir, file.Name()); known[path] != nil && known[path].faults == nil {
+	for _, path := range paths {
+		if known[path] != nil && known[path].faults == nil {
 			working = append(working, path)
 		} else {
 			others = append(others, path)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -26,17 +25,14 @@ type Server struct {
 
 // Find returns the line files in the folder whose runs go to workers. It logs the faults of the others.
 func (s *Server) Find() ([]*linefile.File, error) {
-	listed, err := os.ReadDir(s.Dir)
+	paths, err := linetest.LineFilesIn(s.Dir)
 	if err != nil {
 		return nil, err
 	}
 	var files []*linefile.File
-	for _, item := range listed {
-		if item.IsDir() || strings.HasPrefix(item.Name(), ".") || !linetest.IsLineFile(item.Name()) {
-			continue
-		}
-		if file, err := s.Load(filepath.Join(s.Dir, item.Name())); err != nil {
-			s.Logger.Warn(fmt.Sprintf("%s is left out:\n%v", item.Name(), err))
+	for _, path := range paths {
+		if file, err := s.Load(path); err != nil {
+			s.Logger.Warn(fmt.Sprintf("%s is left out:\n%v", filepath.Base(path), err))
 		} else if usesWorkers(file) {
 			files = append(files, file)
 		}

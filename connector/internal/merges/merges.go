@@ -31,7 +31,8 @@ func Join(changes []connector.Change, most int) (Joined, bool) {
 				j.starts = append(j.starts, i)
 			}
 		}
-		j.Changes, j.starts = append(j.Changes, join(changes[start:end])), append(j.starts, start)
+		j.Changes = append(j.Changes, join(changes[start:end]))
+		j.starts = append(j.starts, start)
 	}
 	j.starts = append(j.starts, len(changes))
 	return j, j.Changes != nil

@@ -17,7 +17,7 @@ type Draft struct {
 	added []*entry.Entry
 }
 
-func (d *Draft) operate(op, path string, value entry.Value) {
+func (d *Draft) addOperation(op, path string, value entry.Value) {
 	d.Operations = append(d.Operations, entry.Nested(entry.New().SetString("op", op).SetString("path", path).Set("value", value)))
 }
 
@@ -61,11 +61,11 @@ func (d *Draft) change(path string, was, is entry.Value) {
 	switch {
 	case is.IsNull() && was.IsNull():
 	case is.IsNull():
-		d.operate("remove", path, entry.Value{})
+		d.addOperation("remove", path, entry.Value{})
 	case was.IsNull():
-		d.operate("add", path, is)
+		d.addOperation("add", path, is)
 	default:
-		d.operate("replace", path, is)
+		d.addOperation("replace", path, is)
 	}
 }
 
@@ -81,7 +81,7 @@ func (d *Draft) setSingle(holder *entry.Entry, p Path, values entry.Value) error
 		// Replacing a complex attribute leaves the parts that are not named.
 		for part := range was.Entry().All() {
 			if sub := find(p.Attribute.SubAttributes, part); sub != nil && !sub.IsReadOnly() && value.Entry().Get(part).IsNull() {
-				d.operate("remove", p.head()+"."+sub.Name, entry.Value{})
+				d.addOperation("remove", p.head()+"."+sub.Name, entry.Value{})
 			}
 		}
 	case p.isReference() && !value.IsNull():
@@ -129,7 +129,7 @@ func (d *Draft) add(holder *entry.Entry, p Path, elements []entry.Value, values 
 		}
 	}
 	if added != nil {
-		d.operate("add", p.head(), entry.Array(added...))
+		d.addOperation("add", p.head(), entry.Array(added...))
 	}
 	put(holder, p.Attribute.Name, entry.Array(append(elements, added...)...))
 	return nil
@@ -145,7 +145,9 @@ func (d *Draft) setPart(holder *entry.Entry, p Path, values entry.Value) error {
 	picked, sent, had := false, false, false
 	for _, element := range elements {
 		if parts := element.Entry(); parts != nil && p.picks(element) {
-			picked, sent, had = true, sent || !slices.Contains(d.added, parts), had || !parts.Get(p.Sub.Name).IsNull()
+			picked = true
+			sent = sent || !slices.Contains(d.added, parts)
+			had = had || !parts.Get(p.Sub.Name).IsNull()
 			put(parts, p.Sub.Name, value)
 		}
 	}
@@ -153,9 +155,9 @@ func (d *Draft) setPart(holder *entry.Entry, p Path, values entry.Value) error {
 	case !picked && !value.IsNull():
 		return d.add(holder, p, elements, []entry.Value{value})
 	case sent && !value.IsNull():
-		d.operate("replace", p.String(), value)
+		d.addOperation("replace", p.String(), value)
 	case sent && had:
-		d.operate("remove", p.String(), entry.Value{})
+		d.addOperation("remove", p.String(), entry.Value{})
 	}
 	return nil
 }
@@ -172,7 +174,7 @@ func (d *Draft) setByValue(holder *entry.Entry, p Path, values entry.Value) erro
 	if len(picked) == 1 && len(wanted) == 1 && !p.isReference() {
 		// An address that changes stays the primary one.
 		if p.Filter == nil {
-			d.operate("replace", elementPath(p, valueOf(picked[0]))+".value", wanted[0])
+			d.addOperation("replace", elementPath(p, valueOf(picked[0]))+".value", wanted[0])
 			picked[0].Entry().Set("value", wanted[0])
 			return nil
 		}
@@ -196,7 +198,7 @@ func (d *Draft) setByValue(holder *entry.Entry, p Path, values entry.Value) erro
 		if p.Filter != nil && len(picked) == 1 {
 			path = p.head() + "[" + p.Filter.Text + "]" // many servers take only one comparison
 		}
-		d.operate("remove", path, entry.Value{})
+		d.addOperation("remove", path, entry.Value{})
 		return true
 	})
 	return d.add(holder, p, elements, slices.DeleteFunc(wanted, func(value entry.Value) bool {

@@ -66,17 +66,17 @@ func (a *Attribute) elementFilter(text string, parsed filter.Expression) (*Filte
 		return nil, fmt.Errorf("in %s: %w", a.Name, err)
 	}
 	f := &Filter{Text: text, Matches: matches, seed: entry.New()}
-	if !parts.sow(f.seed, parsed) {
+	if !parts.fillSeed(f.seed, parsed) {
 		f.seed = nil
 	}
 	return f, nil
 }
 
-// sow sets the parts that a filter of equalities asks for, and reports whether it is one.
-func (t *Type) sow(seed *entry.Entry, parsed filter.Expression) bool {
+// fillSeed sets the parts that a filter of equalities asks for, and reports whether it is one.
+func (t *Type) fillSeed(seed *entry.Entry, parsed filter.Expression) bool {
 	switch n := parsed.(type) {
 	case *filter.LogicalExpression:
-		return n.Operator == filter.AND && t.sow(seed, n.Left) && t.sow(seed, n.Right)
+		return n.Operator == filter.AND && t.fillSeed(seed, n.Left) && t.fillSeed(seed, n.Right)
 	case *filter.AttributeExpression:
 		p, value, _ := t.operands(n) // it has been compiled
 		seed.Set(p.Attribute.Name, value)
