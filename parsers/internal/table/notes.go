@@ -56,17 +56,17 @@ func startsAsRemark(cell string) bool {
 	return strings.HasPrefix(cell, "#") || strings.HasPrefix(cell, "*") || strings.Contains(cell+" ", ": ")
 }
 
-// isUnlike reports whether a cell is words among keys, or a remark or a sentence among names.
+// isUnlike reports whether a cell is a phrase among keys, or a remark or a sentence among names. One word may be a key too.
 func (c firstColumn) isUnlike(cell string, columns int) bool {
 	const sentence = 3 // words more than the longest name
 	switch {
-	case c.records == 0 || isKey(cell):
+	case c.records == 0 || isKey(cell) || !strings.Contains(cell, " "):
 		return false
 	case c.keys == c.records:
-		return c.records > 1 || strings.Contains(cell, " ")
+		return true
 	default:
 		// With two columns, a record that lacks one value fills only its first cell too.
-		return columns > 2 && c.remarks == 0 && (startsAsRemark(cell) && strings.Contains(cell, " ") || len(strings.Fields(cell)) >= c.mostWords+sentence)
+		return columns > 2 && c.remarks == 0 && (startsAsRemark(cell) || len(strings.Fields(cell)) >= c.mostWords+sentence)
 	}
 }
 
