@@ -65,7 +65,7 @@ func (c *code) prepare(parse parseFunc) {
 		if err != nil {
 			return nil, err
 		}
-		rewrite.Function(function, c.purpose.Exact, c.joinsOf(function))
+		rewrite.Function(function, c.purpose, c.joinsOf(function))
 		return goja.CompileAST(tree, false)
 	})
 }
@@ -103,7 +103,9 @@ func (e *Engine) compileScript(source Source) (*script, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &script{code: e.newCode(source, function, parseScript), fast: fast.CompileScript(function.Body)}, nil
+	c := &script{code: e.newCode(source, function, parseScript), fast: fast.CompileScript(function.Body)}
+	c.meaning = analysis.ScriptMeaning(function.Body, source.Text, &e.files)
+	return c, nil
 }
 
 func (c *script) Analysis() scripting.Analysis {

@@ -24,8 +24,17 @@ var operators = sync.OnceValue(func() *goja.Program {
 			const check = type === "string" || typeof b === "string" ? joined : operand
 			return check(a, nameA) + check(b, nameB)
 		}
+		// Empty text comes before other words, but is no number and no date.
+		function lacksValue(a, other) {
+			if (typeof a !== "string") return a == null
+			return typeof other === "string" ? a === "" && other[0] >= "0" && other[0] <= "9" : a.trim() === ""
+		}
 		return {
 			"`+rewrite.Add+`": add,
+			"`+rewrite.Order+`"(operator, a, b) {
+				if (lacksValue(a, b) || lacksValue(b, a)) return false
+				return operator === "<" ? a < b : operator === ">" ? a > b : operator === "<=" ? a <= b : a >= b
+			},
 			"`+rewrite.Equal+`"(a, nameA, b, nameB, strict) {
 				if (a === b) return true
 				if (a != null && b != null && (typeof a === "object" || typeof b === "object")) {
@@ -82,6 +91,7 @@ func (r *runtime) defineHelpers() {
 			return call.Argument(0)
 		}))
 	}
+	r.hideValue(global, rewrite.Formatted, r.vm.ToValue(r.formatted))
 	build, _ := goja.AssertFunction(r.must(r.vm.RunProgram(operators())))
 	helpers := r.must(build(goja.Undefined(),
 		global.Get(rewrite.Compared), global.Get(rewrite.Operand), global.Get(rewrite.Joined),

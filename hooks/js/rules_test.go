@@ -45,7 +45,7 @@ func wantResults(t *testing.T, purpose specialize.Purpose, scope func() *hooks.S
 func TestANullIsNeitherJoinedNorCalculatedWith(t *testing.T) {
 	const refused = "!work.title is null, and cannot be joined to text or used in arithmetic; say what stands in for it with ??"
 	cases := map[string]string{
-		`work.uid + (work.title ?? "-")`: "ann-", `work.title == null`: "true", `work.title < 1`: "true", `Number(work.title) || 5`: "5",
+		`work.uid + (work.title ?? "-")`: "ann-", `work.title == null`: "true", `Number(work.title) || 5`: "5",
 		`[work.uid, work.title].filter(Boolean).join(" ")`: "ann", `label(work.title)`: "<null>", `[1].concat(work.title)`: "[1,null]",
 		`work.title?.concat("x")`: "", `work.title?.toFixed(2)`: "", `typeof undeclared`: "undefined", `vars.count + 1`: "!vars.count is undefined",
 		`work.uid.concat(" ", work.title)`: "!an argument of work.uid.concat", `work.getString("title") + "x"`: `!work.getString("title") is null`,
@@ -59,6 +59,42 @@ func TestANullIsNeitherJoinedNorCalculatedWith(t *testing.T) {
 	}
 	wantResults(t, specialize.Purpose{}, rulesScope, cases)
 	wantResults(t, specialize.Purpose{Exact: true}, rulesScope, cases)
+}
+
+func TestAMissingValueIsNeitherLessNorGreater(t *testing.T) {
+	scope := func() *hooks.Scope {
+		s := rulesScope()
+		s.Work.SetString("empty", "").SetString("blank", " ").SetString("zero", "0")
+		return s
+	}
+	cases := map[string]string{
+		`work.zero < 5`: "true", `(work.title ?? 0) < 5`: "true", `work.cell >= 19.99`: "true", `work.empty < "a"`: "true", `work.uid > ""`: "true",
+		`work.blank < "0"`: "true", `work.empty < "2024-01-01"`: "false", `"2024" > work.empty`: "false", `work.empty < new Date(5)`: "false",
+		`work.tags < 5`: "!work.tags is a list", `["2", "", "1"].sort((a, b) => a < b ? -1 : a > b ? 1 : 0).join()`: ",1,2",
+	}
+	for _, missing := range []string{"work.title", "work.note", "work.empty", "work.blank"} {
+		for _, form := range []string{`@ < 5`, `@ <= 0`, `@ >= 0`, `@ > -1`, `5 > @`, `work.qty >= @`} {
+			cases[strings.ReplaceAll(form, "@", missing)] = "false"
+		}
+	}
+	wantResults(t, specialize.Purpose{}, scope, cases)
+}
+
+func TestArithmeticReadsTextByTheItemsFormat(t *testing.T) {
+	scope := func() *hooks.Scope {
+		s := rulesScope()
+		s.Work.SetString("whole", "1.234").SetString("part", "2.500,75").SetString("empty", "")
+		return s
+	}
+	cases := map[string]string{
+		`work.whole * 2`: "2468", `work.part - work.whole`: "1266.75", `Number(work.whole) + 0.125`: "1234.125", `-work.whole`: "-1234",
+		`Math.round(work.part)`: "2501", `work.whole % 1000`: "234", `Number(work.whole) || 0`: "1234", `Number(work.empty) || 7`: "7",
+		`work.whole > 1000 ? 1 : 0`: "1", `work.whole || "0"`: "1.234", `work.one[0] * 2`: "14",
+		`work.empty * 2`: "!work.empty is empty", `work.title * 2`: "!work.title is null", `work.cell * 2`: `!work.cell: "19.99"`,
+	}
+	for _, exact := range []bool{true, false} {
+		wantResults(t, specialize.Purpose{Exact: exact, Format: "1.234,5"}, scope, cases)
+	}
 }
 
 func TestBlankTextIsNoNumber(t *testing.T) {

@@ -62,7 +62,7 @@ type Analysis struct {
 	GlobalsRead, GlobalsSet []string
 	// Meaning is the same for two expressions that differ only in comments and layout, and differs if they may give other
 	// values. State holds a digest of it, so it stays the same from one release to the next. It covers what the expression
-	// uses of the script files, but not the values of variables. It is empty for a Go function, and for a hook.
+	// uses of the script files, but not the values of variables. It is empty for a Go function, and for a script that only logs.
 	Meaning string
 	// Source is the code's text, if it has one.
 	Source string

@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +20,11 @@ import (
 func Meaning(expression ast.Expression, text string, files *Files) string {
 	p := newPrinter(text)
 	p.node(expression)
+	return p.using(files)
+}
+
+// using returns what has been written, with the digest of what that mentions of the script files.
+func (p *printer) using(files *Files) string {
 	if digest := files.digest(p.mentions); digest != "" {
 		return "(using " + digest + " " + p.String() + ")"
 	}
@@ -29,8 +35,9 @@ func Meaning(expression ast.Expression, text string, files *Files) string {
 // form of a node must never change, whatever becomes of goja's types.
 type printer struct {
 	strings.Builder
-	source   string
-	mentions map[string]bool
+	source    string
+	mentions  map[string]bool
+	skipsLogs bool
 }
 
 func newPrinter(source string) *printer { return &printer{source: source, mentions: map[string]bool{}} }
@@ -243,6 +250,10 @@ func (p *printer) declaration(node ast.Node) {
 }
 
 func (p *printer) statement(node ast.Node) {
+	if p.skipsLogs && onlyLogs(node) {
+		p.block(nil)
+		return
+	}
 	switch n := node.(type) {
 	case *ast.BlockStatement:
 		p.block(with(n.List))
@@ -292,6 +303,9 @@ func (p *printer) statement(node ast.Node) {
 
 // block leaves out braces that hold one statement, unless they limit what it declares.
 func (p *printer) block(statements []ast.Node) {
+	if p.skipsLogs {
+		statements = slices.DeleteFunc(statements, onlyLogs)
+	}
 	if len(statements) == 1 {
 		switch statements[0].(type) {
 		case *ast.LexicalDeclaration, *ast.FunctionDeclaration, *ast.ClassDeclaration:

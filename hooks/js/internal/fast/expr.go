@@ -40,11 +40,27 @@ func CompileCondition(node ast.Expression) Expr { return compiler{}.truth(node) 
 
 // CompileExpr returns nil for an expression that is not simple.
 func CompileExpr(node ast.Expression, purpose specialize.Purpose, plan joins.Plan) Expr {
+	if purpose.Format != "" && mayTakeNumbers(node) {
+		return nil // only the interpreter reads operands by a format
+	}
 	c := compiler{purpose: purpose, plan: plan}
 	if purpose.Exact {
 		return c.exactResult(node)
 	}
 	return c.expr(node)
+}
+
+func mayTakeNumbers(node ast.Node) (found bool) {
+	switch n := node.(type) {
+	case *ast.BinaryExpression:
+		found = shortCircuit(n.Operator) == nil && !isEquality(n.Operator)
+	case *ast.UnaryExpression:
+		found = n.Operator != token.NOT
+	case *ast.CallExpression:
+		found = syntax.Name(n.Callee) == "Number"
+	}
+	syntax.Children(node, func(child ast.Node) { found = found || mayTakeNumbers(child) })
+	return found
 }
 
 // truth compiles a test, which lists and entries pass too.

@@ -199,8 +199,14 @@ func equal(a, b entry.Value, strict bool) (same, ok bool) {
 
 func ordering(holds func(order int) bool) operator {
 	return func(a, b entry.Value) (entry.Value, bool) {
+		if a.Kind() == entry.KindNull || b.Kind() == entry.KindNull {
+			return entry.Bool(false), true
+		}
 		if x, ok := shownText(a); ok {
 			if y, ok := shownText(b); ok {
+				if x == "" && startsWithDigit(y) || y == "" && startsWithDigit(x) {
+					return entry.Bool(false), true
+				}
 				// UTF-8 and UTF-16 sort alike unless both texts go beyond ASCII.
 				return entry.Bool(holds(strings.Compare(x, y))), isASCII(x) || isASCII(y)
 			}
@@ -209,3 +215,5 @@ func ordering(holds func(order int) bool) operator {
 		return entry.Bool(holds(cmp.Compare(x, y))), ok
 	}
 }
+
+func startsWithDigit(text string) bool { return text != "" && text[0] >= '0' && text[0] <= '9' }

@@ -25,6 +25,10 @@ const (
 	Add = "<add>"
 	// Equal (a, name, b, name, strict) is a == b, or a === b.
 	Equal = "<equal>"
+	// Order (operator, a, b) is a < b and its like, but false if either has no value.
+	Order = "<order>"
+	// Formatted (value, name) reads text as a number, by the item's format.
+	Formatted = "<formatted>"
 	// Concat (receiver, name, args...) is receiver.concat(args...).
 	Concat = "<concat>"
 	// Place (object, key, name, check) gives an object whose member value stands for object[key], which must pass the check.

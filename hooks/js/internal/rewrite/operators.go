@@ -12,8 +12,8 @@ func (w rewriter) binary(n *ast.BinaryExpression) (ast.Expression, shape) {
 	switch n.Operator {
 	case token.LOGICAL_OR:
 		// Number(work.qty) || 0 says itself what a null is to be.
-		if left, ok := n.Left.(*ast.CallExpression); ok && syntax.Name(left.Callee) == "Number" && len(left.ArgumentList) == 1 {
-			w.checkEach(left.ArgumentList, Compared)
+		if left, ok := n.Left.(*ast.CallExpression); ok && syntax.Name(left.Callee) == "Number" && len(left.ArgumentList) == 1 && !isSpread(left.ArgumentList[0]) {
+			left.ArgumentList[0] = w.checked(w.formatted(w.term(left.ArgumentList[0])), Compared)
 			n.Left, n.Right = w.converted(left), w.term(n.Right).node
 			return n, anything
 		}
@@ -30,12 +30,29 @@ func (w rewriter) binary(n *ast.BinaryExpression) (ast.Expression, shape) {
 	case token.EQUAL, token.NOT_EQUAL, token.STRICT_EQUAL, token.STRICT_NOT_EQUAL:
 		return w.equality(n, left, right), harmless
 	case token.LESS, token.LESS_OR_EQUAL, token.GREATER, token.GREATER_OR_EQUAL:
-		n.Left, n.Right = w.checked(left, Compared), w.checked(right, Compared)
-		return n, harmless
+		return w.order(n, left, right), harmless
 	default:
 		return w.arithmetic(n.Operator, left, right)
 	}
 }
+
+func isSpread(node ast.Expression) bool {
+	_, ok := node.(*ast.SpreadElement)
+	return ok
+}
+
+func (w rewriter) order(n *ast.BinaryExpression, left, right term) ast.Expression {
+	if left.isNumeric() || right.isNumeric() {
+		left, right = w.formatted(left), w.formatted(right)
+	}
+	n.Left, n.Right = w.checked(left, Compared), w.checked(right, Compared)
+	if w.sorting || left.isNumeric() && right.isNumeric() {
+		return n
+	}
+	return call(Order, n, literal(n.Operator.String(), n), n.Left, n.Right)
+}
+
+func (t term) isNumeric() bool { return t.shape == number || t.shape == harmless }
 
 func (t term) named() []ast.Expression { return []ast.Expression{t.node, literal(t.name, t.source)} }
 
@@ -69,6 +86,9 @@ func (w rewriter) arithmetic(operator token.Token, left, right term) (ast.Expres
 	}
 	switch {
 	case w.exact && !w.logged && result != text && syntax.IsExact(operator):
+		if operator != token.PLUS {
+			left, right = w.formatted(left), w.formatted(right)
+		}
 		args := append(w.exactly(left).named(), w.exactly(right).named()...)
 		return call(Calculate, right.source, append([]ast.Expression{literal(operator.String(), right.source)}, args...)...), result
 	case !w.logged && result == notSeveral:

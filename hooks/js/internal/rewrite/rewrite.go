@@ -12,18 +12,21 @@ import (
 
 	"github.com/loopline/loopline/hooks/js/internal/joins"
 	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/scripting/specialize"
 )
 
 // Function changes the body of a function in place.
-func Function(function *ast.FunctionLiteral, exact bool, plan joins.Plan) {
-	rewriter{exact: exact, plan: plan}.children(function)
+func Function(function *ast.FunctionLiteral, purpose specialize.Purpose, plan joins.Plan) {
+	rewriter{exact: purpose.Exact, hasFormat: purpose.Format != "", plan: plan}.children(function)
 }
 
 type rewriter struct {
-	exact bool
-	plan  joins.Plan
+	exact, hasFormat bool
+	plan             joins.Plan
 	// logged is set within the arguments of a log call.
 	logged bool
+	// sorting is set within the arguments of sort, which needs an order for missing values too.
+	sorting bool
 }
 
 // shape is what is known of a value without running the code.
@@ -118,6 +121,9 @@ func (w rewriter) rewritten(node ast.Expression) (ast.Expression, shape) {
 
 // checked returns a term within the call of a check, unless its shape shows that it would pass.
 func (w rewriter) checked(t term, check string) ast.Expression {
+	if check == Operand {
+		t = w.formatted(t)
+	}
 	switch {
 	case t.shape == text, t.shape == harmless:
 	case t.shape == number && check != Joined && check != Finite:
@@ -129,6 +135,14 @@ func (w rewriter) checked(t term, check string) ast.Expression {
 		return call(Logged, t.source, t.node)
 	}
 	return t.node
+}
+
+// formatted has an operand of arithmetic read by the item's format, if it may be text.
+func (w rewriter) formatted(t term) term {
+	if _, isLiteral := t.source.(*ast.StringLiteral); w.hasFormat && !w.logged && !isLiteral && t.shape != number && t.shape != harmless {
+		t.node = call(Formatted, t.source, t.named()...)
+	}
+	return t
 }
 
 func (w rewriter) check(node ast.Expression, check string) ast.Expression {
@@ -173,7 +187,7 @@ func (w rewriter) call(n *ast.CallExpression) (ast.Expression, shape) {
 	object, method, _ := syntax.Member(n.Callee)
 	args := n.ArgumentList
 	switch {
-	case strings.HasPrefix(name, "console."), name == "task.logmsg", name == "task.dumpEntry":
+	case syntax.IsLog(n):
 		w.logged = true
 		w.children(n)
 		return n, notSeveral
@@ -199,6 +213,7 @@ func (w rewriter) call(n *ast.CallExpression) (ast.Expression, shape) {
 	} else {
 		n.Callee = w.term(n.Callee).node
 	}
+	w.sorting = w.sorting || method == "sort" || method == "toSorted"
 	if len(args) == 2 && (method == "replace" || method == "replaceAll" || method == "padStart" || method == "padEnd") {
 		args[0], args[1] = w.check(args[0], Single), w.check(args[1], Joined)
 	} else {
