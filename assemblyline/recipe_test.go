@@ -2,6 +2,8 @@ package assemblyline_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,4 +71,62 @@ func TestAChangedMapDoesNotRepeatAnAdd(t *testing.T) {
 	same(t, f.accept(lower, "People"), nil)
 	f.run(lower).is(report.Succeeded, "")
 	same(t, f.read("news.csv")+f.column("select name from t order by id"), "id\n1\n2\n3\n4\nP1 P2 P3 p4")
+}
+
+func TestChangedCodeOffersEveryoneAndAChangedVariableDoesNot(t *testing.T) {
+	const line = database + deltaFeed + `vars: {day: 1}
+scripts: [lib.js]
+hooks: {prolog: vars.suffix = "a", epilog: task.logmsg("done")}
+flow:
+  - script: work.name = tidy(work.name) + vars.suffix /* a comment */
+  - {if: work.id == "8", then: [skipEntry]}
+  - if: work.id != "9"
+    then:
+      - name: Save
+        delta: {use: db, where: "id > -${day}"}
+        link: {id: work.id}
+        map: {name: work.name}
+        hooks: {beforeModify: conn.name += ""}`
+	for _, edit := range []struct {
+		old, with string
+		cycles    int
+	}{
+		{"day: 1", "day: 2", 0}, {"/* a comment */", "; console.debug(1)", 0}, {`"done"`, `"over"`, 0}, {"flow:", "flow:\n  - script: task.logmsg('x')", 0},
+		{"return 1", "return 2", 0}, {"name.trim()", "name.toLowerCase()", 3}, {"+ vars.suffix", "", 3}, {`suffix = "a"`, `suffix = "b"`, 3},
+		{`"8"`, `"7"`, 3}, {`"9"`, `"7"`, 3}, {"id > -", "id >= -", 3}, {`+= ""`, `+= "!"`, 3},
+	} {
+		const lib = "function tidy(name) { return name.trim() }\nfunction unused() { return 1 }"
+		f := newFolder(t)
+		f.exec("create table t (id int primary key, name text)")
+		f.write("in.csv", people(3))
+		f.write("lib.js", lib)
+		f.run(line).is(report.Succeeded, "")
+		f.write("lib.js", strings.Replace(lib, edit.old, edit.with, 1))
+		for _, want := range []int{edit.cycles, 0} {
+			if got := f.run(strings.Replace(line, edit.old, edit.with, 1)).is(report.Succeeded, "").Cycles; got != want {
+				t.Errorf("with %s in place of %s: %d cycles, want %d", edit.with, edit.old, got, want)
+			}
+		}
+	}
+}
+
+func TestATokenInAPathIsNoPartOfTheState(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"id": "1"}, {"id": "2"}]`) }))
+	defer server.Close()
+	const line = "state: ${DB}\n" + deltaFeed + `flow: [{delta: {type: http, url: "${API}/${API_TOKEN}/users", item: {id: id}}, link: {id: work.id}, map: {}}]`
+	f := newFolder(t)
+	f.write("in.csv", people(2))
+	f.env["API"], f.env["API_TOKEN"] = server.URL, "first-token"
+	same(t, f.run(line).is(report.Succeeded, "").Cycles, 2)
+	f.env["API_TOKEN"] = "second-token"
+	same(t, f.run(line).is(report.Succeeded, "").Cycles, 0)
+	f.run(strings.Replace(line, "users", "groups", 1)).is(report.Failed, "").says("--accept")
+	stored := f.read("t.db") + f.read("t.db-wal")
+	same(t, strings.Contains(stored, "/users") && !strings.Contains(stored, "-token"), true)
+
+	f = newFolder(t)
+	f.write("in.csv", people(2))
+	f.write("address", server.URL+"/first-token/users")
+	f.run(strings.Replace(line, "${API}/${API_TOKEN}/users", "${file:address}", 1)).is(report.Succeeded, "")
+	same(t, strings.Contains(f.read("t.db")+f.read("t.db-wal"), "-token"), false)
 }

@@ -76,7 +76,7 @@ func (l *Line) home() *program.Home {
 	for name, value := range l.Vars {
 		secrets = redact.GatherNamed(secrets, name, value)
 	}
-	return &program.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers, Secrets: secrets}
+	return &program.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers, Secrets: secrets, Filters: l.Filters}
 }
 
 func (t *translator) at(keys ...string) *translator {
@@ -250,10 +250,13 @@ func (t *translator) item(item Item, root hooks.Root, syntax specialize.Syntax) 
 	}
 	translated.When = mapping.NewSource(item.When)
 	purpose := specialize.Purpose{Exact: item.As == "decimal" || item.As == "int", Scale: item.Scale, Syntax: syntax}
-	translated.From = t.needed(specialize.Expr(item.From, purpose))
-	if item.Format == "" && (purpose.Exact || item.As == "float") {
-		translated.Unformatted = convert.Kind(item.As)
+	if purpose.Exact || item.As == "float" {
+		purpose.Format = item.Format
+		if item.Format == "" {
+			translated.Unformatted = convert.Kind(item.As)
+		}
 	}
+	translated.From = t.needed(specialize.Expr(item.From, purpose))
 	if item.As != "" || item.Format != "" || item.Zone != "" || item.Scale != nil {
 		var err error
 		if translated.Convert, translated.Conversion, err = item.conversion(); err != nil {

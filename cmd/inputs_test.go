@@ -62,7 +62,20 @@ func TestAnInputStaysAValue(t *testing.T) {
 	const out = "leads out of the folder"
 	file := func(path string) string { return `add: {type: file, parser: csv, filePath: "` + path + `"}` }
 	web := func(url string) string { return `add: {type: http, url: "` + url + `"}` }
+	const host = "would choose the host"
+	signed := func(url string) string { return `add: {type: http, auth: {token: the-token}, url: "` + url + `"}` }
 	for _, test := range []struct{ step, input, want string }{
+		{signed("${x}/users"), "https://other.test", host},
+		{signed("${x}.example.com"), "https://other.test/", host},
+		{signed("https://${x}/users"), "other.test", host},
+		{signed("https://api.${x}.com"), "other", host},
+		{signed("https://${x}.example.com"), "eu.west", "loaded"},
+		{signed("https://api.example.com/${x}"), "users", "loaded"},
+		{`add: {type: http, url: "${x}"}`, "https://me:my-password@other.test", "loaded"},
+		{`add: {use: people, url: "${x}", bindDN: cn=a, password: the-password}`, "ldaps://other.test", host},
+		{`{add: {type: http, auth: {token: the-token}}, params: {url: 'vars.x + "/users"'}}`, "https://other.test", host},
+		{`{add: {type: http}, params: {auth.token: vars.own, url: 'url´https://${vars.x}/a´'}}`, "other.test", host},
+		{`{add: {type: http, auth: {token: the-token}}, params: {url: 'url´https://${vars.x}.example.com´'}}`, "eu", "loaded"},
 		{file("in/${x}"), "2024/a b..csv", "FilePath:in/2024/a b..csv "},
 		{file("../in/${x}.csv"), "a", "FilePath:../in/a.csv "},
 		{file("in/${x}"), "../a.csv", out},

@@ -80,6 +80,9 @@ func (l *loader) nameConnectors() {
 		l.file.Connectors[name] = named.value
 	}
 	for _, s := range l.sites {
+		if *s.value != nil {
+			l.filters[settings.Identity(*s.value)] = s.writtenFilters()
+		}
 		switch entries := s.node.child("entries"); {
 		case s.node.base != nil:
 			l.uses[s.value] = s.node.base.name()
@@ -202,6 +205,9 @@ func (l *loader) settingValue(n *node, field settings.Field) entry.Value {
 		expand = l.expandExact
 	}
 	value, expanded := expand(n)
+	if field.Syntax() == settings.URL {
+		l.hostChoosers[n] = expanded.hostChooser()
+	}
 	switch text := l.confined(n, expanded, field.Syntax()); {
 	case text == expanded.String():
 		return value

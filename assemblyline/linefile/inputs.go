@@ -74,6 +74,9 @@ func (l *loader) checkJoinedInputs() {
 	var walk func(n *node)
 	walk = func(n *node) {
 		for _, item := range n.items {
+			if connectors[item] != nil {
+				l.checkChosenHosts(item, connectors[item], n.get("params"))
+			}
 			switch {
 			case connectors[item] != nil && n.get("params") != nil:
 				for _, param := range n.get("params").items {
@@ -94,22 +97,31 @@ func (l *loader) checkJoinedInputs() {
 // checkExpression refuses an expression that joins an input into text whose structure it could change. Nothing escapes the
 // input there, so one that would need that is refused too.
 func (l *loader) checkExpression(item *node, syntax settings.Syntax) {
-	n := cmp.Or(item.get("from"), item)
-	if syntax == "" || !n.isText() {
+	if syntax == "" {
 		return
 	}
-	for _, use := range js.UnescapedVars(n.text, string(syntax)) {
+	l.eachVariableUse(item, string(syntax), func(n *node, use js.VarUse, v *variable) {
+		joined := slices.Concat(pieces{{text: use.Before}}, v.pieces)
+		text, err := joined.confine(syntax)
+		if err == nil && text != joined.String() {
+			err = fmt.Errorf("the input %s would change its structure; escape it with the tag %s`...`", joined[joined.firstGiven()].input, syntax)
+		}
+		if err != nil {
+			l.reject(n, "%s: %v", item.name(), err)
+		}
+	})
+}
+
+// eachVariableUse visits the variables whose text may reach the result of an item's expression, other than through the tag.
+func (l *loader) eachVariableUse(item *node, tag string, visit func(expression *node, use js.VarUse, v *variable)) {
+	n := cmp.Or(item.get("from"), item)
+	if !n.isText() {
+		return
+	}
+	for _, use := range js.UnescapedVars(n.text, tag) {
 		for _, name := range sortedKeys(l.variables) {
-			if use.Name != name && use.Name != "" {
-				continue
-			}
-			joined := slices.Concat(pieces{{text: use.Before}}, l.variables[name].pieces)
-			text, err := joined.confine(syntax)
-			if err == nil && text != joined.String() {
-				err = fmt.Errorf("the input %s would change its structure; escape it with the tag %s`...`", joined[joined.firstGiven()].input, syntax)
-			}
-			if err != nil {
-				l.reject(n, "%s: %v", item.name(), err)
+			if use.Name == name || use.Name == "" {
+				visit(n, use, l.variables[name])
 			}
 		}
 	}

@@ -85,6 +85,7 @@ func (r Registry) Load(path string, options Options) (*File, error) {
 	all := &load{
 		registry: r, firstName: path, lookupEnv: options.LookupEnv, placeholders: options.Placeholders,
 		budget: maxNodes, digest: sha256.New(), uses: map[*connector.Connector]string{},
+		filters: map[string]string{}, hostChoosers: map[*node]string{},
 	}
 	l, err := all.open(path, nil)
 	if err != nil {
@@ -99,7 +100,7 @@ func (r Registry) Load(path string, options Options) (*File, error) {
 	if len(all.faults) > 0 {
 		return nil, all.sortedFaults()
 	}
-	l.file.Line.Uses, l.file.Line.Secrets = all.uses, all.secrets
+	l.file.Line.Uses, l.file.Line.Filters, l.file.Line.Secrets = all.uses, all.filters, all.secrets
 	l.file.Paths, l.file.Digest = all.paths, hex.EncodeToString(all.digest.Sum(nil))
 	return &l.file, nil
 }

@@ -46,6 +46,9 @@ type load struct {
 
 	placeholders bool
 	uses         map[*connector.Connector]string
+	filters      map[string]string
+	// hostChoosers has, for a URL, the caller's input that chooses its host.
+	hostChoosers map[*node]string
 	// unnamed counts the connectors that were given a name of their own.
 	unnamed int
 }

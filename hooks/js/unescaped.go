@@ -23,8 +23,8 @@ func Escape(tag string, parts []string, values []entry.Value) (string, error) {
 type VarUse struct {
 	// Name is empty if the expression computes it.
 	Name string
-	// Before is the literal text that the expression has before it.
-	Before string
+	// Before and After are the literal text that the expression has on either side of it.
+	Before, After string
 }
 
 // UnescapedVars lists the variables whose text may reach an expression's result without going through a template tag. One that
@@ -38,6 +38,9 @@ func UnescapedVars(expression, tag string) []VarUse {
 	}
 	flow := textFlow{tag: tag}
 	flow.visit(tree)
+	for i, use := range flow.uses {
+		flow.uses[i].After = flow.before.String()[len(use.Before):]
+	}
 	return flow.uses
 }
 

@@ -33,6 +33,8 @@ type storedRecipe struct {
 	// Generation is mixed into the rows' digests, so that raising it offers everyone again.
 	Generation uint64
 	Steps      []recipeStep
+	// HasLogic is unset in a recipe whose steps were described without their Logic.
+	HasLogic bool `json:",omitempty"`
 	// Targets only grows, since stored claims refer to its items by number. A target that is accepted takes its forerunner's.
 	Targets []connector.Location
 }
@@ -78,7 +80,7 @@ func Accept(ctx context.Context, to *store.Store, line *program.Line, step *prog
 			}
 		}
 	}
-	r.Steps = now
+	r.Steps, r.HasLogic = now, true
 	r.number()
 	return to.PutMarks(ctx, r.key(), r.changedMarks())
 }
@@ -94,9 +96,14 @@ func (r *Recipe) follow(hasRows bool) error {
 	now := describeSteps(r.line, r.step)
 	defer r.number()
 	if r.was == nil || !hasRows {
-		r.Steps = now
+		r.Steps, r.HasLogic = now, true
 		return nil
 	}
+	described := now
+	if !r.HasLogic {
+		now = withoutLogic(now)
+	}
+	r.HasLogic = true
 	if gone, come := r.unmatched(now, sameTarget); len(gone) > 0 && len(come) > 0 {
 		return r.refusal(fmt.Sprintf("was made for %s, but %s now writes to %s. If another line has the same name and state, give each a name of its own",
 			gone[0].place(), come[0].label, come[0].place()))
@@ -104,18 +111,18 @@ func (r *Recipe) follow(hasRows bool) error {
 	gone, come := r.unmatched(now, sameStep)
 	if len(come) == 0 && slices.Equal(shapes(r.Steps), shapes(now)) {
 		// An add or a call that is switched off and on again has not changed.
-		r.Steps = slices.Concat(now, slices.DeleteFunc(gone, func(s recipeStep) bool { return s.Role != roleSend }))
+		r.Steps = slices.Concat(described, slices.DeleteFunc(gone, func(s recipeStep) bool { return s.Role != roleSend }))
 		return nil
 	}
 	if at := slices.IndexFunc(now, func(s recipeStep) bool { return s.repeats }); at >= 0 {
 		what := "a step that set values was moved or removed"
 		if len(come) > 0 {
-			what = "the map or link of " + come[0].label + " has changed"
+			what = "the map, link, code or condition of " + come[0].label + " has changed"
 		}
 		return r.refusal(fmt.Sprintf("no longer fits the line: %s, and offering everyone again would repeat %s", what, now[at].label))
 	}
 	r.Generation++
-	r.Steps = now
+	r.Steps = described
 	return nil
 }
 

@@ -18,8 +18,9 @@ import (
 // recipeStep is what a recipe remembers of one step. How its digests are made is part of the state's format.
 type recipeStep struct {
 	Role role
-	// Digest stands for its link and its maps.
+	// Digest stands for its link and its maps, and Logic for its code, its filters and the conditions around it.
 	Digest string
+	Logic  string `json:",omitempty"`
 	// Target and Params say where a step that syncs writes to.
 	Target connector.Location `json:",omitzero"`
 	Params string             `json:",omitempty"`
@@ -45,14 +46,14 @@ func sameTarget(line *program.Line, a, b recipeStep) bool {
 }
 
 func sameStep(line *program.Line, a, b recipeStep) bool {
-	return a.Role == b.Role && a.Digest == b.Digest && (a.Role != roleSync || sameTarget(line, a, b))
+	return a.Role == b.Role && a.Digest == b.Digest && a.Logic == b.Logic && (a.Role != roleSync || sameTarget(line, a, b))
 }
 
 // shapes returns the digests of the steps whose order matters.
 func shapes(steps []recipeStep) (digests []string) {
 	for _, s := range steps {
 		if s.Role == roleShape {
-			digests = append(digests, s.Digest)
+			digests = append(digests, s.Digest+s.Logic)
 		}
 	}
 	return digests
@@ -73,11 +74,20 @@ func placeOf(s *program.Step) connector.Location {
 }
 
 func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep) {
+	if logic := describeStart(line, source); logic != "" {
+		steps = append(steps, recipeStep{Role: roleShape, Logic: logic, label: "a hook before the steps"})
+	}
 	for _, s := range line.Steps {
-		if !source.Feeds(s) || s.Map == nil && s.Link == nil || s.Verb == program.Respond {
+		if !source.Feeds(s) || s.Verb == program.Respond {
 			continue
 		}
-		step := recipeStep{Role: roleShape, label: s.Label}
+		step := recipeStep{Role: roleShape, Logic: describeLogic(line, source, s), label: s.Label}
+		if s.Map == nil && s.Link == nil {
+			if step.Logic != "" {
+				steps = append(steps, step)
+			}
+			continue
+		}
 		parts := []string{s.Link.Meaning(), describeMap(s.Map), describeMap(s.Reply)}
 		if s.Group != nil {
 			parts = append(parts, describeMap(s.Group.Map), strings.ToLower(fmt.Sprintf("%q %q", s.Group.By, s.Group.Into)))

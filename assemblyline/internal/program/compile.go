@@ -142,6 +142,7 @@ func (s *Step) signal() (hooks.Signal, bool) {
 // locate notes what each step's connector is, and where it leads.
 func (c *compiler) locate() {
 	l := c.line
+	l.numberTokens(c.all)
 	for _, s := range c.all {
 		s.Mode = s.mode()
 		if s.Connector != nil {

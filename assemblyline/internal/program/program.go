@@ -59,7 +59,11 @@ type Line struct {
 	// TracksLinks means that a delete, now or in a later run, must spare what the run has linked. RemovesEntries means that
 	// some step can carry one out now.
 	TracksLinks, RemovesEntries bool
-	Secrets                     []string
+	// DeletesSoftly means that one of its steps does.
+	DeletesSoftly bool
+	Secrets       []string
+	// tokens are the secrets in the paths of its addresses.
+	tokens []string
 	// Supplied says which kinds of supplied item its steps have.
 	Supplied Supplied
 }
@@ -71,6 +75,8 @@ type Home struct {
 	Parsers map[string]parsers.Parser
 	// Secrets are those that the line lists, and those of its variables.
 	Secrets []string
+	// Filters is [hosting.FromFile.Filters].
+	Filters map[string]string
 }
 
 // Step is any step. Its verb says which fields matter.
@@ -156,6 +162,8 @@ type Step struct {
 	Linkers []*Step
 	// OwnWriters are the steps that write the entry which a row of this source owns, and which is deleted when that row leaves.
 	OwnWriters []*Step
+	// DeletesSoftly means that what the step writes for a row that has left stands for a delete.
+	DeletesSoftly bool
 	// DeletesOnlyOwn means that a row's delete removes nothing but the entries that its OwnWriters have written.
 	DeletesOnlyOwn bool
 	// ReadsBack means that the step stands in a loop over its own target, so that its links are no sign of who is in the source.

@@ -23,6 +23,7 @@ func (l *Line) Locate(s *Step, c connector.Connector) Target {
 		return Target{Location: connector.Location{Base: settings.Identity(c)}}
 	}
 	location := locator.Location()
+	location.System = l.withoutSecrets(location.System)
 	if location.Path != "" {
 		location.Path = l.portable(location.Path, s.Home.Dir)
 	}
