@@ -18,9 +18,10 @@ func TestAnEntryStaysWhileAnotherRowClaimsIt(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		f.exec("create table t (id text primary key, job text)")
 		line := database + `errors: {max: 1}
+vars: {failing: "%s"}
 feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract}}
 flow:
-  - script: if (work.contract == "%s") throw 1; console.log(work.getOperation(), work.contract)
+  - script: if (work.contract == vars.failing) throw 1; console.log(work.getOperation(), work.contract)
   - {delta: db, link: {id: work.id}, map: {job: work.job}}`
 		const head, rows = "contract,id,job\nc0,bo,x\n", "select id || job from t order by id"
 		f.write("in.csv", head+"c1,ada,1\nc2,ada,2\n")
@@ -244,6 +245,49 @@ func TestAKeyThatChangesCaseAndBackIsMatchedAsTheTargetDoes(t *testing.T) {
 				same(t, f.run(line).err, nil)
 			}
 			same(t, f.column(allIDs), logins[0])
+		}
+	}
+}
+
+func TestASparedDeleteRevokesNothing(t *testing.T) {
+	const line = database + `feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract}}
+flow:
+  - {delta: db, link: {id: work.id}, map: {}}
+  - if: work.getOperation() == "delete"
+    then:
+      - {call: {type: sql, url: "${DB}", query: "insert into log values ('revoke ' || :id)"}, map: {id: work.id}}
+      - {call: {type: sql, url: "${DB}", query: "insert into log values ('end ' || :c)"}, map: {c: work.contract}}
+      - {delete: {use: db, table: badges}, link: {id: work.id}}`
+	const head, left = "contract,id\nc0,bo\n", "select what from log union all select 'badge' from badges"
+	f := newFolder(t)
+	f.exec("create table t (id text primary key); create table log (what text); create table badges (id text); insert into badges values ('ada')")
+	f.write("in.csv", head+"c1,ada\nc2,ada\n")
+	f.run(line).is(report.Succeeded, "")
+	f.write("in.csv", head+"c2,ada\n")
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column(left), "end c1 badge")
+	f.write("in.csv", head)
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column(left), "end c1 revoke ada end c2")
+}
+
+func TestASoftDeleteHeedsClaims(t *testing.T) {
+	const line = database + `feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract, maxDeletes: 100%}}
+flow:
+  - script: |
+      work.active = work.getOperation() == "delete" ? 0 : 1
+      work.change = {add: 1, modify: 0, delete: -1}[work.getOperation()]
+      work.setOperation("modify")
+  - {update: {use: db, table: sums}, link: {id: '"all"'}, map: {n: current.n + work.change}}
+  - {VERB: db, link: {id: work.id}, map: {active: work.active}}`
+	const head, state = "contract,id\nc0,bo\n", "select id || active from t union all select n from sums"
+	for _, verb := range []string{"update", "delta"} {
+		f, line := newFolder(t), strings.Replace(line, "VERB", verb, 1)
+		f.exec("create table t (id text primary key, active int); create table sums (id text primary key, n int); insert into sums values ('all', 0)")
+		for _, day := range [][2]string{{"c1,ada\nc2,ada\nc3,ada\n", "bo1 ada1 4"}, {"c2,ada\nc3,ada\n", "bo1 ada1 3"}, {"", "bo1 ada0 1"}, {"", "bo1 ada0 1"}} {
+			f.write("in.csv", head+day[0])
+			f.run(line).is(report.Succeeded, "")
+			same(t, f.column(state), day[1])
 		}
 	}
 }

@@ -77,6 +77,7 @@ func (o operation) spareIfClaimed(ctx context.Context, inferred *leavers.Inferre
 		return err
 	}
 	o.counts(o.step).Unchanged++
+	o.tracker.NoteSpared(o.step)
 	spared.Name = fmt.Sprintf("%s: %s", o.step.Label, link)
 	o.scope.Logger.Info(spared.Name + " " + spared.Why)
 	if spared.Waits {

@@ -53,6 +53,10 @@ func operate(mode func(operation, context.Context) error) func(context.Context, 
 
 func (o operation) run(ctx context.Context, mode func(operation, context.Context) error) (err error) {
 	s := o.step
+	if by := o.tracker.Spares(s); by != nil {
+		o.scope.Logger.Info(fmt.Sprintf("%s is left out, as the entry of %s stays", s.Label, by.Label))
+		return nil
+	}
 	if o.conn, err = o.connections().open(ctx, s); err != nil {
 		return err
 	}

@@ -39,6 +39,11 @@ func (o operation) addOrModify(ctx context.Context) error {
 			restore()
 		}
 	}
+	if inferred := o.tracker.Inferred(); inferred != nil && o.step.DeletesSoftly && len(found) == 1 {
+		if err := o.spareIfClaimed(ctx, inferred, link, found[0]); err != nil {
+			return err
+		}
+	}
 	match, repeats, err := o.claim(ctx, link, found)
 	if err == nil {
 		err = o.hook(ctx, o.step, hooks.AfterLookup)

@@ -77,7 +77,7 @@ func (c *Claims) load(ctx context.Context, u *unit.Unit, step *program.Step) err
 // LoadClaims reads the claims of all the line's snapshots and change feeds, those that the run has not read too.
 func LoadClaims(ctx context.Context, u *unit.Unit, line *program.Line, book *Book, snapshots *delta.Snapshots) (*Claims, error) {
 	c := &Claims{line: line, book: book, snapshots: snapshots, Leaving: map[*delta.Snapshot]bool{}}
-	for i := 0; line.RemovesEntries && i < len(line.Steps); i++ {
+	for i := 0; (line.RemovesEntries || line.DeletesSoftly) && i < len(line.Steps); i++ {
 		if err := c.load(ctx, u, line.Steps[i]); err != nil {
 			return nil, err
 		}

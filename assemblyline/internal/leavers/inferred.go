@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/loopline/loopline/assemblyline/internal/delta"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 )
 
@@ -89,4 +90,29 @@ func (s *Spares) Take() []*Spared {
 	spared := s.spared
 	s.spared = nil
 	return spared
+}
+
+// NoteSpared says that a step has spared an entry from the inferred delete in hand.
+func (t *Tracker) NoteSpared(step *program.Step) {
+	for i := range t.visits {
+		if v := &t.visits[i]; v.inferred != nil {
+			v.sparedBy = append(v.sparedBy, step)
+			return
+		}
+	}
+}
+
+// Spares returns the step that has spared the entry on which a later step would now act, or nil.
+func (t *Tracker) Spares(later *program.Step) *program.Step {
+	if t.Inferred() == nil {
+		return nil
+	}
+	for _, v := range t.visits {
+		for _, step := range v.sparedBy {
+			if len(v.rows) > 0 && t.line.FollowsDelete(later, step, v.rows[len(v.rows)-1].Source) {
+				return step
+			}
+		}
+	}
+	return nil
 }

@@ -59,6 +59,8 @@ func (t *Tracker) setLink(step *program.Step, state linkState) {
 type Author struct {
 	rows   []Row
 	serial uint64
+	// hasLeft means that it is an inferred delete.
+	hasLeft bool
 }
 
 // Author returns the entry in hand.
@@ -70,7 +72,7 @@ func (t *Tracker) Author() Author {
 	if v.serial == 0 && t.line.TracksLinks {
 		v.serial = t.book.nextSerial()
 	}
-	return Author{v.rows, v.serial}
+	return Author{v.rows, v.serial, v.inferred != nil}
 }
 
 // Rows returns the changes that the author stands for.
@@ -88,7 +90,7 @@ func (a Author) claimant() (row Row, ok bool) {
 func (t *Tracker) keep(by Author, target *Target, digests []uint64, stored bool, how tie) {
 	s := target.Step
 	row, hasRow := by.claimant()
-	if !s.ReadsBack {
+	if !s.ReadsBack && (!by.hasLeft || !s.DeletesSoftly) {
 		how |= tieClaimed
 	}
 	if s.Prune != nil || hasRow && slices.Contains(row.Source.OwnWriters, s) {

@@ -32,6 +32,8 @@ type visit struct {
 	rows []Row
 	// inferred is set while the entry in hand, or one around it, is an inferred delete.
 	inferred *InferredDelete
+	// sparedBy has the steps that have spared an entry from that delete.
+	sparedBy []*program.Step
 	links    []link
 	troubles []Trouble
 }
@@ -136,7 +138,7 @@ func (t *Tracker) Resume(troubles []Trouble) {
 func (t *Tracker) Fork(helper *Tracker) {
 	helper.visits = helper.visits[:0]
 	for _, v := range t.visits {
-		helper.visits = append(helper.visits, visit{source: v.source, rows: v.rows, inferred: v.inferred})
+		helper.visits = append(helper.visits, visit{source: v.source, rows: v.rows, inferred: v.inferred, sparedBy: slices.Clip(v.sparedBy)})
 	}
 }
 

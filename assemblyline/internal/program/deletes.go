@@ -21,6 +21,7 @@ func (l *Line) analyseDeletes() {
 		l.RemovesEntries = l.RemovesEntries || len(l.deletersOf(s)) > 0
 		if !s.SeesAll() {
 			l.findOwnWriters(s)
+			l.findSoftDeletes(s)
 		}
 	}
 	for _, s := range l.Steps {
