@@ -20,6 +20,8 @@ const defaultJournalKeep = 400 * 24 * time.Hour
 type Journal struct {
 	// Keep is how long a change is kept; 400 days by default.
 	Keep time.Duration
+	// KeepDecrypted records values even if the line reads an encrypted file. By default all but the keys are then masked.
+	KeepDecrypted bool
 }
 
 // ErrNoRun means that a journal never had a run, or no longer keeps it.

@@ -47,7 +47,7 @@ func (l *Line) compile() (*program.Line, error) {
 		CommitEvery: cmp.Or(l.Commit.Every, defaultCommitEvery), CommitAfter: cmp.Or(l.Commit.Within, defaultCommitAfter),
 		Root: &program.Step{Verb: program.Root, Home: t.home, Body: t.steps(l.Flow, "flow"), Hooks: t.hooks(l.Hooks)},
 	}
-	compiled.JournalKeep = t.journalKeep(l)
+	compiled.JournalKeep, compiled.JournalsDecrypted = t.journalKeep(l), l.Journal != nil && l.Journal.KeepDecrypted
 	t.atLeast(l.Commit.Every, 0, "commit", "every")
 	t.atLeast(int(l.Commit.Within), 0, "commit", "within")
 	t.atLeast(l.Errors.Max, -1, "errors", "max")

@@ -44,7 +44,10 @@ func (l *loader) fileKeys() []key {
 		l.guardKey(),
 		bind("state", &line.State, converted(l.expandedAs(settings.URL), l.openState), "The URL of the database that keeps positions and snapshots; `"+defaultState+"` by default."),
 		bind("journal", &line.Journal, optional(l, func(journal *assemblyline.Journal) []key {
-			return []key{bind("keep", &journal.Keep, converted(l.duration(), l.checkKeep), "How long a change is kept; 400d by default.")}
+			return []key{
+				bind("keep", &journal.Keep, converted(l.duration(), l.checkKeep), "How long a change is kept; 400d by default."),
+				bind("keepDecrypted", &journal.KeepDecrypted, l.flag(), "Record values even if the line reads an encrypted file; otherwise all but the keys are then masked."),
+			}
 		}), "Records each change in the `state` database, for `loopline history`."),
 		bind("schedule", &l.file.Schedule, converted(l.expanded(), l.checkSchedule),
 			"When `loopline serve` runs the line: a cron line, in UTC unless it starts with `CRON_TZ=`, or `@every 5m`."),

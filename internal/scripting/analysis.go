@@ -41,6 +41,8 @@ type Analysis struct {
 	MembersSet []string
 	// Retries and Restarts mean that it may signal retryEntry and restartEntry.
 	Retries, Restarts bool
+	// Retags means that it may change an entry's operation.
+	Retags bool
 	// Whole lists the entries that it uses beyond Reads, such as by a computed name or as an argument.
 	Whole []Root
 	// Pure means that it touches only the entries, the variables and the log, and gives the same result

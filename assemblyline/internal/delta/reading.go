@@ -74,7 +74,7 @@ func (r *Reading) Compare(e *entry.Entry) (*Change, Sighting, error) {
 	}
 	r.flags[i] |= offered | pending
 	change := r.change(entry.Modify, key, i)
-	change.content, change.data = content, entrycodec.Append(nil, e)
+	change.content, change.data = content, entrycodec.Append(nil, r.recipe.toStore(e))
 	if r.slots[i].isNew() {
 		change.Operation = entry.Add
 		r.noteAdded(e, i)
@@ -169,6 +169,9 @@ func (r *Reading) Recall(ctx context.Context, from *store.Store, changes []*Chan
 			return nil, fmt.Errorf("the snapshot cannot be read: %w", err)
 		}
 		records[i].Place.Source = r.describe(e)
+		if err := r.recipe.dropOmitted(e); err != nil {
+			return nil, fmt.Errorf("%s: %w", records[i].Place, err)
+		}
 		if twin, ok := r.added[strings.ToLower(r.describe(e))]; !ok || !r.slots[twin].isNew() || change.Operation != entry.Delete {
 			e.Operation = change.Operation
 			records[i].Entry = e

@@ -26,6 +26,8 @@ type Recipe struct {
 	numbers map[int]int
 	// steps gives the step for each item of Targets. It is made when claims are first loaded.
 	steps []*program.Step
+	// leaverReads is [program.Line.LeaverReads].
+	leaverReads []string
 }
 
 // storedRecipe is stored as JSON. The names of its fields are part of the format.
@@ -37,10 +39,12 @@ type storedRecipe struct {
 	HasLogic bool `json:",omitempty"`
 	// Targets only grows, since stored claims refer to its items by number. A target that is accepted takes its forerunner's.
 	Targets []connector.Location
+	// Kept, if the line has ever decrypted, names the attributes whose values the rows have.
+	Kept []string `json:",omitempty"`
 }
 
 func readRecipe(ctx context.Context, from *store.Store, line *program.Line, step *program.Step) (*Recipe, error) {
-	r := &Recipe{line: line, step: step}
+	r := &Recipe{line: line, step: step, leaverReads: line.LeaverReads(step)}
 	marks, err := from.Marks(ctx, r.key())
 	if err != nil {
 		return nil, err
@@ -82,6 +86,7 @@ func Accept(ctx context.Context, to *store.Store, line *program.Line, step *prog
 	}
 	r.Steps, r.HasLogic = now, true
 	r.number()
+	r.chooseKept()
 	return to.PutMarks(ctx, r.key(), r.changedMarks())
 }
 
@@ -95,6 +100,7 @@ func (r *Recipe) leadsTo(target connector.Location) func(recipeStep) bool {
 func (r *Recipe) follow(hasRows bool) error {
 	now := describeSteps(r.line, r.step)
 	defer r.number()
+	defer r.chooseKept()
 	if r.was == nil || !hasRows {
 		r.Steps, r.HasLogic = now, true
 		return nil
@@ -109,7 +115,7 @@ func (r *Recipe) follow(hasRows bool) error {
 			gone[0].place(), come[0].label, come[0].place()))
 	}
 	gone, come := r.unmatched(now, sameStep)
-	if len(come) == 0 && slices.Equal(shapes(r.Steps), shapes(now)) {
+	if len(come) == 0 && slices.Equal(shapes(r.Steps), shapes(now)) && !r.keepsTooLittle() {
 		// An add or a call that is switched off and on again has not changed.
 		r.Steps = slices.Concat(described, slices.DeleteFunc(gone, func(s recipeStep) bool { return s.Role != roleSend }))
 		return nil
@@ -118,6 +124,8 @@ func (r *Recipe) follow(hasRows bool) error {
 		what := "a step that set values was moved or removed"
 		if len(come) > 0 {
 			what = "the map, link, code or condition of " + come[0].label + " has changed"
+		} else if r.keepsTooLittle() {
+			what = "it now reads more of a leaver than was kept of the decrypted rows"
 		}
 		return r.refusal(fmt.Sprintf("no longer fits the line: %s, and offering everyone again would repeat %s", what, now[at].label))
 	}

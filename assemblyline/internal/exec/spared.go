@@ -60,6 +60,8 @@ func (m *missing) offerAgain(ctx context.Context, spared *leavers.Spared, claima
 	row := snapshot.Claimant(claimant.Row)
 	standing, from := row.Standing(), m.bySnapshot[snapshot]
 	switch {
+	case standing == delta.Unchanged && snapshot.OmitsValues():
+		return nil, row.OfferLater(&u.Ledger)
 	case standing == delta.Unchanged && from != nil:
 		return &lateItem{from: from, change: row.Offer()}, nil
 	case standing != delta.Unchanged && standing != delta.Unread:

@@ -40,6 +40,8 @@ type recorder struct {
 	ctx     context.Context
 	c       *Conn
 	secrets *redact.Secrets
+	// keysOnly masks every value that does not identify the entry.
+	keysOnly bool
 	*journal.Record
 }
 
@@ -58,7 +60,7 @@ func (g *Gate) encodeRecord(ctx context.Context, w *write, out journal.Encoded) 
 		Terms: record.Terms[:0], Edits: record.Edits[:0],
 	}
 	_ = g.WithRules(ctx, c, func(ctx context.Context) error { // an element that is cancelled before its turn writes nothing
-		recorder{ctx, c, secrets, record}.describe(&w.change, cmp.Or(w.deleted, w.change.Target.Entry))
+		recorder{ctx, c, secrets, g.Line.Decrypts && !g.Line.JournalsDecrypted, record}.describe(&w.change, cmp.Or(w.deleted, w.change.Target.Entry))
 		return nil
 	})
 	return record.Append(out)
@@ -140,7 +142,7 @@ func (r recorder) held(facts *attributeFacts, values entry.Value) entry.Value {
 }
 
 func (r recorder) hide(name string, facts *attributeFacts, values entry.Value) entry.Value {
-	if facts.secret && !values.IsNull() {
+	if (facts.secret || r.keysOnly && !facts.identifies) && !values.IsNull() {
 		return entry.Text(redact.Mask)
 	}
 	return r.secrets.Attribute(name, values)

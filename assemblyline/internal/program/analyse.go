@@ -21,6 +21,7 @@ func (l *Line) analyse() {
 			outer.Inner.Add(own)
 		}
 		l.ChangesWork = l.ChangesWork || s.Verb != Iterate && len(s.setsInWork()) > 0
+		l.Decrypts = l.Decrypts || s.decrypts()
 		l.LooksUp = l.LooksUp || s.Link != nil
 		l.ReadsUnformatted = l.ReadsUnformatted || readsUnformatted(s.Map) || readsUnformatted(s.Reply)
 		l.NeedsLock = l.NeedsLock || s.passesOnNews() || s.Prune != nil

@@ -30,6 +30,8 @@ type Line struct {
 	State       state.Database
 	// JournalKeep is how long the journal keeps a change, or 0 if there is none.
 	JournalKeep time.Duration
+	// JournalsDecrypted lets the journal of a line that decrypts record values.
+	JournalsDecrypted bool
 
 	// The rest is set by Compile.
 
@@ -46,6 +48,8 @@ type Line struct {
 	ReadsUnformatted bool
 	// LooksUp means that some step has a link, or prunes.
 	LooksUp bool
+	// Decrypts means that some step may read an encrypted file.
+	Decrypts bool
 	// NeedsLock means that two runs must not overlap.
 	NeedsLock bool
 	// PassesFailures means that a failed entry is not offered again, so the rejects file must never lose it.

@@ -17,10 +17,10 @@ const anyName = "*"
 
 // Attributes is what code takes for granted in work and conn, and what it may bring into them.
 type Attributes struct {
-	needs             []scripting.Need
-	sets              []scripting.Attribute
-	retries, restarts bool
-	elements          []scripting.ElementNeed
+	needs                     []scripting.Need
+	sets                      []scripting.Attribute
+	retries, restarts, retags bool
+	elements                  []scripting.ElementNeed
 	// members has the names that the code sets in other objects.
 	members []string
 }
@@ -29,7 +29,7 @@ type Attributes struct {
 func (a Attributes) Into(analysis *scripting.Analysis) {
 	analysis.Needs, analysis.Sets = slices.Clone(a.needs), slices.Clone(a.sets)
 	analysis.ElementNeeds, analysis.MembersSet = slices.Clone(a.elements), slices.Clone(a.members)
-	analysis.Retries, analysis.Restarts = a.retries, a.restarts
+	analysis.Retries, analysis.Restarts, analysis.Retags = a.retries, a.restarts, a.retags
 }
 
 // AttributesOf walks a function's body in the order in which it runs. What it calls in the script files may set names, but needs none.
@@ -289,6 +289,7 @@ func (o *order) call(callee ast.Expression, args []ast.Expression) {
 	_, isGo := o.globals.Functions[path]
 	o.retries = o.retries || path == "system.retryEntry"
 	o.restarts = o.restarts || path == "system.restartEntry"
+	o.retags = o.retags || isMember && method == "setOperation"
 	o.walk(callee)
 	name := anyName
 	for i, arg := range args {
