@@ -3,6 +3,8 @@
 //
 // A parser is a struct of settings, declared as package connector describes. It may have a method
 // Check() error, as a connector may.
+//
+// A format needs a [Parser], a [Reader] and a [Writer]. Every other interface here is optional.
 package parsers
 
 import (
@@ -54,10 +56,27 @@ type JSONLiner interface {
 	IsJSONLines() bool
 }
 
+// SingleWriter is a [Parser] that can say whether a document that it writes takes only one entry.
+type SingleWriter interface {
+	WritesSingle() bool
+}
+
 // Lister is a [Reader] whose format tells a list of one entry from an entry by itself, as JSON does.
 type Lister interface {
 	// IsList is called after the last read.
 	IsList() bool
+}
+
+// Verbatim is a [Reader] of a table that can say how its rows were written, so that they can go back to their sender.
+type Verbatim interface {
+	// Original returns the entry just read with each cell as it stood, or nil if the parser's settings change no cell.
+	Original() *entry.Entry
+}
+
+// Delimited is a [Reader], or a connector's iterator, of a table whose cells are separated by a delimiter.
+type Delimited interface {
+	// Delimiter is called after the first read. It is empty if there is none.
+	Delimiter() string
 }
 
 // Columned is a [Reader], or a connector's iterator or connection, whose entries have a fixed set of

@@ -78,7 +78,7 @@ func (r *envelopeReader) read(body io.Reader) (envelope, error) {
 			return r.found, nil
 		}
 	}
-	return nil, nil //nolint:nilerr // the parser says what is wrong with the body
+	return nil, nil // the parser says what is wrong with the body
 }
 
 func (r *envelopeReader) checkSize() error {

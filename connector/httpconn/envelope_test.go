@@ -60,3 +60,12 @@ func BenchmarkEnvelope(b *testing.B) {
 		}
 	}
 }
+
+func FuzzLinkHeader(f *testing.F) {
+	f.Add(`</1>; rel=prev; title="a, \"b\"", </3>; rel="last next"`)
+	f.Fuzz(func(t *testing.T, header string) {
+		if next, _ := nextLink([]string{header}); next != "" && !strings.Contains(header, "<"+next+">") {
+			t.Errorf("the next page is %q", next)
+		}
+	})
+}

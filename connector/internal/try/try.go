@@ -126,7 +126,8 @@ func Resume(t testing.TB, c connector.Connector, marks map[string][]byte) Readin
 	reading := Drain(t, it, err)
 	for _, record := range reading.Records {
 		for _, mark := range record.Progress.Marks {
-			if marks[mark.Key] = mark.Value; mark.Value == nil {
+			marks[mark.Key] = mark.Value
+			if mark.Value == nil {
 				delete(marks, mark.Key)
 			}
 		}

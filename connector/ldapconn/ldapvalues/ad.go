@@ -66,10 +66,13 @@ func swapGUID(b []byte) []byte {
 	return b
 }
 
+// maxSubAuthorities is the most numbers that a SID has after its authority.
+const maxSubAuthorities = 15
+
 // FormatSID returns the text, such as S-1-5-32-544, for the bytes of an objectSid.
 func FormatSID(sid []byte) (string, error) {
 	const header = 8
-	if len(sid) < header || sid[0] != 1 || len(sid) != header+4*int(sid[1]) {
+	if len(sid) < header || sid[0] != 1 || sid[1] > maxSubAuthorities || len(sid) != header+4*int(sid[1]) {
 		return "", fmt.Errorf("these %d bytes are not a SID", len(sid))
 	}
 	text := "S-1-" + strconv.FormatUint(binary.BigEndian.Uint64(sid)&(1<<48-1), 10)
@@ -81,7 +84,6 @@ func FormatSID(sid []byte) (string, error) {
 
 // ParseSID is the inverse of [FormatSID].
 func ParseSID(text string) ([]byte, error) {
-	const maxSubAuthorities = 15
 	invalid := fmt.Errorf("%q is not a SID such as S-1-5-32-544", text)
 	rest, ok := strings.CutPrefix(strings.ToUpper(strings.TrimSpace(text)), "S-1-")
 	parts := strings.Split(rest, "-")
