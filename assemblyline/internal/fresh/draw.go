@@ -34,7 +34,7 @@ type Source struct {
 
 // Open returns the source for an item of the connection's step.
 func (r *Registry) Open(ctx context.Context, g *gate.Gate, c *gate.Conn, item *mapping.Item, lookup *program.Step) (*Source, error) {
-	wide, err := g.OpenBeside(ctx, c, lookup, c.Widened(item.To), []string{item.To})
+	wide, err := g.Conns.OpenBeside(ctx, c, lookup, c.Widened(item.To), []string{item.To})
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/loopline/loopline/internal/ability"
-
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/journal"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 const (
@@ -41,8 +40,8 @@ func (b *batching) reconsider() {
 	}
 }
 
-// obstacle returns the reason against batching on a connection, or "".
-func (g *Gate) obstacle(ctx context.Context, c *Conn) string {
+// obstacle returns the reason against batching on the connection, or "".
+func (c *Conn) obstacle(ctx context.Context) string {
 	b := &c.batching
 	if b.asked {
 		return b.obstacle
@@ -54,7 +53,7 @@ func (g *Gate) obstacle(ctx context.Context, c *Conn) string {
 	}
 	if predictor, ok := c.conn.(connector.Predictor); ok {
 		if c.Undoable() {
-			ctx = g.Units.Statements
+			ctx = c.units.Statements
 		}
 		var err error
 		if b.obstacle, err = predictor.Unpredictable(ctx, link); err != nil {
@@ -70,9 +69,9 @@ func (g *Gate) OnlyBatches(ctx context.Context) bool {
 		s := c.Step
 		// Threads that each lock many keys, in an order that the dispatcher cannot know, would often deadlock.
 		mayDeadlock := s.Writes() && (s.InLoop && s.Link != nil || c.Traits.ConflictLosesAll)
-		return c.Undoable() && s.Reply == nil && (s.Link == nil || s.Link.IsKey) && !mayDeadlock && g.obstacle(ctx, c) == ""
+		return c.Undoable() && s.Reply == nil && (s.Link == nil || s.Link.IsKey) && !mayDeadlock && c.obstacle(ctx) == ""
 	}
-	open := slices.DeleteFunc(slices.Clone(g.conns), func(c *Conn) bool { return c == nil })
+	open := slices.DeleteFunc(slices.Clone(g.Conns.open), func(c *Conn) bool { return c == nil })
 	return len(open) > 0 && !slices.ContainsFunc(open, func(c *Conn) bool { return !batches(c) })
 }
 
@@ -84,7 +83,7 @@ func (g *Gate) Path(ctx context.Context, c *Conn) string {
 		reason = "it runs in parallel"
 	case g.Line.CommitEvery == 1:
 		reason = "commit.every is 1"
-	case g.obstacle(ctx, c) != "":
+	case c.obstacle(ctx) != "":
 		reason = c.batching.obstacle
 	case s.Reply != nil && !has[ability.Foreteller](c.conn):
 		reason = "its reply must see the write"
@@ -102,15 +101,15 @@ func (g *Gate) Path(ctx context.Context, c *Conn) string {
 
 // mayBuffer reports whether a write may be buffered. A buffer has either only writes that can be rolled back, or only those of one
 // step, at most one from each cycle. So a refused write can only stop the writes of later cycles.
-func (g *Gate) mayBuffer(ctx context.Context, w *write) bool {
-	window, c := &g.window, w.c
-	if !window.live || !c.canBuffer || g.cycle.inFlight || g.obstacle(ctx, c) != "" || w.cascades(ctx) {
+func (win *Window) mayBuffer(ctx context.Context, w *write) bool {
+	c := w.c
+	if !win.live || !c.canBuffer || win.cycle.inFlight || c.obstacle(ctx) != "" || w.cascades(ctx) {
 		return false
 	}
 	if c.Undoable() {
-		return !window.noUndo && (!w.change.Reply || c.replies.foretell(ctx, g, w))
+		return !win.noUndo && (!w.change.Reply || c.replies.foretell(ctx, win, w))
 	}
-	return g.Alone && !w.change.Reply && window.sender.out == nil && !c.Step.InLoop && !g.cycle.sent && (len(window.buffer) == 0 || window.buffer[0].c == c)
+	return win.Alone && !w.change.Reply && win.sender.out == nil && !c.Step.InLoop && !win.cycle.sent && (len(win.buffer) == 0 || win.buffer[0].c == c)
 }
 
 func (w *write) cascades(ctx context.Context) bool {
@@ -118,30 +117,30 @@ func (w *write) cascades(ctx context.Context) bool {
 	return ok && w.change.Operation != entry.Add && related.Cascades(ctx, new(w.change))
 }
 
-func (g *Gate) buffer(ctx context.Context, w *write) error {
-	g.outdate(ctx, w, true)
-	g.made(ctx, w)
-	g.cycle.inFlight = !w.c.Undoable()
-	g.window.buffer = append(g.window.buffer, bufferedWrite{*w, g.window.cycle})
-	g.window.writers = appendWriters(g.window.writers, g.window.buffer[len(g.window.buffer)-1:])
+func (win *Window) add(ctx context.Context, w *write) error {
+	win.lookups.outdate(ctx, w, true)
+	win.accounts.made(ctx, w)
+	win.cycle.inFlight = !w.c.Undoable()
+	win.buffer = append(win.buffer, bufferedWrite{*w, win.index})
+	win.writers = appendWriters(win.writers, win.buffer[len(win.buffer)-1:])
 	switch {
-	case !g.window.noTwin:
-		return g.window.sender.dispatch(g)
-	case len(g.window.buffer) >= maxBuffered:
-		return g.flush(ctx)
+	case !win.noTwin:
+		return win.dispatch()
+	case len(win.buffer) >= maxBuffered:
+		return win.flush(ctx)
 	default:
 		return nil
 	}
 }
 
 // hasPending reports whether any of the picked connections has a write that is buffered, being sent, or refused.
-func (w *window) hasPending(picked func(*Conn) bool) bool {
-	return slices.ContainsFunc(w.writers, picked) || w.sender.refused || w.sender.carries(picked)
+func (win *Window) hasPending(picked func(*Conn) bool) bool {
+	return slices.ContainsFunc(win.writers, picked) || win.sender.refused || win.sender.carries(picked)
 }
 
 // setBuffer replaces the buffer with some of its writes.
-func (w *window) setBuffer(writes []bufferedWrite) {
-	w.buffer, w.writers = writes, appendWriters(w.writers[:0], writes)
+func (win *Window) setBuffer(writes []bufferedWrite) {
+	win.buffer, win.writers = writes, appendWriters(win.writers[:0], writes)
 }
 
 // appendWriters adds the writes' connections, each once.
@@ -156,58 +155,90 @@ func appendWriters(conns []*Conn, writes []bufferedWrite) []*Conn {
 
 // flushBefore sends the buffered writes that a request must come after, which are those of the connections that follows picks. A
 // request that could not be repeated in a replay also ends the buffering.
-func (g *Gate) flushBefore(ctx context.Context, c *Conn, how unit.Access, follows func(*Conn) bool) error {
+func (win *Window) flushBefore(ctx context.Context, c *Conn, how unit.Access, follows func(*Conn) bool) error {
 	switch {
-	case !c.Undoable() && (how == unit.Writes || !c.repeatable && (c.Step.Link == nil || g.obstacle(ctx, c) != "")):
-		return g.barrier(ctx)
-	case g.window.hasPending(follows):
-		return g.flush(ctx)
+	case !c.Undoable() && (how == unit.Writes || !c.repeatable && (c.Step.Link == nil || c.obstacle(ctx) != "")):
+		return win.barrier(ctx)
+	case win.hasPending(follows):
+		return win.flush(ctx)
 	default:
 		return nil
 	}
 }
 
 // flush sends the buffered writes, each under the savepoints of its own part.
-func (g *Gate) flush(ctx context.Context) error {
-	g.window.sender.finish(g)
-	if g.window.sender.refused {
+func (win *Window) flush(ctx context.Context) error {
+	win.finish()
+	if win.sender.refused {
 		return ErrReplay
 	}
-	buffer := g.window.buffer
+	buffer := win.buffer
 	if len(buffer) == 0 {
 		return nil
 	}
 	if c := buffer[0].c; c.Undoable() {
-		ctx = g.Units.Statements
-	} else if err := g.flushDoubts(c); err != nil {
-		return g.Unit.Lose(err) // their cycles have been counted as done
+		ctx = win.Units.Statements
+	} else if err := c.flushDoubts(); err != nil {
+		return win.Unit.Lose(err) // their cycles have been counted as done
 	}
-	for index := range g.parts {
-		from, to := g.parts[index].buffered, len(buffer)
-		if index+1 < len(g.parts) {
-			to = g.parts[index+1].buffered
+	for index := range win.parts.open {
+		from, to := win.parts.open[index].buffered, len(buffer)
+		if index+1 < len(win.parts.open) {
+			to = win.parts.open[index+1].buffered
 		}
 		if from == to {
 			continue
 		}
 		d := newDelivery(buffer[from:to], unit.Part(index))
-		receipt, err := g.recordAhead(len(d.writes), func(i int) journal.Encoded { return d.writes[i].record })
+		receipt, err := win.records.writeAhead(len(d.writes), func(i int) journal.Encoded { return d.writes[i].record })
 		if err != nil {
-			return g.Unit.Lose(err)
+			return win.Unit.Lose(err)
 		}
-		d.err = d.reach(g.Unit)
+		d.err = d.reach(win.Unit)
 		if d.err == nil {
 			d.err = d.send(ctx)
 		}
-		g.settleRecords(ctx, receipt, d.err, d.outcomes...)
-		if err := d.conclude(g); err != nil {
+		win.records.settle(ctx, receipt, d.err, d.outcomes...)
+		if err := win.delivered(d); err != nil {
 			return err
 		}
 	}
 	clear(buffer)
-	g.window.setBuffer(buffer[:0])
-	for i := range g.parts {
-		g.parts[i].buffered = 0
+	win.setBuffer(buffer[:0])
+	for i := range win.parts.open {
+		win.parts.open[i].buffered = 0
+	}
+	return nil
+}
+
+// use runs one operation of a connection: after the writes that it must follow, and within the savepoints that let it be undone.
+func (win *Window) use(ctx context.Context, c *Conn, how unit.Access, operation func(context.Context) error) error {
+	if win.live {
+		if err := win.flushBefore(ctx, c, how, c.sharesWith); err != nil {
+			return err
+		}
+	}
+	if c.Undoable() {
+		return win.Unit.Use(ctx, c.host.Joined, how, c.Step.Handled, operation)
+	}
+	if how == unit.Writes {
+		win.cycle.noRedo = true
+		if err := c.flushDoubts(); err != nil {
+			return err
+		}
+	}
+	return operation(ctx)
+}
+
+// lookUp is [Window.use] for a lookup. If the answer depends only on the connection's own system, the lookup may overtake writes
+// that are buffered for other systems. It then sets no savepoint, as those writes belong under earlier ones, so only a replay can
+// recover from its error.
+func (win *Window) lookUp(ctx context.Context, c *Conn, find func(context.Context) error) error {
+	if !win.live || !c.Undoable() || !win.hasPending(c.sharesWith) || win.hasPending(c.sameSystem) || c.obstacle(ctx) != "" {
+		return win.use(ctx, c, unit.Reads, find)
+	}
+	if win.Unit.Reach(c.host.Joined, win.part) != nil || find(win.Units.Statements) != nil {
+		return ErrReplay
 	}
 	return nil
 }

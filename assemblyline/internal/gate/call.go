@@ -26,39 +26,39 @@ func (g *Gate) Call(ctx context.Context, c *Conn, request *entry.Entry) (*entry.
 func (g *Gate) changeByCall(ctx context.Context, c *Conn, request *entry.Entry) (*entry.Entry, error) {
 	by := g.tracker.Author()
 	if c.Undoable() {
-		if err := g.takeTurn(ctx); err != nil {
+		if err := g.Cycle.takeTurn(ctx); err != nil {
 			return nil, err
 		}
 	}
 	w := &write{c: c, change: connector.Change{Operation: report.Call, Entry: request}}
-	err := errs.First(g.beforeChange(ctx, c, by), g.prepareRecord(ctx, w))
+	err := errs.First(g.beforeChange(ctx, c, by), g.Records.prepare(ctx, w))
 	var answer *entry.Entry
 	if err == nil && !g.Env.DryRun {
-		g.forgetLookups()
+		g.Lookups.Forget()
 		answer, err = g.call(ctx, c, unit.Writes, request, w.record)
 	}
 	if err == nil || errs.Is[*connector.InDoubt](err) {
-		g.wrote(c, by)
+		g.accounts.wrote(c, by)
 	}
 	if err != nil {
 		return nil, err
 	}
-	g.count(c, report.Call)
-	g.recordLater(ctx, w, c.Survival())
+	g.Parts.count(c, report.Call)
+	g.Records.addPending(ctx, w, c.Survival())
 	if g.Watcher.WantsChanges() {
-		g.report(ctx, c, report.Change{Operation: report.Call, Edits: diff.Between(nil, request)}, c.Survival())
+		g.accounts.report(ctx, c, report.Change{Operation: report.Call, Edits: diff.Between(nil, request)}, c.Survival())
 	}
 	return answer, nil
 }
 
 func (g *Gate) call(ctx context.Context, c *Conn, how unit.Access, request *entry.Entry, record journal.Encoded) (answer *entry.Entry, err error) {
-	err = g.use(ctx, c, how, func(ctx context.Context) (err error) {
-		receipt, err := g.recordOneAhead(record)
+	err = g.Window.use(ctx, c, how, func(ctx context.Context) (err error) {
+		receipt, err := g.Records.writeOneAhead(record)
 		if err != nil {
 			return err
 		}
 		answer, err = c.conn.(connector.Caller).Call(ctx, request)
-		g.settleRecords(ctx, receipt, nil, outcome{made: err == nil, err: err})
+		g.Records.settle(ctx, receipt, nil, outcome{made: err == nil, err: err})
 		return err
 	})
 	if answer == nil {

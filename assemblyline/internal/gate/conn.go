@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/diff"
-	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/ability"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -26,6 +26,7 @@ type Conn struct {
 	Traits   connector.Traits
 	Rules    diff.Rules
 
+	units  *unit.Run
 	host   unit.Host
 	conn   connector.Conn
 	system string
@@ -44,7 +45,7 @@ type Conn struct {
 	wide     wideConn
 	whole    wholeRead
 	replies  replies
-	// beside has the connections that [Gate.OpenBeside] has opened for this one. In each of those, attributes is what it reads.
+	// beside has the connections that [Conns.OpenBeside] has opened for this one. In each of those, attributes is what it reads.
 	beside     []*Conn
 	attributes []string
 	// keyed and key cache the last result of linkKey. keyed is the address of that link's first criterion.
@@ -115,54 +116,6 @@ func (r *Run) EnvOf(s *program.Step, host *unit.Host) connector.Env {
 	return env
 }
 
-// Conn returns a step's open connection, or nil.
-func (g *Gate) Conn(s *program.Step) *Conn { return g.conns[s.ID] }
-
-// Open opens a step's connection, with the settings that those params give.
-func (g *Gate) Open(ctx context.Context, s *program.Step, settings connector.Connector, params []entry.Value) (*Conn, error) {
-	c := &Conn{Step: s, Settings: settings, Params: params, Traits: s.Traits}
-	c.host = unit.Host{Resources: &g.Units.Resources, Transactions: g.Unit.Transactions()}
-	if s.Params != nil {
-		c.Traits = program.Traits(settings)
-	}
-	if s.Verb == program.Iterate {
-		// The feed is read on another goroutine, so it shares no transaction with the Flow.
-		c.host.Transactions = &unit.Transactions{}
-	}
-	if err := g.beforeOpen(ctx, c); err != nil {
-		return nil, err
-	}
-	err := g.Unit.InTurn(ctx, unit.Reads, func() (err error) {
-		if g.Unit.TakesTurns() {
-			ctx = g.Units.Statements // one element's timeout must not spoil a connection that the next will use
-		}
-		c.conn, err = settings.Open(ctx, g.EnvOf(s, &c.host))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := c.checkAbilities(); err != nil {
-		return nil, errs.Fatal(errors.Join(err, c.conn.Close()))
-	}
-	c.learn()
-	g.window.noteConn(c)
-	g.conns[s.ID] = c
-	return c, nil
-}
-
-func (g *Gate) beforeOpen(ctx context.Context, c *Conn) error {
-	if g.Limited && !g.Env.DryRun {
-		if err := g.files.note(c, g.Place(c)); err != nil {
-			return errs.Fatal(err)
-		}
-	}
-	if c.Step.Params != nil && c.Step.Writes() && c.Traits.Replaces {
-		return g.barrier(ctx) // opening alone makes the file appear
-	}
-	return nil
-}
-
 func (c *Conn) learn() {
 	if identifier, ok := c.conn.(connector.Identifier); ok {
 		c.system = identifier.System()
@@ -203,84 +156,43 @@ func has[Ability any](conn connector.Conn) bool {
 	return ok
 }
 
-// Close closes a connection, whatever goes wrong. It sends the connection's buffered writes, calls before, and closes the
-// reading that is still open on it, if any.
-func (g *Gate) Close(ctx context.Context, c *Conn, before, closeReading func() error) error {
-	var err error
-	if g.window.hasPending(c.sharesWith) {
-		err = g.flush(ctx)
-	}
-	if err == nil {
-		err = before()
-	}
-	c.ahead.next.take()
-	g.conns[c.Step.ID] = nil
-	return errs.First(err, g.Unit.InTurn(g.Units.Closing, unit.Reads, func() error {
-		err := errors.Join(closeReading(), c.wide.close(), c.closeBeside(), c.conn.Close())
-		if c.Step.Verb == program.Iterate {
-			err = errors.Join(err, c.host.Transactions.Close())
-		}
-		return err
-	}))
-}
-
 // WithRules runs code that asks a connection for its rules, which it may have to read from its system.
-func (g *Gate) WithRules(ctx context.Context, c *Conn, body func(context.Context) error) error {
-	if !g.Unit.TakesTurns() || !c.Undoable() {
+func (f *common) WithRules(ctx context.Context, c *Conn, body func(context.Context) error) error {
+	if !f.Unit.TakesTurns() || !c.Undoable() {
 		return body(ctx)
 	}
-	return g.Unit.InTurn(ctx, unit.Reads, func() error { return body(g.Units.Statements) })
+	return f.Unit.InTurn(ctx, unit.Reads, func() error { return body(f.Units.Statements) })
 }
 
-// Target returns the connection as package leavers knows it.
-func (g *Gate) Target(ctx context.Context, c *Conn) (*leavers.Target, error) {
-	if c.target != nil {
-		return c.target, nil
+func (c *Conn) closeBeside() (err error) {
+	for _, other := range c.beside {
+		err = errors.Join(err, other.conn.Close())
 	}
-	target := g.Book.NewTarget(c.Step, c.Params, g.Place(c), c.system)
-	target.Rules = c.Rules
-	if keyed, ok := c.conn.(connector.Keyed); ok {
-		err := g.WithRules(ctx, c, func(ctx context.Context) (err error) {
-			target.LastingIDs, err = keyed.LastingIDs(ctx)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	c.target = target
-	return target, nil
+	return err
 }
 
-// use runs one operation of a connection: after the writes that it must follow, and within the savepoints that let it be undone.
-func (g *Gate) use(ctx context.Context, c *Conn, how unit.Access, operation func(context.Context) error) error {
-	if g.window.live {
-		if err := g.flushBefore(ctx, c, how, c.sharesWith); err != nil {
-			return err
-		}
+// System is the same for all connections that reach the same entries.
+func (c *Conn) System() string { return c.system }
+
+// Widened returns the settings that reach every entry of the connection's system which may hold the attribute.
+func (c *Conn) Widened(attribute string) connector.Connector {
+	if widener, ok := c.conn.(connector.Widener); ok {
+		return widener.Widen(attribute)
 	}
+	return c.Settings
+}
+
+// Forgo tells a target that its step has failed to add.
+func (c *Conn) Forgo() {
+	if target, ok := c.conn.(ability.Forgoer); ok {
+		target.Forgo()
+	}
+}
+
+// Survival says which rollbacks a connection's changes outlast, unless they are staged.
+func (c *Conn) Survival() unit.Survival {
 	if c.Undoable() {
-		return g.Unit.Use(ctx, c.host.Joined, how, c.Step.Handled, operation)
+		return unit.Nothing
 	}
-	if how == unit.Writes {
-		g.cycle.noRedo = true
-		if err := g.flushDoubts(c); err != nil {
-			return err
-		}
-	}
-	return operation(ctx)
-}
-
-// lookUp is [Gate.use] for a lookup. If the answer depends only on the connection's own system, the lookup may overtake writes
-// that are buffered for other systems. It then sets no savepoint, as those writes belong under earlier ones, so only a replay can
-// recover from its error.
-func (g *Gate) lookUp(ctx context.Context, c *Conn, find func(context.Context) error) error {
-	w := &g.window
-	if !w.live || !c.Undoable() || !w.hasPending(c.sharesWith) || w.hasPending(c.sameSystem) || g.obstacle(ctx, c) != "" {
-		return g.use(ctx, c, unit.Reads, find)
-	}
-	if g.Unit.Reach(c.host.Joined, w.part) != nil || find(g.Units.Statements) != nil {
-		return ErrReplay
-	}
-	return nil
+	return unit.Everything
 }

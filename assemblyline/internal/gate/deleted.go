@@ -23,13 +23,13 @@ type wideConn struct {
 }
 
 // readWhole returns all that an entry holds, or nil if its record has that already or it has gone.
-func (g *Gate) readWhole(ctx context.Context, c *Conn, target connector.Record) (whole *entry.Entry, err error) {
+func (rs *Records) readWhole(ctx context.Context, c *Conn, target connector.Record) (whole *entry.Entry, err error) {
 	if names := c.Step.Attributes; names == nil || slices.Contains(names, mapping.All) {
 		return nil, nil
 	}
-	err = g.use(ctx, c, unit.Reads, func(ctx context.Context) (err error) {
+	err = rs.window.use(ctx, c, unit.Reads, func(ctx context.Context) (err error) {
 		if c.wide.conn == nil {
-			env := g.EnvOf(c.Step, &c.host)
+			env := rs.EnvOf(c.Step, &c.host)
 			env.Mode, env.Attributes = connector.Delete|connector.Iterate, append(slices.Clone(env.Attributes), mapping.All)
 			opened, err := c.Settings.Open(ctx, env)
 			if err != nil {

@@ -63,15 +63,15 @@ func (d *delivery) send(ctx context.Context) error {
 	return nil
 }
 
-// conclude notes what became of the writes, and returns [ErrReplay] if one was refused.
-func (d *delivery) conclude(g *Gate) error {
+// delivered notes what became of a delivery's writes, and returns [ErrReplay] if one was refused.
+func (win *Window) delivered(d *delivery) error {
 	for i := range d.writes {
 		w, done := &d.writes[i], &d.outcomes[i]
 		if d.err == nil || !w.c.Undoable() {
-			g.noteID(&w.write, done)
+			win.accounts.noteID(&w.write, done)
 		}
 		if !w.c.Undoable() && (done.made || done.err != nil) {
-			g.window.memo(w.cycle).sent = &sentWrite{w.write, *done}
+			win.memo(w.cycle).sent = &sentWrite{w.write, *done}
 		}
 	}
 	if d.err == nil {
@@ -80,6 +80,6 @@ func (d *delivery) conclude(g *Gate) error {
 	if d.mispredicted != nil {
 		d.mispredicted.replies.missed = true
 	}
-	g.Logger.Debug("a batch was refused, so its cycles run again one write at a time", "cause", d.err)
+	win.Logger.Debug("a batch was refused, so its cycles run again one write at a time", "cause", d.err)
 	return ErrReplay
 }

@@ -12,7 +12,6 @@ import (
 
 // mayHide reports whether a step's filter may hide the entry that a change adds. Each run would then add it anew, so such an add
 // must fail. Only the system can evaluate its filters, so the entry is looked up after the add.
-
 func (c *Conn) mayHide(change *connector.Change) bool {
 	return c.Traits.Filter != "" && change.Operation == entry.Add && len(change.Link) > 0
 }
@@ -80,4 +79,21 @@ func (c *Conn) hidden(add connector.Change) error {
 	}
 	return fmt.Errorf("the step's own %s does not find the new entry %s, so each run would add it anew. %s: make the map set what %[1]s asks for",
 		c.Traits.Filter, add.Link, fate)
+}
+
+// LinkAfter returns the link that finds a change's entry once the change is made.
+func LinkAfter(change connector.Change) connector.Link {
+	if change.Operation == entry.Modify {
+		change.Entry = nil
+		for _, edit := range change.Edits {
+			if change.Entry == nil {
+				change.Entry = entry.New()
+			}
+			change.Entry.Set(edit.Name, edit.New)
+		}
+	}
+	if change.Entry == nil {
+		return change.Link
+	}
+	return linkTo(change)
 }

@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/loopline/loopline/assemblyline/internal/dryrun"
 	"github.com/loopline/loopline/assemblyline/internal/journal"
+	"github.com/loopline/loopline/assemblyline/internal/keylock"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/review"
@@ -39,112 +41,95 @@ type Run struct {
 	OnWorker  bool
 	Observers []Observer
 
-	simulation simulation
-	renames    renames
+	simulation dryrun.Simulation
+	renames    dryrun.Renames
 	// addingParents lets only one fiber at a time add missing parent entries.
 	addingParents sync.Mutex
-	locks         locks
+	locks         keylock.Table
 	noticeBoard   noticeBoard
 	files         files
 	moves         moves
 }
 
-// Gate serves all the steps of one fiber, since buffered writes keep their order across steps, and one step's write outdates
-// another's lookups. One goroutine uses it at a time.
+// Gate routes the requests of all the steps of one fiber, since buffered writes keep their order across steps, and one step's write
+// outdates another's lookups. One goroutine uses it, and its fields, at a time.
 type Gate struct {
+	common
+	Conns    Conns
+	Cycle    Cycle
+	Parts    Parts
+	Window   Window
+	Lookups  Lookups
+	Keys     Keys
+	Output   Output
+	Mover    Mover
+	Records  Records
+	Plan     Reviewer
+	accounts accounts
+}
+
+// common is what all of a gate's fields know of their fiber.
+type common struct {
 	*Run
 	Unit *unit.Unit
-	// Forecast, if set, knows the entries that will come to the step in hand.
-	Forecast Forecast
-	// Alone means that no other fiber runs beside this one, so that it may look up ahead and buffer writes.
-	Alone bool
-
-	tally   *tally.Tally
-	tracker *leavers.Tracker
+	// Alone means that no other fiber runs beside this one, so that it may look up ahead and buffer writes. inBatch is set during
+	// a thread's batch, in which it may do so though it is not Alone.
+	Alone, inBatch bool
 	// Secrets returns what must not be shown of the cycle in hand.
 	Secrets func() *redact.Secrets
+	// Forecast, if set, knows the entries that will come to the step in hand.
+	Forecast Forecast
 	// Unshown must be set if the run has a Review.
 	Unshown Unshown
 	// source returns the place of the entry in hand.
-	source func() string
-	// conns has each step's open connection.
-	conns  []*Conn
-	parts  []part
-	window window
-	stage  stage
-	keys   keyRing
-	cycle  cycleState
-	// uncommitted has the journal's records that wait for the next commit.
-	uncommitted *uncommitted
-
-	// inBatch is set during a thread's batch, in which it may look up ahead and buffer writes though it is not Alone. notices has
-	// what it will tell the other threads when it commits.
-	inBatch bool
-	inbox   inbox
-	notices []notice
+	source  func() string
+	tally   *tally.Tally
+	tracker *leavers.Tracker
 }
 
-// cycleState is what the cycle in hand has done.
-type cycleState struct {
-	// noRedo means that running the cycle again would repeat something.
-	noRedo bool
-	// irreversible means that the cycle has made a change that cannot be rolled back, and undoable that it has made one that can.
-	irreversible, undoable bool
-	// sent means that the cycle has sent or buffered a write that cannot be rolled back, and inFlight that it has buffered one.
-	sent, inFlight bool
-	// tentative means that the cycle may be undone and put off, though the line tolerates no failure.
-	tentative bool
-	// await waits for the cycles in other fibers that this one must follow.
-	await func(context.Context) error
+// host returns what a connection needs to join the fiber's transactions.
+func (f *common) host() unit.Host {
+	return unit.Host{Resources: &f.Units.Resources, Transactions: f.Unit.Transactions()}
 }
 
 // New returns a fiber's gate. source gives the place of the entry in hand, for reports.
 func (r *Run) New(u *unit.Unit, counts *tally.Tally, tracker *leavers.Tracker, source func() string) *Gate {
-	return &Gate{
-		Run: r, Unit: u, tally: counts, tracker: tracker, source: source, conns: make([]*Conn, len(r.Line.Steps)), parts: make([]part, 1),
-		uncommitted: &uncommitted{byTx: map[*unit.Tx]*journal.Pending{}},
-	}
+	g := &Gate{common: common{Run: r, Unit: u, tally: counts, tracker: tracker, source: source}}
+	g.Parts = Parts{common: &g.common, cycle: &g.Cycle, window: &g.Window, lookups: &g.Lookups, output: &g.Output, open: make([]part, 1)}
+	g.Window = Window{common: &g.common, cycle: &g.Cycle, parts: &g.Parts, lookups: &g.Lookups, records: &g.Records, accounts: &g.accounts}
+	g.Lookups = Lookups{common: &g.common, cycle: &g.Cycle, parts: &g.Parts, window: &g.Window, keys: &g.Keys, conns: &g.Conns}
+	g.Keys = Keys{common: &g.common}
+	g.Output = Output{common: &g.common, cycle: &g.Cycle, parts: &g.Parts, window: &g.Window, conns: &g.Conns}
+	g.Mover = Mover{common: &g.common, parts: &g.Parts, records: &g.Records, plan: &g.Plan, accounts: &g.accounts}
+	g.Records = Records{common: &g.common, window: &g.Window, output: &g.Output, uncommitted: &uncommitted{byTx: map[*unit.Tx]*journal.Pending{}}}
+	g.Plan = Reviewer{common: &g.common}
+	g.Conns = Conns{common: &g.common, cycle: &g.Cycle, window: &g.Window, open: make([]*Conn, len(r.Line.Steps))}
+	g.accounts = accounts{common: &g.common, cycle: &g.Cycle, parts: &g.Parts, keys: &g.Keys, records: &g.Records, gate: g}
+	return g
 }
 
 // StartCycle forgets what the last cycle did. A tentative cycle may be undone, and run again later. If await is not nil, it is
 // called before the cycle first reaches a target.
 func (g *Gate) StartCycle(tentative bool, await func(context.Context) error) {
-	g.cycle = cycleState{tentative: tentative, await: await}
-	g.window.startCycle()
+	g.Cycle = Cycle{tentative: tentative, await: await}
+	g.Window.startCycle()
 }
 
 // CanRedo reports whether all that the cycle has done can be undone without a trace.
-func (g *Gate) CanRedo() bool { return !g.cycle.noRedo && !g.Unit.Lost() }
-
-// NoRedo notes that the cycle has done something that must not be repeated, such as printing.
-func (g *Gate) NoRedo() { g.cycle.noRedo = true }
-
-// Irreversible reports whether the cycle has made a change that cannot be rolled back. The rows that it wrote to files then stay
-// even if it fails.
-func (g *Gate) Irreversible() bool { return g.cycle.irreversible }
-
-// SetIrreversible sets what [Gate.Irreversible] reports, so that a loop can judge each iteration without the earlier ones.
-func (g *Gate) SetIrreversible(irreversible bool) { g.cycle.irreversible = irreversible }
-
-// takeTurn waits for the cycles that this one must follow.
-func (g *Gate) takeTurn(ctx context.Context) error {
-	await := g.cycle.await
-	if await == nil {
-		return nil
-	}
-	g.cycle.await = nil
-	return await(ctx)
-}
+func (g *Gate) CanRedo() bool { return !g.Cycle.noRedo && !g.Unit.Lost() }
 
 // Fork lets the helpers of a parallel loop work within the part in hand.
 func (g *Gate) Fork(ctx context.Context, helpers []*Gate) error {
-	if err := g.takeTurn(ctx); err != nil {
+	if err := g.Cycle.takeTurn(ctx); err != nil {
 		return err
 	}
 	units := make([]*unit.Unit, len(helpers))
 	for i, helper := range helpers {
-		units[i], helper.cycle, helper.keys = helper.Unit, g.cycle, keyRing{locks: g.keys.locks, holder: g.keys.holder}
-		helper.stage.behind, helper.uncommitted = !g.stage.isEmpty(), g.uncommitted
+		units[i] = helper.Unit
+		helper.Cycle = g.Cycle
+		helper.Keys.ring = g.Keys.ring.Fork()
+		helper.Output.behind = !g.Output.isEmpty()
+		helper.Records.uncommitted = g.Records.uncommitted
 	}
 	g.Unit.Share(units)
 	return nil
@@ -153,12 +138,9 @@ func (g *Gate) Fork(ctx context.Context, helpers []*Gate) error {
 // Join makes what a helper's elements did part of the work in hand.
 func (g *Gate) Join(helper *Gate) error {
 	g.Unit.Join(helper.Unit)
-	g.top().count(helper.parts[0].counts...)
-	helper.parts[0].counts = nil
-	g.keys.adopt(&helper.keys)
-	g.cycle.noRedo = g.cycle.noRedo || helper.cycle.noRedo
-	g.cycle.irreversible = g.cycle.irreversible || helper.cycle.irreversible
-	g.cycle.undoable = g.cycle.undoable || helper.cycle.undoable
-	g.forgetLookups()
-	return helper.stage.moveTo(&g.stage, g.top().staged)
+	g.Parts.join(&helper.Parts)
+	g.Keys.ring.Join(&helper.Keys.ring)
+	g.Cycle.join(&helper.Cycle)
+	g.Lookups.Forget()
+	return helper.Output.rows.MoveTo(&g.Output.rows, g.Parts.top().staged)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loopline/loopline/assemblyline/internal/dryrun"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
@@ -28,7 +29,7 @@ func TestAFailureTakesBackOnlyTheCountsOfWhatItUndoes(t *testing.T) {
 	same(t, "can be redone", r.CanRedo(), true)
 	ok(t, r.add(r.c[1], "lasting", "1"))
 	same(t, "can be redone", r.CanRedo(), false)
-	ok(t, r.Fail(ctx, part), r.Commit())
+	ok(t, r.Parts.Fail(ctx, part), r.Commit())
 	same(t, "counted", r.counted(), "1/0/0")
 	same(t, "reported", r.reported(), `add uid = "lasting"`)
 }
@@ -40,7 +41,7 @@ func (uncommittable) Commit(context.Context) error { return errBoom }
 func TestAFailedCommitTakesBackTheCountsOfWhatItLoses(t *testing.T) {
 	r := start(t, withPeople(t), realRun, on(program.Update, people()), on(program.Update, memconn.Config{Name: "m"}))
 	ok(t, r.add(r.c[1], "earlier", "1"), r.Commit(), r.add(r.c[0], "committed", "1"), r.add(r.c[1], "lost", "1"))
-	same(t, "uncommitted", r.HasUncommitted(), true)
+	same(t, "uncommitted", r.Parts.HasUncommitted(), true)
 	tx := r.c[1].host.Joined[0]
 	tx.Transaction = uncommittable{tx.Transaction}
 	failsWith(t, r.Commit(), "boom")
@@ -54,7 +55,7 @@ func TestABatchThatIsRefusedCountsWhatLanded(t *testing.T) {
 		_, err := r.ApplyAll(ctx, r.c[i], []connector.Change{addOf("b", "1"), addOf("c", "bad"), addOf("d", "1")})
 		refused, _ := errors.AsType[*connector.BatchError](err)
 		same(t, "the second is refused", refused != nil && refused.Index == 1, true)
-		ok(t, r.Fail(ctx, part))
+		ok(t, r.Parts.Fail(ctx, part))
 		same(t, "counted", r.counted(), want)
 	}
 }
@@ -71,7 +72,7 @@ func TestAnAddThatItsOwnFilterHidesFails(t *testing.T) {
 	r := start(t, withPeople(t), realRun, on(program.Update, filtered), on(program.Lookup, people()))
 	part := r.beginCycle()
 	failsWith(t, r.add(r.c[0], "b", "hidden"), `where does not find the new entry uid = "b"`)
-	ok(t, r.Fail(ctx, part))
+	ok(t, r.Parts.Fail(ctx, part))
 	r.runWindow([]drawnCycle{{[]drawnWrite{{0, "c", "1"}}, "keep"}, {[]drawnWrite{{0, "d", "hidden"}}, "keep"}})
 	same(t, "held", r.held(r.c[1]), "a=0 c=1")
 	same(t, "counted", r.counted(), "1/0/0")
@@ -106,9 +107,9 @@ func TestAFileMovesOnceItsCycleHasCommitted(t *testing.T) {
 		}
 		ok(t, os.WriteFile(filepath.Join(dir, "a"), nil, 0o600), os.WriteFile(filepath.Join(dir, "b"), nil, 0o600))
 		r := start(t, dir, dry, s)
-		ok(t, r.Move(ctx, s, "a", "c"), r.Move(ctx, s, "c", "d"))
+		ok(t, r.Mover.Move(ctx, s, "a", "c"), r.Mover.Move(ctx, s, "c", "d"))
 		part := r.beginCycle()
-		ok(t, r.Move(ctx, s, "b", "e"), r.Fail(ctx, part), r.Settle())
+		ok(t, r.Mover.Move(ctx, s, "b", "e"), r.Parts.Fail(ctx, part), r.Parts.Settle())
 		same(t, "before the commit", files(), "a b")
 		ok(t, r.Commit())
 		same(t, "after it", files(), want)
@@ -123,14 +124,14 @@ func TestMovingAFileThatWillNotBeThereFailsItsOwnCycle(t *testing.T) {
 		ok(t, os.WriteFile(filepath.Join(dir, "a"), nil, 0o600))
 		r := start(t, dir, realRun, s)
 		part := r.beginCycle()
-		ok(t, r.Move(ctx, s, "a", "undone"), r.Fail(ctx, part), r.Move(ctx, s, "a", "b"), r.Move(ctx, s, "b", "c"))
+		ok(t, r.Mover.Move(ctx, s, "a", "undone"), r.Parts.Fail(ctx, part), r.Mover.Move(ctx, s, "a", "b"), r.Mover.Move(ctx, s, "b", "c"))
 		if commits {
 			ok(t, r.Commit())
 		}
 		for _, from := range []string{"never there", "refused", "undone", "a", "b"} {
-			failsWith(t, r.Move(ctx, s, from, "refused"), "there is no file "+filepath.Join(dir, from))
+			failsWith(t, r.Mover.Move(ctx, s, from, "refused"), "there is no file "+filepath.Join(dir, from))
 		}
-		ok(t, r.Move(ctx, s, "c", dir+"/./a"), r.Move(ctx, s, "a", "d"), r.Commit())
+		ok(t, r.Mover.Move(ctx, s, "c", dir+"/./a"), r.Mover.Move(ctx, s, "a", "d"), r.Commit())
 		same(t, "paths remembered", len(r.moves.arrivals), 0)
 	}
 }
@@ -142,8 +143,8 @@ func TestALimitedRunReplacesNoFileThatItReads(t *testing.T) {
 		reader, writer := on(program.Lookup, fileconn.Config{FilePath: "./out.csv", Parser: csvparser.Config{}}), toFile(appends)
 		r := start(t, dir, realRun, reader, writer)
 		r.Limited = true
-		ok(t, r.beforeOpen(ctx, r.c[0]))
-		if err := r.beforeOpen(ctx, r.c[1]); appends {
+		ok(t, r.Conns.beforeOpen(ctx, r.c[0]))
+		if err := r.Conns.beforeOpen(ctx, r.c[1]); appends {
 			ok(t, err)
 		} else {
 			failsWith(t, err, "Run without --limit")
@@ -181,15 +182,15 @@ func TestADryRunSeesItsOwnWritesByAnyLink(t *testing.T) {
 }
 
 func TestADryRunKeepsTheScopesOfOneStepApart(t *testing.T) {
-	var s simulation
-	s.apply(view{system: "ldap", step: 1, scope: "north"}, addOf("a", "1"))
-	for v, want := range map[view]string{
-		{system: "ldap", step: 1, scope: "north"}: "a=1",
-		{system: "ldap", step: 1, scope: "south"}: "",
-		{system: "ldap", step: 2}:                 "a=1",
-		{system: "sql", step: 2}:                  "",
+	var s dryrun.Simulation
+	s.Apply(dryrun.View{System: "ldap", Step: 1, Scope: "north"}, addOf("a", "1"))
+	for v, want := range map[dryrun.View]string{
+		{System: "ldap", Step: 1, Scope: "north"}: "a=1",
+		{System: "ldap", Step: 1, Scope: "south"}: "",
+		{System: "ldap", Step: 2}:                 "a=1",
+		{System: "sql", Step: 2}:                  "",
 	} {
-		same(t, fmt.Sprint(v), list(s.find(ctx, v, where("uid", "a"), nil)), want)
+		same(t, fmt.Sprint(v), list(s.Find(ctx, v, where("uid", "a"), nil)), want)
 	}
 }
 
@@ -197,6 +198,6 @@ func TestAConnectionMustDoWhatItsModesPromise(t *testing.T) {
 	s := on(program.Update, newDirectory())
 	r := start(t, "", realRun, s)
 	s.Prune = &program.Prune{}
-	_, err := r.Open(ctx, s, s.Connector, nil)
+	_, err := r.Conns.Open(ctx, s, s.Connector, nil)
 	failsWith(t, err, "is no connector.Iterable")
 }

@@ -167,7 +167,7 @@ func (r *rig) join(run *Run, txs *unit.Transactions) {
 	r.Secrets = func() *redact.Secrets { return &redact.Secrets{} }
 	for _, s := range run.Line.Steps {
 		if s.Connector != nil {
-			c, err := r.Open(ctx, s, s.Connector, nil)
+			c, err := r.Conns.Open(ctx, s, s.Connector, nil)
 			ok(r.t, err)
 			r.c = append(r.c, c)
 		}
@@ -190,7 +190,7 @@ func (r *rig) close() {
 
 func (r *rig) beginCycle() unit.Part {
 	r.StartCycle(false, nil)
-	return r.Begin()
+	return r.Parts.Begin()
 }
 
 // counted returns the changes of all steps as added/modified/deleted.

@@ -22,6 +22,15 @@ type Journal struct {
 	unpublished journal.Pending
 }
 
+// Records writes the journal's records of one fiber's changes. It does nothing in a run without a [Journal].
+type Records struct {
+	*common
+	window *Window
+	output *Output
+
+	uncommitted *uncommitted
+}
+
 // uncommitted has the records that wait for a fiber's next commit. The helpers of a parallel loop share their fiber's.
 type uncommitted struct {
 	mu sync.Mutex
@@ -41,45 +50,45 @@ func (u *uncommitted) of(tx *unit.Tx) *journal.Pending {
 // actsAtOnce reports whether a connection's changes take effect when they are sent.
 func (c *Conn) actsAtOnce() bool { return !c.Undoable() && !c.Traits.Stages && !c.Traits.Replaces }
 
-// prepareRecord comes before a write. One that acts at once may be sent after its cycle, so its record is made now.
-func (g *Gate) prepareRecord(ctx context.Context, w *write) (err error) {
-	if g.Journal == nil {
+// prepare comes before a write. One that acts at once may be sent after its cycle, so its record is made now.
+func (rs *Records) prepare(ctx context.Context, w *write) (err error) {
+	if rs.Journal == nil {
 		return nil
 	}
 	if w.change.Operation == entry.Delete {
-		if w.deleted, err = g.readWhole(ctx, w.c, w.change.Target); err != nil {
+		if w.deleted, err = rs.readWhole(ctx, w.c, w.change.Target); err != nil {
 			return err
 		}
 	}
 	if w.c.actsAtOnce() {
-		w.record = g.encodeRecord(ctx, w, nil)
+		w.record = rs.encode(ctx, w, nil)
 	}
 	return nil
 }
 
-// recordLater keeps the record of a write that takes effect later, unless the write is undone first.
-func (g *Gate) recordLater(ctx context.Context, w *write, survives unit.Survival) {
+// addPending keeps the record of a write that takes effect later, unless the write is undone first.
+func (rs *Records) addPending(ctx context.Context, w *write, survives unit.Survival) {
 	c := w.c
-	if g.Journal == nil || c.actsAtOnce() {
+	if rs.Journal == nil || c.actsAtOnce() {
 		return
 	}
-	pending := &g.Journal.unpublished
+	pending := &rs.Journal.unpublished
 	if c.Undoable() {
-		pending = g.uncommitted.of(c.host.Joined[len(c.host.Joined)-1])
+		pending = rs.uncommitted.of(c.host.Joined[len(c.host.Joined)-1])
 	} else if !c.Traits.Replaces {
-		pending = g.uncommitted.of(nil)
+		pending = rs.uncommitted.of(nil)
 	}
-	c.facts.buffer = g.encodeRecord(ctx, w, c.facts.buffer[:0])
+	c.facts.buffer = rs.encode(ctx, w, c.facts.buffer[:0])
 	number := pending.Add(c.facts.buffer)
-	g.Unit.Then(unit.Effect{Survives: survives, Undo: func(*unit.Unit) error { pending.Drop(number); return nil }})
+	rs.Unit.Then(unit.Effect{Survives: survives, Undo: func(*unit.Unit) error { pending.Drop(number); return nil }})
 }
 
-// recordAhead makes the records of n writes durable. They are all of one connection, which is about to send them.
-func (g *Gate) recordAhead(n int, record func(i int) journal.Encoded) (journal.Receipt, error) {
+// writeAhead makes the records of n writes durable. They are all of one connection, which is about to send them.
+func (rs *Records) writeAhead(n int, record func(i int) journal.Encoded) (journal.Receipt, error) {
 	if n == 0 || record(0) == nil {
 		return nil, nil
 	}
-	receipt, err := g.Journal.WriteAhead(g.Units.Closing, func(visit func(journal.Encoded) error) (err error) {
+	receipt, err := rs.Journal.WriteAhead(rs.Units.Closing, func(visit func(journal.Encoded) error) (err error) {
 		for i := 0; i < n && err == nil; i++ {
 			err = visit(record(i))
 		}
@@ -88,16 +97,16 @@ func (g *Gate) recordAhead(n int, record func(i int) journal.Encoded) (journal.R
 	return receipt, errs.Fatal(err)
 }
 
-// recordOneAhead is recordAhead for a write that goes alone.
-func (g *Gate) recordOneAhead(record journal.Encoded) (journal.Receipt, error) {
+// writeOneAhead is writeAhead for a write that goes alone.
+func (rs *Records) writeOneAhead(record journal.Encoded) (journal.Receipt, error) {
 	if record == nil {
 		return nil, nil
 	}
-	return g.recordAhead(1, func(int) journal.Encoded { return record })
+	return rs.writeAhead(1, func(int) journal.Encoded { return record })
 }
 
-// settleRecords notes what became of writes that were recorded ahead. batchErr is the error of sending them together, if any.
-func (g *Gate) settleRecords(ctx context.Context, receipt journal.Receipt, batchErr error, sent ...outcome) {
+// settle notes what became of writes that were recorded ahead. batchErr is the error of sending them together, if any.
+func (rs *Records) settle(ctx context.Context, receipt journal.Receipt, batchErr error, sent ...outcome) {
 	if receipt == nil {
 		return
 	}
@@ -117,19 +126,19 @@ func (g *Gate) settleRecords(ctx context.Context, receipt journal.Receipt, batch
 			outcomes[i] = journal.NotMade
 		}
 	}
-	g.Journal.Settle(receipt, outcomes...)
+	rs.Journal.Settle(receipt, outcomes...)
 }
 
-// CommitRecorded calls commit, which writes the fiber's staged rows and commits its transactions, with their records around it.
-func (g *Gate) CommitRecorded(commit func() error) error {
-	if g.Journal == nil {
+// AroundCommit calls commit, which writes the fiber's staged rows and commits its transactions, with their records around it.
+func (rs *Records) AroundCommit(commit func() error) error {
+	if rs.Journal == nil {
 		return commit()
 	}
 	receipts, commits := map[*unit.Tx]journal.Receipt{}, map[*unit.Tx]int{}
 	var err error
-	for tx, pending := range g.uncommitted.byTx {
-		if err == nil && (tx == nil || !g.Unit.Lost()) {
-			receipts[tx], err = g.recordCommit(tx, pending)
+	for tx, pending := range rs.uncommitted.byTx {
+		if err == nil && (tx == nil || !rs.Unit.Lost()) {
+			receipts[tx], err = rs.recordCommit(tx, pending)
 		}
 		if tx != nil {
 			commits[tx] = tx.Commits
@@ -138,73 +147,73 @@ func (g *Gate) CommitRecorded(commit func() error) error {
 	}
 	if err != nil {
 		for _, receipt := range receipts {
-			g.Journal.Settle(receipt, journal.NotMade)
+			rs.Journal.Settle(receipt, journal.NotMade)
 		}
-		g.stage.drop(0, unit.Replay, g.tally)
-		return errs.First(g.Unit.Lose(err), commit())
+		rs.output.rows.Drop(0, unit.Replay, rs.tally)
+		return errs.First(rs.Unit.Lose(err), commit())
 	}
 	err = commit()
 	if err == nil && receipts[nil] != nil {
-		err = errs.Fatal(g.Units.Resources.Flush(g.Units.Closing, false)) // a lane's commit may leave its rows in a buffer
+		err = errs.Fatal(rs.Units.Resources.Flush(rs.Units.Closing, false)) // a lane's commit may leave its rows in a buffer
 	}
 	for tx, receipt := range receipts {
 		switch {
 		case tx == nil && err == nil || tx != nil && tx.Commits > commits[tx]:
-			g.Journal.Settle(receipt, journal.Made)
+			rs.Journal.Settle(receipt, journal.Made)
 		case tx != nil && !errs.Is[*connector.InDoubt](err):
-			g.Journal.Settle(receipt, journal.NotMade)
+			rs.Journal.Settle(receipt, journal.NotMade)
 		}
 	}
-	return errs.First(err, errs.Fatal(g.saveJournal()))
+	return errs.First(err, errs.Fatal(rs.save()))
 }
 
 // recordCommit writes the records of a commit ahead. A transaction on the state database takes its own records along, and gets no
 // receipt.
-func (g *Gate) recordCommit(tx *unit.Tx, pending *journal.Pending) (journal.Receipt, error) {
+func (rs *Records) recordCommit(tx *unit.Tx, pending *journal.Pending) (journal.Receipt, error) {
 	if tx != nil {
-		state, err := g.stateTx()
+		state, err := rs.stateTx()
 		if err != nil {
 			return nil, err
 		}
 		if tx.Transaction == state {
-			return nil, g.Journal.WriteWith(g.Units.Closing, state, pending.Records)
+			return nil, rs.Journal.WriteWith(rs.Units.Closing, state, pending.Records)
 		}
 	}
-	return g.Journal.WriteAhead(g.Units.Closing, pending.Records)
+	return rs.Journal.WriteAhead(rs.Units.Closing, pending.Records)
 }
 
-func (g *Gate) stateTx() (*sqltx.Tx, error) {
-	host := &unit.Host{Resources: &g.Units.Resources, Transactions: g.Unit.Transactions()}
-	return sqltx.Join(g.Units.Closing, g.EnvOf(g.Line.Root, host), g.Line.State)
+func (rs *Records) stateTx() (*sqltx.Tx, error) {
+	host := new(rs.host())
+	return sqltx.Join(rs.Units.Closing, rs.EnvOf(rs.Line.Root, host), rs.Line.State)
 }
 
-func (g *Gate) saveJournal() error {
-	err := g.Journal.Save(g.Units.Closing)
-	if keeper := g.Journal.Keeper; err != nil || keeper == nil || g.Unit.OnLane || g.Unit.Lost() || !keeper.IsUntidy() {
+func (rs *Records) save() error {
+	err := rs.Journal.Save(rs.Units.Closing)
+	if keeper := rs.Journal.Keeper; err != nil || keeper == nil || rs.Unit.OnLane || rs.Unit.Lost() || !keeper.IsUntidy() {
 		return err
 	}
-	state, err := g.stateTx()
+	state, err := rs.stateTx()
 	if err != nil {
 		return err
 	}
-	return g.Journal.Keeper.Tidy(g.Units.Closing, state)
+	return rs.Journal.Keeper.Tidy(rs.Units.Closing, state)
 }
 
 // Publish makes the replaced files appear, if the run has gone well.
-func (g *Gate) Publish(well bool) (err error) {
+func (rs *Records) Publish(well bool) (err error) {
 	var receipt journal.Receipt
-	if j := g.Journal; j != nil {
+	if j := rs.Journal; j != nil {
 		defer j.unpublished.Clear()
 		if well {
-			receipt, err = j.WriteAhead(g.Units.Closing, j.unpublished.Records)
+			receipt, err = j.WriteAhead(rs.Units.Closing, j.unpublished.Records)
 		}
 	}
 	if err != nil || !well {
 		return err
 	}
-	err = g.Unit.Publish()
+	err = rs.Unit.Publish()
 	if err == nil {
-		g.settleRecords(g.Units.Closing, receipt, nil, outcome{made: true})
+		rs.settle(rs.Units.Closing, receipt, nil, outcome{made: true})
 	}
 	return err
 }

@@ -7,91 +7,53 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/keylock"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
 )
 
-// keyRing has the keys that a fiber has locked. A lock lasts from the lookup to the end of the step or, if the fiber has written
-// what other threads cannot see yet, until it commits.
-type keyRing struct {
-	locks *locks
-	// holder is nil in a fiber that runs beside no other thread.
-	holder *holder
-	taken  []string
-	// writes counts the writes to transactions.
-	writes int
+// Keys keeps other threads, elements and workers from writing an entry between a step's lookup and its write.
+type Keys struct {
+	*common
+	ring keylock.Ring
 }
 
-// oneWriterKey stands for all the systems that let one transaction write at a time. A thread takes it before it takes any
-// other key there, or it could wait for the system while the writer waits for its key.
-const oneWriterKey = ""
-
-// TakeTurnsOnKeys makes the fiber one of several threads.
-func (g *Gate) TakeTurnsOnKeys() { g.keys.locks, g.keys.holder = &g.locks, &holder{} }
-
-func (k *keyRing) adopt(helper *keyRing) {
-	k.taken, k.writes = append(k.taken, helper.taken...), k.writes+helper.writes
-	helper.taken, helper.writes = nil, 0
-}
-
-func (k *keyRing) releaseAll() { k.releaseFrom(0) }
-
-func (k *keyRing) releaseFrom(first int) {
-	if first < len(k.taken) {
-		k.locks.release(k.taken[first:])
-		k.taken = k.taken[:first]
-	}
-}
-
-func (g *Gate) lock(ctx context.Context, key string) error {
-	if key == oneWriterKey && len(g.keys.taken) > 0 && g.keys.taken[0] == key {
-		return nil
-	}
-	err := g.locks.take(ctx, g.keys.holder, key)
-	if err == nil {
-		g.keys.taken = append(g.keys.taken, key)
-	}
-	return err
-}
+// TakeTurns makes the fiber one of several threads.
+func (k *Keys) TakeTurns() { k.ring = k.locks.NewRing() }
 
 // Exclusively runs a step that writes by what it finds, so that no other thread or element writes that entry in between.
-func (g *Gate) Exclusively(ctx context.Context, c *Conn, step func(context.Context) error) error {
-	if g.keys.holder != nil {
-		first, writes := len(g.keys.taken), g.keys.writes
-		defer func() {
-			if g.keys.writes == writes {
-				g.keys.releaseFrom(first)
-			}
-		}()
+func (k *Keys) Exclusively(ctx context.Context, c *Conn, step func(context.Context) error) error {
+	if k.ring.HasRivals() {
+		defer k.ring.ReleaseUnwritten(k.ring.Mark())
 	}
-	if !c.Undoable() || !g.Unit.TakesTurns() {
+	if !c.Undoable() || !k.Unit.TakesTurns() {
 		return step(ctx)
 	}
-	return g.Unit.InOneTurn(ctx, func() error { return step(ctx) })
+	return k.Unit.InOneTurn(ctx, func() error { return step(ctx) })
 }
 
-func (g *Gate) lockWriter(ctx context.Context, traits connector.Traits) error {
-	if g.keys.holder == nil || !traits.OneWriter {
+func (k *Keys) lockWriter(ctx context.Context, traits connector.Traits) error {
+	if !k.ring.HasRivals() || !traits.OneWriter {
 		return nil
 	}
-	g.keys.writes++ // even a write that is refused may leave the system locked
-	return g.lock(ctx, oneWriterKey)
+	k.ring.Wrote() // even a write that is refused may leave the system locked
+	return k.ring.Lock(ctx, keylock.OneWriter)
 }
 
-func (g *Gate) beforeFind(ctx context.Context, c *Conn, link connector.Link) error {
-	if err := g.takeTurn(ctx); err != nil || !c.Step.Writes() {
-		return err
-	}
+// beforeFind locks what a step that writes is about to look up.
+func (k *Keys) beforeFind(ctx context.Context, c *Conn, link connector.Link) error {
 	switch {
-	case g.OnWorker:
-		return g.CheckUnique(ctx, c)
-	case g.keys.holder == nil:
+	case !c.Step.Writes():
+		return nil
+	case k.OnWorker:
+		return k.CheckUnique(ctx, c)
+	case !k.ring.HasRivals():
 		return nil
 	case c.Traits.OneWriter:
-		return g.lock(ctx, oneWriterKey)
+		return k.ring.Lock(ctx, keylock.OneWriter)
 	}
 	var keys []string
-	err := g.WithRules(ctx, c, func(ctx context.Context) error {
+	err := k.WithRules(ctx, c, func(ctx context.Context) error {
 		for _, group := range link {
 			prefix := c.system
 			for _, criterion := range group {
@@ -105,19 +67,19 @@ func (g *Gate) beforeFind(ctx context.Context, c *Conn, link connector.Link) err
 	})
 	slices.Sort(keys)
 	for i := 0; err == nil && i < len(keys); i++ {
-		err = g.lock(ctx, keys[i])
+		err = k.ring.Lock(ctx, keys[i])
 	}
 	return err
 }
 
 // CheckUnique refuses a target to which two workers could add one key. They share no locks, so the target or by must see to that.
-func (g *Gate) CheckUnique(ctx context.Context, c *Conn) error {
-	if c.unique || !c.Step.Updates() || g.Line.Split.Expr != nil || g.Line.Split.Fibers.Processes == 1 {
+func (k *Keys) CheckUnique(ctx context.Context, c *Conn) error {
+	if c.unique || !c.Step.Updates() || k.Line.Split.Expr != nil || k.Line.Split.Fibers.Processes == 1 {
 		return nil
 	}
 	if keyed, ok := c.conn.(connector.Keyed); ok {
 		for _, group := range equalities(c.Step) {
-			err := g.WithRules(ctx, c, func(ctx context.Context) (err error) {
+			err := k.WithRules(ctx, c, func(ctx context.Context) (err error) {
 				c.unique, err = keyed.Unique(ctx, group)
 				return err
 			})

@@ -13,7 +13,7 @@ import (
 // Lend runs a step's hook, which may borrow the fiber's transactions. The hook must have been admitted as opaque code, so that
 // no write is buffered and no lookup's answer is remembered.
 func (g *Gate) Lend(ctx context.Context, s *program.Step, hook func(context.Context) error) error {
-	l := &lender{gate: g, step: s, host: unit.Host{Resources: &g.Units.Resources, Transactions: g.Unit.Transactions()}}
+	l := &lender{gate: g, step: s, host: g.host()}
 	err := loan.During(ctx, l, hook)
 	return errs.First(l.fatal, err)
 }
@@ -37,20 +37,20 @@ func (l *lender) Open(ctx context.Context, open func(context.Context, connector.
 // Run takes every statement for a write, since a query may lock rows or call a function that writes.
 func (l *lender) Run(ctx context.Context, traits connector.Traits, statement func(context.Context) error) error {
 	g := l.gate
-	if err := g.takeTurn(ctx); err != nil {
+	if err := g.Cycle.takeTurn(ctx); err != nil {
 		return err
 	}
-	if err := g.lockWriter(ctx, traits); err != nil {
+	if err := g.Keys.lockWriter(ctx, traits); err != nil {
 		return err
 	}
-	g.keys.writes++
+	g.Keys.ring.Wrote()
 	err := g.Unit.Use(ctx, l.host.Joined, unit.Writes, true, statement)
 	if errs.IsFatal(err) {
 		l.fatal = err
 	}
-	g.cycle.undoable = true
+	g.Cycle.undoable = true
 	// This count has no operation, so no result shows it. It marks the fiber as having uncommitted work, which it then commits
 	// before it waits for other threads.
-	g.countUndoable(count{step: l.step.ID, tx: l.host.Joined[len(l.host.Joined)-1], n: 1})
+	g.Parts.countUndoable(count{step: l.step.ID, tx: l.host.Joined[len(l.host.Joined)-1], n: 1})
 	return err
 }

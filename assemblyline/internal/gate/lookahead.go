@@ -5,19 +5,32 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loopline/loopline/internal/ability"
-
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 const smallestLookAhead, firstLookAhead, largestLookAhead = 4, 250, 1000
 
 // MostGuesses bounds the links that a forecast gives at once, where each entry has many.
 const MostGuesses = 8 * largestLookAhead
+
+// Lookups answers a fiber's links from what was read ahead, and drops the answers that a write makes wrong.
+type Lookups struct {
+	*common
+	cycle  *Cycle
+	parts  *Parts
+	window *Window
+	keys   *Keys
+	conns  *Conns
+
+	// inbox has what other threads have committed, and notices what this one will tell them when it commits.
+	inbox   inbox
+	notices []notice
+}
 
 // lookAhead holds the answers to links that a step will probably ask for. They are kept under the links' own values, so a
 // wrong guess costs time and nothing else.
@@ -60,23 +73,23 @@ func (a *lookAhead) guessedKey(link connector.Link) (string, bool) {
 	return "", false
 }
 
-// findAhead answers a link from the mirror or the lookups made ahead, and makes more when they have run out.
-func (g *Gate) findAhead(ctx context.Context, c *Conn, link connector.Link) (found []connector.Record, known bool, err error) {
-	if !c.Step.Link.IsKey || !g.mayBatch() || !g.Alone && !c.Undoable() || !has[connector.BatchFinder](c.conn) || g.obstacle(ctx, c) != "" {
+// find answers a link from the mirror or the lookups made ahead, and makes more when they have run out.
+func (l *Lookups) find(ctx context.Context, c *Conn, link connector.Link) (found []connector.Record, known bool, err error) {
+	if !c.Step.Link.IsKey || !l.window.mayBatch() || !l.Alone && !c.Undoable() || !has[connector.BatchFinder](c.conn) || c.obstacle(ctx) != "" {
 		return nil, false, nil
 	}
 	// A worker is not told of other workers' adds, so it may write by an old answer only if a replay can correct that write.
-	if g.OnWorker && c.Step.Writes() && (!g.window.live || c.Step.Reply != nil) {
+	if l.OnWorker && c.Step.Writes() && (!l.window.live || c.Step.Reply != nil) {
 		return nil, false, nil
 	}
 	key, ok := c.linkKey(ctx, link)
 	if !ok {
 		return nil, false, nil
 	}
-	g.noticeBoard.read(&g.inbox, g.conns)
+	l.noticeBoard.read(&l.inbox, l.conns.open)
 	found, known = c.answer(link, key)
 	if !known {
-		if err := c.findMore(ctx, g, link, key); err != nil {
+		if err := l.findMore(ctx, c, link, key); err != nil {
 			return nil, false, err
 		}
 		found, known = c.answer(link, key)
@@ -85,7 +98,7 @@ func (g *Gate) findAhead(ctx context.Context, c *Conn, link connector.Link) (fou
 	case !known:
 		c.whole.cost += requestCost
 		return nil, false, nil
-	case g.Env.DryRun:
+	case l.Env.DryRun:
 		return cloneRecords(found), true, nil
 	}
 	return c.handOut(found), true, nil
@@ -106,9 +119,9 @@ func (c *Conn) answer(link connector.Link, key string) ([]connector.Record, bool
 }
 
 // findMore reads the whole target or looks up ahead, if either is due.
-func (c *Conn) findMore(ctx context.Context, g *Gate, link connector.Link, key string) error {
+func (l *Lookups) findMore(ctx context.Context, c *Conn, link connector.Link, key string) error {
 	ahead := &c.ahead
-	if err := c.whole.readIfDue(ctx, g, c); err != nil || g.Forecast == nil || ahead.span != nil && !ahead.span.Passed() {
+	if err := l.readIfDue(ctx, c); err != nil || l.Forecast == nil || ahead.span != nil && !ahead.span.Passed() {
 		return err
 	}
 	if _, known := c.whole.answer(link, key); known {
@@ -122,7 +135,7 @@ func (c *Conn) findMore(ctx context.Context, g *Gate, link connector.Link, key s
 	if answered == nil {
 		missing = newGuesses(size)
 		missing.add(link, key)
-		missing.gather(ctx, c, g.Forecast, size-1)
+		missing.gather(ctx, c, l.Forecast, size-1)
 		answered = missing
 	} else if _, guessed := answered.found[key]; !guessed {
 		missing.add(link, key)
@@ -132,16 +145,16 @@ func (c *Conn) findMore(ctx context.Context, g *Gate, link connector.Link, key s
 		return nil
 	}
 	c.whole.cost += requestCost + nestedLinkCost*max(len(answered.links)-answered.span.Len()-1, 0)
-	if c.whole.tried == 0 && g.Alone && len(answered.links) >= firstLookAhead/2 {
+	if c.whole.tried == 0 && l.Alone && len(answered.links) >= firstLookAhead/2 {
 		// This is a bulk job, whose target may well be empty.
 		c.whole.cost = max(c.whole.cost, firstRead)
-		if err := c.whole.readIfDue(ctx, g, c); err != nil || c.whole.knows(key) {
+		if err := l.readIfDue(ctx, c); err != nil || c.whole.knows(key) {
 			ahead.span = nil
 			return err
 		}
 	}
 	if len(missing.links) > 0 {
-		if failed, err := c.tryRead(ctx, g, func(ctx context.Context) error { return missing.ask(ctx, c.conn) }); failed {
+		if failed, err := l.tryRead(ctx, c, func(ctx context.Context) error { return missing.ask(ctx, c.conn) }); failed {
 			return err
 		}
 	}
@@ -149,17 +162,17 @@ func (c *Conn) findMore(ctx context.Context, g *Gate, link connector.Link, key s
 		maps.Copy(answered.found, missing.found)
 	}
 	ahead.links, ahead.keys, ahead.found = answered.links, answered.keys, answered.found
-	return c.prefetch(ctx, g)
+	return l.prefetch(ctx, c)
 }
 
 // prefetch starts to look up the next span, once the guesses have proved good.
-func (c *Conn) prefetch(ctx context.Context, g *Gate) error {
+func (l *Lookups) prefetch(ctx context.Context, c *Conn) error {
 	ahead := &c.ahead
-	if !g.Alone || ahead.size < largestLookAhead || ahead.span.Len() < firstLookAhead || !has[ability.Twinner](c.conn) {
+	if !l.Alone || ahead.size < largestLookAhead || ahead.span.Len() < firstLookAhead || !has[ability.Twinner](c.conn) {
 		return nil
 	}
-	if g.window.hasPending(c.sameSystem) {
-		if err := g.flush(ctx); err != nil {
+	if l.window.hasPending(c.sameSystem) {
+		if err := l.window.flush(ctx); err != nil {
 			return err
 		}
 	}
@@ -169,7 +182,7 @@ func (c *Conn) prefetch(ctx context.Context, g *Gate) error {
 		return nil
 	}
 	if c.Undoable() {
-		ctx = g.Units.Statements
+		ctx = l.Units.Statements
 	}
 	ahead.next = &prefetch{guesses: next, written: writeSet{}, job: startJob(func() error { return next.ask(ctx, twin) })}
 	return nil
@@ -196,41 +209,41 @@ func (a *lookAhead) roomForMatches() int {
 }
 
 // tryRead makes a read that no cycle has asked for. If that fails, the lookups are made one at a time.
-func (c *Conn) tryRead(ctx context.Context, g *Gate, read func(context.Context) error) (failed bool, err error) {
-	if g.window.live {
-		if err := g.flushBefore(ctx, c, unit.Reads, c.sameSystem); err != nil {
+func (l *Lookups) tryRead(ctx context.Context, c *Conn, read func(context.Context) error) (failed bool, err error) {
+	if l.window.live {
+		if err := l.window.flushBefore(ctx, c, unit.Reads, c.sameSystem); err != nil {
 			return true, err
 		}
 	}
 	// A failed statement aborts a transaction, so the read gets a part that can be rolled back alone.
-	part := g.Begin()
-	switch err := g.lookUp(ctx, c, read); {
+	part := l.parts.Begin()
+	switch err := l.window.lookUp(ctx, c, read); {
 	case errs.IsControl(err):
 		return true, err
 	case err != nil:
-		g.Logger.Debug("looking up ahead failed", "step", c.Step.Label, "cause", err)
-		return true, g.undo(part, unit.Everything)
+		l.Logger.Debug("looking up ahead failed", "step", c.Step.Label, "cause", err)
+		return true, l.parts.undo(part, unit.Everything)
 	}
-	return false, g.Keep(part)
+	return false, l.parts.Keep(part)
 }
 
 // outdate drops the answers that a write may make wrong. If a buffered one is refused, the replay drops them all.
-func (g *Gate) outdate(ctx context.Context, w *write, buffered bool) {
+func (l *Lookups) outdate(ctx context.Context, w *write, buffered bool) {
 	c := w.c
-	g.cycle.sent = g.cycle.sent || !c.Undoable()
+	l.cycle.sent = l.cycle.sent || !c.Undoable()
 	if c.Traits.Local && !c.Undoable() {
 		return
 	}
-	if !buffered && (g.obstacle(ctx, c) != "" || w.cascades(ctx)) {
-		g.forgetLookups()
+	if !buffered && (c.obstacle(ctx) != "" || w.cascades(ctx)) {
+		l.Forget()
 		return
 	}
-	for _, other := range g.conns {
+	for _, other := range l.conns.open {
 		if other != nil && other != c && other.system == c.system {
 			other.outdateBy(ctx, &w.change)
 		}
 	}
-	tells := g.keys.holder != nil && c.Undoable()
+	tells := l.keys.ring.HasRivals() && c.Undoable()
 	if c.ahead.found == nil && c.whole.mirror == nil && !tells {
 		return
 	}
@@ -245,7 +258,7 @@ func (g *Gate) outdate(ctx context.Context, w *write, buffered bool) {
 		c.forget()
 	}
 	if tells {
-		g.notices = appendNotices(g.notices, notice{c, key, w.change.Target.ID})
+		l.notices = appendNotices(l.notices, notice{c, key, w.change.Target.ID})
 	}
 }
 
@@ -344,20 +357,17 @@ func (c *Conn) Renames(ctx context.Context, edit connector.Edit) bool {
 	return rule.Renames
 }
 
-// forgetLookups drops all the answers got ahead.
-func (g *Gate) forgetLookups() {
-	for _, c := range g.conns {
+// Forget drops all the answers that were read ahead, as when others may have changed the targets.
+func (l *Lookups) Forget() {
+	for _, c := range l.conns.open {
 		if c != nil {
 			c.forget()
 		}
 	}
-	if g.keys.holder != nil {
-		g.notices = append(g.notices[:0], notice{})
+	if l.keys.ring.HasRivals() {
+		l.notices = append(l.notices[:0], notice{})
 	}
 }
-
-// Idle notes that the fiber has nothing to do for a while, in which others may change its targets.
-func (g *Gate) Idle() { g.forgetLookups() }
 
 // handOut returns cached records for a step to use. It copies them if the step's code might change them.
 func (c *Conn) handOut(found []connector.Record) []connector.Record {

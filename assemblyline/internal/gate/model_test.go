@@ -88,31 +88,31 @@ func (r *rig) runCycle(cycle drawnCycle) (err error) {
 	case errors.Is(err, ErrReplay):
 		return err
 	case err != nil || cycle.End == "fail":
-		err = r.Fail(ctx, part)
+		err = r.Parts.Fail(ctx, part)
 	case cycle.End == "skip":
-		err = r.Skip(ctx, part)
+		err = r.Parts.Skip(ctx, part)
 	default:
-		err = r.Keep(part)
+		err = r.Parts.Keep(part)
 	}
-	return errs.First(err, r.Settle())
+	return errs.First(err, r.Parts.Settle())
 }
 
 // runWindow runs cycles for as long as the window is live, and returns how many that was.
 func (r *rig) runWindow(cycles []drawnCycle) (n int) {
-	r.OpenWindow(true)
+	r.Window.Open(true)
 	var err error
-	for ; err == nil && n < len(cycles) && r.IsLive(); n++ {
+	for ; err == nil && n < len(cycles) && r.Window.IsLive(); n++ {
 		err = r.runCycle(cycles[n])
 	}
 	if err == nil {
-		err = r.CloseWindow()
+		err = r.Window.Close()
 	}
 	if !errors.Is(err, ErrReplay) {
 		ok(r.t, err)
 		return n
 	}
-	ok(r.t, r.StartReplay())
-	defer r.EndReplay()
+	ok(r.t, r.Window.StartReplay())
+	defer r.Window.EndReplay()
 	for _, cycle := range cycles[:n] {
 		ok(r.t, r.runCycle(cycle))
 	}
@@ -128,10 +128,10 @@ func TestBatchesAndDryRunsEqualOneWriteAtATime(t *testing.T) {
 			r := open(t, dir, dry, on(program.Delta, distantPeople()), on(program.Delta, distantPeople()))
 			defer r.close()
 			r.Alone, r.Forecast = batches, &uids
-			same(t, name+": wants a window", r.WantsWindow(), batches && dry == realRun)
+			same(t, name+": wants a window", r.Window.IsWanted(), batches && dry == realRun)
 			for rest := cycles; len(rest) > 0; {
 				n := 1
-				if r.WantsWindow() {
+				if r.Window.IsWanted() {
 					n = r.runWindow(rest)
 				} else {
 					ok(t, r.runCycle(rest[0]))

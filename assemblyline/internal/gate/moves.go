@@ -17,6 +17,15 @@ import (
 	"github.com/loopline/loopline/internal/witness"
 )
 
+// Mover runs a fiber's move steps.
+type Mover struct {
+	*common
+	parts    *Parts
+	records  *Records
+	plan     *Reviewer
+	accounts *accounts
+}
+
 // moves has the file moves that a run has yet to make. The zero moves has none, and is safe for concurrent use.
 type moves struct {
 	mu sync.Mutex
@@ -59,8 +68,8 @@ func (m *moves) willLack(path filesys.Path) bool {
 }
 
 // Move moves a file once the cycle has committed.
-func (g *Gate) Move(ctx context.Context, s *program.Step, from, to string) error {
-	env := g.EnvOf(s, &unit.Host{Resources: &g.Units.Resources})
+func (m *Mover) Move(ctx context.Context, s *program.Step, from, to string) error {
+	env := m.EnvOf(s, &unit.Host{Resources: &m.Units.Resources})
 	source, err := filesys.Resolve(ctx, env, from, s.SFTP)
 	if err != nil {
 		return fmt.Errorf("from: %w", err)
@@ -71,42 +80,42 @@ func (g *Gate) Move(ctx context.Context, s *program.Step, from, to string) error
 	}
 	start, end := nameOf(source), nameOf(destination)
 	// A missing file fails the cycle while that can be undone, unless the end of the run may yet bring it.
-	if mayCome := g.Units.Resources.Pending() || g.Env.DryRun; !mayCome && g.moves.willLack(start) {
+	if mayCome := m.Units.Resources.Pending() || m.Env.DryRun; !mayCome && m.moves.willLack(start) {
 		return fmt.Errorf("from: there is no file %s", source)
 	}
 	watched, err := witness.Of(env)
 	if err != nil {
 		return err
 	}
-	if err := g.reviewMove(s, from, to); err != nil {
+	if err := m.plan.reviewMove(s, from, to); err != nil {
 		return err
 	}
-	g.countUndoable(count{step: s.ID, operation: report.Move, n: 1})
-	if g.Watcher.WantsChanges() {
+	m.parts.countUndoable(count{step: s.ID, operation: report.Move, n: 1})
+	if m.Watcher.WantsChanges() {
 		edit := connector.Edit{Name: "path", Old: entry.Text(from), New: entry.Text(to)}
-		g.show(s, report.Change{Operation: report.Move, Key: from, Edits: []connector.Edit{edit}}, nil, unit.Nothing)
+		m.accounts.show(s, report.Change{Operation: report.Move, Key: from, Edits: []connector.Edit{edit}}, nil, unit.Nothing)
 	}
-	g.moves.await(start, end, 1)
-	g.moves.noteUnmade(s, 1)
-	replace := g.recordedMove(s, from, to, func() error { return move.ReplaceAt(source, destination) })
+	m.moves.await(start, end, 1)
+	m.moves.noteUnmade(s, 1)
+	replace := m.records.aroundMove(s, from, to, func() error { return move.ReplaceAt(source, destination) })
 	perform := func() error {
-		defer g.moves.await(start, end, -1)
+		defer m.moves.await(start, end, -1)
 		watched.Changing(source)
 		watched.Changing(destination)
 		if err := replace(); err != nil {
 			return fmt.Errorf("%s: %w", s.Label, err)
 		}
-		g.moves.noteUnmade(s, -1)
+		m.moves.noteUnmade(s, -1)
 		return nil
 	}
-	g.Unit.Then(unit.Effect{
+	m.Unit.Then(unit.Effect{
 		Done: func(u *unit.Unit) error {
 			u.AfterDeletes(func(ledger *unit.Ledger) { ledger.Then(perform) })
 			return nil
 		},
 		Undo: func(*unit.Unit) error {
-			g.moves.await(start, end, -1)
-			g.moves.noteUnmade(s, -1)
+			m.moves.await(start, end, -1)
+			m.moves.noteUnmade(s, -1)
 			return nil
 		},
 	})
@@ -122,15 +131,15 @@ func (m *moves) noteUnmade(move *program.Step, n int) {
 	m.unmade[move] += n
 }
 
-// UncountUnmadeMoves takes back the moves that failed or were dropped. It is for the gate that has the whole run's counts, since a
+// UncountUnmade takes back the moves that failed or were dropped. It is for the gate that has the whole run's counts, since a
 // move may be due long after its own fiber has ended.
-func (g *Gate) UncountUnmadeMoves() {
-	g.moves.mu.Lock()
-	defer g.moves.mu.Unlock()
-	for s, n := range g.moves.unmade {
-		if !g.Env.DryRun {
-			g.tally.Steps[s.ID].Moved -= n
+func (m *Mover) UncountUnmade() {
+	m.moves.mu.Lock()
+	defer m.moves.mu.Unlock()
+	for s, n := range m.moves.unmade {
+		if !m.Env.DryRun {
+			m.tally.Steps[s.ID].Moved -= n
 		}
 	}
-	g.moves.unmade = nil
+	m.moves.unmade = nil
 }

@@ -81,17 +81,30 @@ func (b *noticeBoard) read(box *inbox, conns []*Conn) {
 }
 
 // StartBatch lets a thread look up ahead and buffer writes, until it calls the function that is returned.
-func (g *Gate) StartBatch() (end func()) {
-	g.inBatch = true
-	g.noticeBoard.subscribe(&g.inbox)
+func (l *Lookups) StartBatch() (end func()) {
+	l.inBatch = true
+	l.noticeBoard.subscribe(&l.inbox)
 	return func() {
-		g.noticeBoard.unsubscribe(&g.inbox)
-		g.inBatch = false
-		for _, c := range g.conns {
+		l.noticeBoard.unsubscribe(&l.inbox)
+		l.inBatch = false
+		for _, c := range l.conns.open {
 			if c != nil {
 				c.forget()
 				c.ahead.span = nil
 			}
+		}
+	}
+}
+
+// committed tells the other threads what this one has written, and drops the mirrors that have grown old.
+func (l *Lookups) committed() {
+	if len(l.notices) > 0 {
+		l.noticeBoard.publish(&l.inbox, l.notices)
+		l.notices = l.notices[:0]
+	}
+	for _, c := range l.conns.open {
+		if c != nil {
+			c.whole.expire()
 		}
 	}
 }

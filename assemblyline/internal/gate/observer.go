@@ -21,9 +21,9 @@ func (g *Gate) beforeWrite(ctx context.Context, w *write) {
 	}
 }
 
-func (g *Gate) afterWrite(ctx context.Context, w *write) {
-	for _, observer := range g.Observers {
-		observer.AfterWrite(ctx, g, w.c, w.change)
+func (a *accounts) afterWrite(ctx context.Context, w *write) {
+	for _, observer := range a.Observers {
+		observer.AfterWrite(ctx, a.gate, w.c, w.change)
 	}
 }
 

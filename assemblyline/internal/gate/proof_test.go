@@ -63,11 +63,11 @@ func TestWhatTheRunAddsIsKeptFromItsDeletes(t *testing.T) {
 		r := start(t, withPeople(t), realRun, on(program.Update, newDirectory()))
 		change, _ := r.withRow()
 		if buffered {
-			r.OpenWindow(true)
+			r.Window.Open(true)
 		}
 		part := r.beginCycle()
-		ok(t, r.add(r.c[0], "b", "1"), r.Keep(part), r.Admit(ctx, code.Impure))
-		target, err := r.Target(ctx, r.c[0])
+		ok(t, r.add(r.c[0], "b", "1"), r.Parts.Keep(part), r.Admit(ctx, code.Impure))
+		target, err := r.Conns.Target(ctx, r.c[0])
 		ok(t, err)
 		claims, err := leavers.LoadClaims(ctx, r.Unit, r.Line, r.Book, delta.NewSnapshots(r.Line))
 		ok(t, err)

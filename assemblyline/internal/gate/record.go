@@ -45,22 +45,22 @@ type recorder struct {
 	*journal.Record
 }
 
-// encodeRecord appends the record of a write.
-func (g *Gate) encodeRecord(ctx context.Context, w *write, out journal.Encoded) journal.Encoded {
-	c, secrets := w.c, g.Secrets()
+// encode appends the record of a write.
+func (rs *Records) encode(ctx context.Context, w *write, out journal.Encoded) journal.Encoded {
+	c, secrets := w.c, rs.Secrets()
 	if c.facts.attributes == nil {
-		place := g.Place(c)
+		place := rs.Place(c)
 		parts := slices.DeleteFunc([]string{place.Path, place.System, place.Base}, func(part string) bool { return part == "" })
 		c.facts.target, c.facts.attributes = secrets.Text(strings.Join(parts, " ")), map[string]*attributeFacts{}
 		c.facts.last = &attributeFacts{}
 	}
 	record := &c.facts.record
 	*record = journal.Record{
-		Time: g.Journal.Now(), Step: c.Step.Label, Target: c.facts.target, Operation: w.change.Operation, Source: secrets.Text(g.source()),
+		Time: rs.Journal.Now(), Step: c.Step.Label, Target: c.facts.target, Operation: w.change.Operation, Source: secrets.Text(rs.source()),
 		Terms: record.Terms[:0], Edits: record.Edits[:0],
 	}
-	_ = g.WithRules(ctx, c, func(ctx context.Context) error { // an element that is cancelled before its turn writes nothing
-		recorder{ctx, c, secrets, g.Line.Decrypts && !g.Line.JournalsDecrypted, record}.describe(&w.change, cmp.Or(w.deleted, w.change.Target.Entry))
+	_ = rs.WithRules(ctx, c, func(ctx context.Context) error { // an element that is cancelled before its turn writes nothing
+		recorder{ctx, c, secrets, rs.Line.Decrypts && !rs.Line.JournalsDecrypted, record}.describe(&w.change, cmp.Or(w.deleted, w.change.Target.Entry))
 		return nil
 	})
 	return record.Append(out)
@@ -189,25 +189,25 @@ func (r recorder) lookUp(name string) *attributeFacts {
 	return facts
 }
 
-// recordedMove returns the function that makes a move, between the writing and the settling of its record.
-func (g *Gate) recordedMove(s *program.Step, from, to string, move func() error) func() error {
-	if g.Journal == nil {
+// aroundMove returns the function that makes a move, between the writing and the settling of its record.
+func (rs *Records) aroundMove(s *program.Step, from, to string, move func() error) func() error {
+	if rs.Journal == nil {
 		return move
 	}
-	secrets := g.Secrets()
+	secrets := rs.Secrets()
 	from, to = secrets.Text(from), secrets.Text(to)
 	record := journal.Record{
-		Step: s.Label, Operation: report.Move, Key: from, Source: secrets.Text(g.source()), Terms: []string{to},
+		Step: s.Label, Operation: report.Move, Key: from, Source: secrets.Text(rs.source()), Terms: []string{to},
 		Edits: []connector.Edit{{Name: "path", Old: entry.Text(from), New: entry.Text(to)}},
 	}
 	return func() error {
-		record.Time = g.Journal.Now()
-		receipt, err := g.recordOneAhead(record.Append(nil))
+		record.Time = rs.Journal.Now()
+		receipt, err := rs.writeOneAhead(record.Append(nil))
 		if err != nil {
 			return err
 		}
 		err = move()
-		g.settleRecords(g.Units.Closing, receipt, nil, outcome{made: err == nil, err: err})
+		rs.settle(rs.Units.Closing, receipt, nil, outcome{made: err == nil, err: err})
 		return err
 	}
 }

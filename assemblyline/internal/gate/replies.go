@@ -5,11 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/loopline/loopline/internal/ability"
-
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 var errOtherReply = errors.New("the reply is not the one that was foretold")
@@ -25,10 +24,10 @@ type replies struct {
 }
 
 // foretell reports whether the write has been given its reply.
-func (r *replies) foretell(ctx context.Context, g *Gate, w *write) bool {
+func (r *replies) foretell(ctx context.Context, win *Window, w *write) bool {
 	c := w.c
 	teller, ok := c.conn.(ability.Foreteller)
-	if !ok || r.missed || !g.Alone || !c.Undoable() {
+	if !ok || r.missed || !win.Alone || !c.Undoable() {
 		return false
 	}
 	if !r.known {
@@ -37,7 +36,7 @@ func (r *replies) foretell(ctx context.Context, g *Gate, w *write) bool {
 			r.names = nil
 		}
 	}
-	w.change.Foretold = teller.Foretell(ctx, w.change, r.names, g.window.hasPending(c.sameSystem))
+	w.change.Foretold = teller.Foretell(ctx, w.change, r.names, win.hasPending(c.sameSystem))
 	return w.change.Foretold != nil
 }
 

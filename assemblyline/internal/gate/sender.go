@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/loopline/loopline/internal/ability"
-
 	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 // smallestDelivery is the fewest writes that are worth sending early.
@@ -27,44 +26,46 @@ type sender struct {
 }
 
 // dispatch sends the buffer's first part if that is due. It waits for the last delivery only when the buffer is full.
-func (s *sender) dispatch(g *Gate) error {
-	buffer := g.window.buffer
+func (win *Window) dispatch() error {
+	s := &win.sender
+	buffer := win.buffer
 	if len(buffer) < maxBuffered && (len(buffer) < smallestDelivery+s.extra || s.out != nil && !s.job.isDone()) {
 		return nil
 	}
-	s.collect(g)
+	win.collect()
 	if s.refused {
 		return ErrReplay
 	}
 	part, end := 0, len(buffer)
-	for part+1 < len(g.parts) && g.parts[part+1].buffered == 0 {
+	for part+1 < len(win.parts.open) && win.parts.open[part+1].buffered == 0 {
 		part++
 	}
-	if part+1 < len(g.parts) {
-		end = g.parts[part+1].buffered
+	if part+1 < len(win.parts.open) {
+		end = win.parts.open[part+1].buffered
 	}
 	d := newDelivery(buffer[:end], unit.Part(part))
 	for _, c := range d.conns {
 		d.twins = append(d.twins, c.twin())
 	}
-	if d.reach(g.Unit) != nil {
+	if d.reach(win.Unit) != nil {
 		return ErrReplay
 	}
-	g.window.setBuffer(append(s.spare, buffer[end:]...))
+	win.setBuffer(append(s.spare, buffer[end:]...))
 	s.spare = nil
-	for i := part + 1; i < len(g.parts); i++ {
-		g.parts[i].buffered -= end
+	for i := part + 1; i < len(win.parts.open); i++ {
+		win.parts.open[i].buffered -= end
 	}
 	s.sent++
-	s.out, s.job = d, startJob(func() error { return d.send(g.Units.Statements) })
+	s.out, s.job = d, startJob(func() error { return d.send(win.Units.Statements) })
 	return nil
 }
 
 // collect waits for the delivery under way, if any.
-func (s *sender) collect(g *Gate) {
+func (win *Window) collect() {
+	s := &win.sender
 	if d := s.out; d != nil {
 		d.err = s.job.wait()
-		s.out, s.refused = nil, d.conclude(g) != nil
+		s.out, s.refused = nil, win.delivered(d) != nil
 		clear(d.writes[:cap(d.writes)])
 		s.spare = d.writes[:0]
 	}
@@ -72,14 +73,15 @@ func (s *sender) collect(g *Gate) {
 
 // finish waits for the delivery under way, before a flush. If the first delivery is still not done by then, the server is slow to
 // answer, so later deliveries are made larger.
-func (s *sender) finish(g *Gate) {
+func (win *Window) finish() {
+	s := &win.sender
 	if s.sent == 1 && s.out != nil && !s.job.isDone() {
 		s.extra = min(2*s.extra+smallestDelivery, maxBuffered)
 	} else {
 		s.extra -= s.extra / 8
 	}
 	s.sent = 0
-	s.collect(g)
+	win.collect()
 }
 
 // has reports whether the delivery under way belongs to a part, or to one within it.

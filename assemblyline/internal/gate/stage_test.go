@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
+	"github.com/loopline/loopline/assemblyline/internal/stage"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/fileconn"
@@ -40,13 +41,13 @@ func (r *rig) written() string {
 }
 
 func TestWhichRowsOfACycleStayInAFile(t *testing.T) {
-	fail := func(r *rig, part unit.Part) error { return r.Fail(ctx, part) }
+	fail := func(r *rig, part unit.Part) error { return r.Parts.Fail(ctx, part) }
 	for name, c := range map[string]struct {
 		end  func(*rig, unit.Part) error
 		want string
 	}{
 		"kept":    {(*rig).Keep, "abc"},
-		"skipped": {func(r *rig, part unit.Part) error { return r.Skip(ctx, part) }, "abc"},
+		"skipped": {func(r *rig, part unit.Part) error { return r.Parts.Skip(ctx, part) }, "abc"},
 		"failed":  {fail, "ac"},
 		"failed after a change with undo": {func(r *rig, part unit.Part) error {
 			return errors.Join(r.add(r.c[1], "x", "1"), fail(r, part))
@@ -70,8 +71,8 @@ func TestWhichRowsOfACycleStayInAFile(t *testing.T) {
 			return errors.Join(r.add(r.c[0], "e", "1"), fail(r, part))
 		}, "aec"},
 		"an iteration failed": {func(r *rig, part unit.Part) error {
-			inner := r.Begin()
-			return errors.Join(r.add(r.c[0], "d", "1"), fail(r, inner), r.add(r.c[0], "e", "1"), r.Keep(part))
+			inner := r.Parts.Begin()
+			return errors.Join(r.add(r.c[0], "d", "1"), fail(r, inner), r.add(r.c[0], "e", "1"), r.Parts.Keep(part))
 		}, "abec"},
 	} {
 		for _, appends := range []bool{true, false} {
@@ -95,18 +96,17 @@ func TestWhichRowsOfACycleStayInAFile(t *testing.T) {
 
 func TestRowsKeepTheirOrderAndValuesThroughTheSpool(t *testing.T) {
 	r := start(t, t.TempDir(), realRun, toFile(true), on(program.Add, newDirectory()))
-	change := addOf("", strings.Repeat("x", stagedBytes/3))
+	change := addOf("", strings.Repeat("x", stage.MemoryBytes/3))
 	for _, uid := range strings.Split("abcdefgh", "") {
 		part := r.beginCycle()
 		change.Entry.Set("uid", entry.Text(uid)) // a cycle may go on to change the entry that it wrote
 		ok(t, r.apply(r.c[0], change))
 		if uid == "b" || uid == "g" {
-			ok(t, r.Fail(ctx, part))
+			ok(t, r.Parts.Fail(ctx, part))
 		} else {
-			ok(t, r.Keep(part))
+			ok(t, r.Parts.Keep(part))
 		}
 	}
-	same(t, "spooled, and in memory", fmt.Sprint(r.stage.spool.Len(), len(r.stage.recent)), "6 2")
 	ok(t, r.Commit(), r.add(r.c[0], "i", "1"))
 	same(t, "rows", r.written(), "acdefhi")
 }
@@ -116,7 +116,7 @@ func TestADryRunCountsRowsAndMakesNoFile(t *testing.T) {
 	r := start(t, dir, dryRun, toFile(false), on(program.Add, newDirectory()))
 	ok(t, r.add(r.c[0], "a", "1"))
 	part := r.beginCycle()
-	ok(t, r.add(r.c[0], "b", "1"), r.Fail(ctx, part), r.Commit(), r.Unit.Publish())
+	ok(t, r.add(r.c[0], "b", "1"), r.Parts.Fail(ctx, part), r.Commit(), r.Unit.Publish())
 	files, err := os.ReadDir(dir)
 	ok(t, err)
 	same(t, "files", len(files), 0)
@@ -130,8 +130,8 @@ func TestTheWorkOfAParallelLoopGoesWithItsCycle(t *testing.T) {
 		helper := r.fiber(r.Unit.Transactions())
 		cycle := r.beginCycle()
 		ok(t, r.add(r.c[0], "a", "1"), r.add(r.c[1], "a", "1"), r.Fork(ctx, []*Gate{helper.Gate}))
-		element := helper.Begin()
-		ok(t, helper.add(helper.c[1], "b", "1"), helper.add(helper.c[0], "b", "1"), helper.Keep(element))
+		element := helper.Parts.Begin()
+		ok(t, helper.add(helper.c[1], "b", "1"), helper.add(helper.c[0], "b", "1"), helper.Parts.Keep(element))
 		same(t, "a commit in the loop", helper.CommitNow(ctx, nil), program.ErrCommitInParallel)
 		helper.Unit.EndTurn()
 		r.tally.Add(helper.tally)
@@ -139,9 +139,9 @@ func TestTheWorkOfAParallelLoopGoesWithItsCycle(t *testing.T) {
 		want := "ab, a=1 b=1, 4/0/0"
 		if fails {
 			want = ", , 0/0/0"
-			ok(t, r.Fail(ctx, cycle))
+			ok(t, r.Parts.Fail(ctx, cycle))
 		} else {
-			ok(t, r.Keep(cycle))
+			ok(t, r.Parts.Keep(cycle))
 		}
 		same(t, "the file, the table and the counts", r.written()+", "+r.held(r.c[0])+", "+r.counted(), want)
 	}

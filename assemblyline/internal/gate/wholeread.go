@@ -3,11 +3,13 @@ package gate
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/mirror"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/connector"
@@ -101,20 +103,21 @@ func (w *wholeRead) expire() {
 }
 
 // readIfDue reads the target if the lookups have cost enough, and it is small enough for that cost.
-func (w *wholeRead) readIfDue(ctx context.Context, g *Gate, c *Conn) error {
+func (l *Lookups) readIfDue(ctx context.Context, c *Conn) error {
+	w := &c.whole
 	finder, ok := c.conn.(connector.WholeFinder)
-	if !ok || !g.Alone || w.mirror != nil || w.hopeless {
+	if !ok || !l.Alone || w.mirror != nil || w.hopeless {
 		return nil
 	}
 	most := min(w.cost, mirrorEntries)
-	if w.tried == 0 && g.linksToAll(c.Step) {
+	if w.tried == 0 && l.linksToAll(c.Step) {
 		most = mirrorEntries
 	} else if w.cost < max(firstRead, 2*w.tried) {
 		return nil
 	}
 	w.tried = max(w.cost, 1)
 	copied, whole, attributes, began := &mirror.Mirror{}, false, c.Step.Link.Attributes, time.Now()
-	failed, err := c.tryRead(ctx, g, func(ctx context.Context) (err error) {
+	failed, err := l.tryRead(ctx, c, func(ctx context.Context) (err error) {
 		whole, err = finder.FindEvery(ctx, attributes, most, func(record connector.Record) error {
 			if !copied.Add(record, c.Rules.EntryKeys(ctx, attributes, record.Entry)) || copied.Size() > mirrorBytes {
 				return errNoMirror
@@ -158,4 +161,19 @@ func (w *wholeRead) showsNoLeaver(tree connector.Tree) bool {
 		}
 	}
 	return len(unasked) == 0
+}
+
+// mirrored returns all the entries of a connection from [Conns.OpenBeside], if some step has an up-to-date mirror of them.
+func (l *Lookups) mirrored(c *Conn) iter.Seq[connector.Record] {
+	for _, other := range l.conns.open {
+		if other == nil || other.system != c.system || c.attributes == nil || l.Place(other) != *c.place {
+			continue
+		}
+		lacks := func(name string) bool { return !code.HasName(other.Step.Narrowed, name) }
+		other.whole.expire()
+		if other.whole.mirror != nil && len(other.whole.written) == 0 && !l.Env.DryRun && !slices.ContainsFunc(c.attributes, lacks) {
+			return other.whole.mirror.All()
+		}
+	}
+	return nil
 }

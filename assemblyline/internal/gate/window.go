@@ -5,12 +5,11 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/loopline/loopline/internal/ability"
-
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 // ErrReplay unwinds to the driver of a window, which runs its cycles again one write at a time.
@@ -23,10 +22,17 @@ const (
 	maxLogs = 10_000
 )
 
-// window is a run of cycles whose writes are buffered and sent together. If the target refuses one, the cycles are rolled back and
+// Window is a run of cycles whose writes are buffered and sent together. If the target refuses one, the cycles are rolled back and
 // replayed, with each write sent at once. The window is live for as long as that is possible. So anything that cannot be rolled
-// back first calls [Gate.barrier], and the rest of its cycle sends each write at once.
-type window struct {
+// back first calls [Window.barrier], and the rest of its cycle sends each write at once.
+type Window struct {
+	*common
+	cycle    *Cycle
+	parts    *Parts
+	lookups  *Lookups
+	records  *Records
+	accounts *accounts
+
 	open, live, replaying bool
 	// wanted means that some connection can buffer writes, and noUndo that those of one cannot be undone once sent.
 	wanted, noUndo bool
@@ -41,9 +47,9 @@ type window struct {
 	writers []*Conn
 	sender  sender
 	logs    []bufferedRecord
-	// memos has one for each cycle so far, and cycle is the index of the one in hand.
+	// memos has one for each cycle so far, and index is that of the one in hand.
 	memos   []*memo
-	cycle   int
+	index   int
 	answers int
 }
 
@@ -64,47 +70,47 @@ type sentWrite struct {
 	outcome
 }
 
-func (w *window) noteConn(c *Conn) {
+func (win *Window) noteConn(c *Conn) {
 	if c.canBuffer {
-		w.wanted = true
-		w.noUndo = w.noUndo || !c.Undoable()
-		w.noTwin = w.noTwin || w.noUndo || !has[ability.Twinner](c.conn)
+		win.wanted = true
+		win.noUndo = win.noUndo || !c.Undoable()
+		win.noTwin = win.noTwin || win.noUndo || !has[ability.Twinner](c.conn)
 	}
 }
 
-func (w *window) startCycle() {
-	if w.open || w.replaying {
-		w.cycle++
+func (win *Window) startCycle() {
+	if win.open || win.replaying {
+		win.index++
 	}
 }
 
-func (w *window) memo(cycle int) *memo {
-	for len(w.memos) <= cycle {
-		w.memos = append(w.memos, nil)
+func (win *Window) memo(cycle int) *memo {
+	for len(win.memos) <= cycle {
+		win.memos = append(win.memos, nil)
 	}
-	if w.memos[cycle] == nil {
-		w.memos[cycle] = &memo{}
+	if win.memos[cycle] == nil {
+		win.memos[cycle] = &memo{}
 	}
-	return w.memos[cycle]
+	return win.memos[cycle]
 }
 
 // rememberAnswer keeps a lookup's answer for a replay, if asking again could give another. It reports whether the window has too
 // many.
-func (w *window) rememberAnswer(c *Conn, link connector.Link, found []connector.Record) (full bool) {
-	if !w.live || !w.noUndo || c.repeatable {
+func (win *Window) rememberAnswer(c *Conn, link connector.Link, found []connector.Record) (full bool) {
+	if !win.live || !win.noUndo || c.repeatable {
 		return false
 	}
-	memo := w.memo(w.cycle)
+	memo := win.memo(win.index)
 	memo.answers = append(memo.answers, answer{c, link.String(), c.handOut(found)})
-	w.answers++
-	return w.answers > maxAnswers
+	win.answers++
+	return win.answers > maxAnswers
 }
 
-func (w *window) recallAnswer(c *Conn, link connector.Link) ([]connector.Record, bool) {
-	if !w.replaying {
+func (win *Window) recallAnswer(c *Conn, link connector.Link) ([]connector.Record, bool) {
+	if !win.replaying {
 		return nil, false
 	}
-	memo := w.memo(w.cycle)
+	memo := win.memo(win.index)
 	at := slices.IndexFunc(memo.answers, func(a answer) bool { return a.c.Step == c.Step && a.link == link.String() })
 	if at < 0 {
 		return nil, false
@@ -115,11 +121,11 @@ func (w *window) recallAnswer(c *Conn, link connector.Link) ([]connector.Record,
 }
 
 // recallWrite reports whether the cycle's write was sent before the replay, and if so sets what became of it.
-func (w *window) recallWrite(c *Conn, done *outcome) bool {
-	if !w.replaying {
+func (win *Window) recallWrite(c *Conn, done *outcome) bool {
+	if !win.replaying {
 		return false
 	}
-	memo := w.memo(w.cycle)
+	memo := win.memo(win.index)
 	sent := memo.sent
 	if sent == nil || sent.c.Step != c.Step {
 		return false
@@ -132,95 +138,90 @@ func (w *window) recallWrite(c *Conn, done *outcome) bool {
 }
 
 // mayBatch reports whether this fiber may depart from one request at a time.
-func (g *Gate) mayBatch() bool {
-	return (g.Alone || g.inBatch && !g.window.noUndo) && !g.window.replaying && !g.Watcher.WantsTraces() && g.Line.CommitEvery > 1
+func (win *Window) mayBatch() bool {
+	return (win.Alone || win.inBatch && !win.noUndo) && !win.replaying && !win.Watcher.WantsTraces() && win.Line.CommitEvery > 1
 }
 
-// WantsWindow reports whether any write could be buffered.
-func (g *Gate) WantsWindow() bool { return g.window.wanted && !g.Env.DryRun && g.mayBatch() }
+// IsWanted reports whether any write could be buffered.
+func (win *Window) IsWanted() bool { return win.wanted && !win.Env.DryRun && win.mayBatch() }
 
-// OpenWindow starts to buffer writes. Without varsSaved, the buffering ends before any code that may change a variable.
-func (g *Gate) OpenWindow(varsSaved bool) {
-	w := &g.window
-	w.part, w.sender.refused = g.Begin(), false
-	w.open, w.live, w.varsSaved, w.memos, w.cycle, w.answers = true, true, varsSaved, nil, -1, 0
+// Open starts to buffer writes. Without varsSaved, the buffering ends before any code that may change a variable.
+func (win *Window) Open(varsSaved bool) {
+	win.part, win.sender.refused = win.parts.Begin(), false
+	win.open, win.live, win.varsSaved, win.memos, win.index, win.answers = true, true, varsSaved, nil, -1, 0
 }
 
 // IsLive reports whether the cycles of the open window may yet be replayed.
-func (g *Gate) IsLive() bool { return g.window.live }
+func (win *Window) IsLive() bool { return win.live }
 
-// CloseWindow makes the window's cycles final, or returns [ErrReplay].
-func (g *Gate) CloseWindow() error {
+// Close makes the window's cycles final, or returns [ErrReplay].
+func (win *Window) Close() error {
 	var err error
-	if !g.Unit.Lost() {
-		if err = g.barrier(g.Units.Closing); errs.IsControl(err) {
+	if !win.Unit.Lost() {
+		if err = win.barrier(win.Units.Closing); errs.IsControl(err) {
 			return err
 		}
 	}
-	w := &g.window
-	clear(w.buffer)
-	w.setBuffer(w.buffer[:0])
-	w.open, w.live, w.logs, w.memos = false, false, nil, nil
-	return errs.First(err, g.Keep(w.part), g.Settle())
+	clear(win.buffer)
+	win.setBuffer(win.buffer[:0])
+	win.open, win.live, win.logs, win.memos = false, false, nil, nil
+	return errs.First(err, win.parts.Keep(win.part), win.parts.Settle())
 }
 
-// StartReplay takes back the window's cycles. They must then be run again in order, and [Gate.EndReplay] called.
-func (g *Gate) StartReplay() error {
-	w := &g.window
-	g.parts[w.part].buffered = 0
-	err := g.undo(w.part, unit.Replay)
-	w.open, w.live, w.replaying, w.buffer, w.logs, w.cycle = false, false, true, nil, nil, -1
-	w.sender.refused, w.sender.sent = false, 0
-	g.forgetLookups()
+// StartReplay takes back the window's cycles. They must then be run again in order, and [Window.EndReplay] called.
+func (win *Window) StartReplay() error {
+	win.parts.open[win.part].buffered = 0
+	err := win.parts.undo(win.part, unit.Replay)
+	win.open, win.live, win.replaying, win.buffer, win.logs, win.index = false, false, true, nil, nil, -1
+	win.sender.refused, win.sender.sent = false, 0
+	win.lookups.Forget()
 	return err
 }
 
 // EndReplay counts the writes that were in flight when the run stopped, and landed.
-func (g *Gate) EndReplay() {
-	w := &g.window
-	for _, memo := range w.memos[min(w.cycle+1, len(w.memos)):] {
+func (win *Window) EndReplay() {
+	for _, memo := range win.memos[min(win.index+1, len(win.memos)):] {
 		if memo != nil && memo.sent != nil && memo.sent.made {
-			g.made(g.Units.Closing, &memo.sent.write)
+			win.accounts.made(win.Units.Closing, &memo.sent.write)
 		}
 	}
-	w.replaying, w.memos = false, nil
+	win.replaying, win.memos = false, nil
 }
 
 // Admit gets ready for code or a step with those effects, so that batching does not show.
 func (g *Gate) Admit(ctx context.Context, effects code.Effects) error {
 	if effects&code.Opaque != 0 {
-		g.forgetLookups()
+		g.Lookups.Forget()
 	}
-	if w := &g.window; w.live && (effects&code.Impure != 0 || effects&code.ChangesVars != 0 && !w.varsSaved || len(w.logs) > maxLogs) {
-		return g.barrier(ctx)
+	if g.Window.live && (effects&code.Impure != 0 || effects&code.ChangesVars != 0 && !g.Window.varsSaved || len(g.Window.logs) > maxLogs) {
+		return g.Window.barrier(ctx)
 	}
 	return nil
 }
 
 // barrier flushes the buffered writes and log lines. After it the window is no longer live: it buffers nothing, and is not
 // replayed.
-func (g *Gate) barrier(ctx context.Context) error {
-	w := &g.window
-	if !w.live {
+func (win *Window) barrier(ctx context.Context) error {
+	if !win.live {
 		return nil
 	}
-	if err := g.flush(ctx); err != nil {
+	if err := win.flush(ctx); err != nil {
 		return err
 	}
-	w.live = false
-	for _, line := range w.logs {
+	win.live = false
+	for _, line := range win.logs {
 		_ = line.handler.Handle(ctx, line.record) // as a Logger does
 	}
-	w.logs = nil
+	win.logs = nil
 	return nil
 }
 
 // Handler returns a handler that keeps what scripts log until it is certain that their cycle will not be replayed.
-func (g *Gate) Handler(next slog.Handler) slog.Handler { return bufferedLog{next, &g.window} }
+func (win *Window) Handler(next slog.Handler) slog.Handler { return bufferedLog{next, win} }
 
 type bufferedLog struct {
 	slog.Handler
-	window *window
+	window *Window
 }
 
 type bufferedRecord struct {
@@ -243,3 +244,6 @@ func (h bufferedLog) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h bufferedLog) WithGroup(name string) slog.Handler {
 	return bufferedLog{h.Handler.WithGroup(name), h.window}
 }
+
+// IsReplaying reports whether the cycle in hand has run before, so that its write may have been sent with other values.
+func (win *Window) IsReplaying() bool { return win.replaying }

@@ -7,9 +7,11 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/journal"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
+	"github.com/loopline/loopline/assemblyline/internal/stage"
 	"github.com/loopline/loopline/assemblyline/internal/unit"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 // write is a change on its way to a target.
@@ -71,27 +73,27 @@ func (g *Gate) write(ctx context.Context, w *write, done *outcome) (err error) {
 		return err
 	}
 	switch {
-	case g.window.recallWrite(w.c, done):
-		g.cycle.noRedo = true
-	case g.mustStage(w.c):
+	case g.Window.recallWrite(w.c, done):
+		g.Cycle.noRedo = true
+	case g.Output.mustStage(w.c):
 		done.result, err = g.stageRow(ctx, w)
 		return err
 	case g.Env.DryRun:
 		*done = g.simulate(w)
-		g.renames.note(ctx, w.c, w.change)
-	case g.mayBuffer(ctx, w):
+		g.simulateRename(ctx, w.c, w.change)
+	case g.Window.mayBuffer(ctx, w):
 		if w.change.Foretold != nil {
 			done.result.Entry = w.change.Foretold.Clone()
 		}
-		return g.buffer(ctx, w)
+		return g.Window.add(ctx, w)
 	default:
-		g.outdate(ctx, w, false)
+		g.Lookups.outdate(ctx, w, false)
 		g.send(ctx, w, done)
 	}
 	if done.err != nil && w.change.Operation == entry.Delete && errs.Is[*connector.Gone](done.err) {
 		*done = outcome{made: true} // as when it went along with another entry
 	}
-	g.conclude(ctx, w, done)
+	g.accounts.conclude(ctx, w, done)
 	return done.err
 }
 
@@ -114,22 +116,22 @@ func (g *Gate) writeAll(ctx context.Context, c *Conn, changes []connector.Change
 			return nil, err
 		}
 	}
-	g.forgetLookups()
+	g.Lookups.Forget()
 	var outcomes []outcome
-	err := g.use(ctx, c, unit.Writes, func(ctx context.Context) (err error) {
-		receipt, err := g.recordAhead(len(writes), func(i int) journal.Encoded { return writes[i].record })
+	err := g.Window.use(ctx, c, unit.Writes, func(ctx context.Context) (err error) {
+		receipt, err := g.Records.writeAhead(len(writes), func(i int) journal.Encoded { return writes[i].record })
 		if err != nil {
 			return err
 		}
 		outcomes, err = c.sendAll(ctx, changes)
-		g.settleRecords(ctx, receipt, err, outcomes...)
+		g.Records.settle(ctx, receipt, err, outcomes...)
 		return err
 	})
 	results := make([]connector.Record, len(outcomes))
 	for i, done := range outcomes {
 		results[i] = done.result
 		if err == nil || !c.Undoable() {
-			g.conclude(ctx, &writes[i], &done)
+			g.accounts.conclude(ctx, &writes[i], &done)
 		}
 	}
 	return results, err
@@ -154,7 +156,7 @@ func (g *Gate) prepare(ctx context.Context, w *write) (err error) {
 	c := w.c
 	w.by = g.tracker.Author()
 	g.conceal(c, w.change.Entry)
-	if err := g.takeTurn(ctx); err != nil {
+	if err := g.Cycle.takeTurn(ctx); err != nil {
 		return err
 	}
 	if err := g.beforeChange(ctx, c, w.by); err != nil {
@@ -165,14 +167,14 @@ func (g *Gate) prepare(ctx context.Context, w *write) (err error) {
 			return err
 		}
 	}
-	if err := g.prepareRecord(ctx, w); err != nil {
+	if err := g.Records.prepare(ctx, w); err != nil {
 		return err
 	}
 	g.beforeWrite(ctx, w)
 	if !g.Line.TracksLinks || w.change.Operation == entry.Delete || c.Step.Link == nil && !g.sparesAdds(c.Settings) {
 		return nil
 	}
-	w.target, err = g.Target(ctx, c)
+	w.target, err = g.Conns.Target(ctx, c)
 	if err != nil || w.target.LastingIDs {
 		return err
 	}
@@ -183,7 +185,7 @@ func (g *Gate) prepare(ctx context.Context, w *write) (err error) {
 }
 
 func (g *Gate) beforeChange(ctx context.Context, c *Conn, by leavers.Author) error {
-	if err := g.lockWriter(ctx, c.Traits); err != nil {
+	if err := g.Keys.lockWriter(ctx, c.Traits); err != nil {
 		return err
 	}
 	if len(by.Rows()) == 0 || !g.mayOutliveState(c) {
@@ -193,7 +195,7 @@ func (g *Gate) beforeChange(ctx context.Context, c *Conn, by leavers.Author) err
 		row.Log(&g.Units.Doubts)
 	}
 	if g.Units.Doubts.IsFull() {
-		return g.flushDoubts(c)
+		return c.flushDoubts()
 	}
 	return nil
 }
@@ -212,16 +214,16 @@ func (g *Gate) mayOutliveState(c *Conn) bool {
 }
 
 // flushDoubts comes before a write that takes effect at once.
-func (g *Gate) flushDoubts(c *Conn) error {
+func (c *Conn) flushDoubts() error {
 	if !c.keepsChanges() {
 		return nil
 	}
-	return errs.Fatal(g.Units.Doubts.Flush(g.Units.Closing))
+	return errs.Fatal(c.units.Doubts.Flush(c.units.Closing))
 }
 
 func (g *Gate) send(ctx context.Context, w *write, done *outcome) {
-	err := g.use(ctx, w.c, unit.Writes, func(ctx context.Context) error {
-		receipt, err := g.recordOneAhead(w.record)
+	err := g.Window.use(ctx, w.c, unit.Writes, func(ctx context.Context) error {
+		receipt, err := g.Records.writeOneAhead(w.record)
 		if err != nil {
 			return err
 		}
@@ -231,7 +233,7 @@ func (g *Gate) send(ctx context.Context, w *write, done *outcome) {
 			done.err = w.c.findAgain(ctx, []connector.Change{w.change})[0]
 			done.made = done.err == nil || !w.c.Undoable()
 		}
-		g.settleRecords(ctx, receipt, nil, *done)
+		g.Records.settle(ctx, receipt, nil, *done)
 		return done.err
 	})
 	w.c.batching.reconsider()
@@ -272,71 +274,36 @@ func (c *Conn) sendAll(ctx context.Context, changes []connector.Change) ([]outco
 	return outcomes, errs.First(err, c.findAllAgain(ctx, changes, outcomes))
 }
 
-func (g *Gate) simulate(w *write) outcome {
-	c := w.c
-	if !c.Settings.Modes().Has(connector.Lookup) || !g.Line.LooksUp {
-		return outcome{result: connector.Record{Entry: w.change.Entry}, made: true}
+func (g *Gate) stageRow(ctx context.Context, w *write) (result connector.Record, err error) {
+	c, e := w.c, w.change.Entry
+	kind := stage.Kind{Step: int32(c.Step.ID), Survives: unit.AllButFailure, Replaces: c.Traits.Replaces}
+	if c.Step.InErrorHook {
+		kind.Survives = unit.Everything
+		g.Cycle.noRedo = true
 	}
-	result, undo := g.simulation.apply(c.view(), w.change)
-	if c.Undoable() {
-		g.Unit.Then(unit.Effect{Undo: func(*unit.Unit) error { undo(); return nil }})
+	if g.Env.DryRun {
+		g.simulate(w)
+	} else if kind.Sink, err = c.conn.(connector.Stager).Stage(ctx, e); err != nil {
+		return result, err
 	}
-	return outcome{result: result, made: true}
-}
-
-// conclude notes what follows from a write that was sent or simulated.
-func (g *Gate) conclude(ctx context.Context, w *write, done *outcome) {
-	g.noteID(w, done)
-	if done.made && !done.result.Dropped {
-		g.made(ctx, w)
-	} else if done.made || done.err != nil && errs.Is[*connector.InDoubt](done.err) {
-		g.wrote(w.c, w.by)
-		g.afterWrite(ctx, w)
+	if w.change.Reply {
+		result.Entry = e.Clone()
 	}
-}
-
-// noteID keeps inferred deletes away from an entry that the run has written, under any name that it may have.
-func (g *Gate) noteID(w *write, done *outcome) {
-	if w.target == nil {
-		return
-	}
-	if done.made {
-		g.tracker.Written(w.by, w.target, w.change, done.result.ID, true)
-	} else if doubt, ok := errors.AsType[*connector.InDoubt](done.err); ok {
-		g.tracker.Written(w.by, w.target, w.change, doubt.ID, false)
-	}
-}
-
-// made counts and reports a write, in such a way that undoing it takes both back.
-func (g *Gate) made(ctx context.Context, w *write) {
-	c := w.c
-	g.wrote(c, w.by)
-	g.afterWrite(ctx, w)
-	if w.target != nil && w.change.Operation == entry.Add {
-		g.tracker.Added(w.target, c.Undoable())
-		if !c.hasAdded {
-			c.hasAdded, c.target = true, nil // the add may have made the table, so that only now its key is known
-		}
-	}
-	g.count(c, w.change.Operation)
-	g.recordLater(ctx, w, c.Survival())
+	g.accounts.wrote(c, w.by)
+	g.Parts.count(c, entry.Add)
+	g.Records.addPending(ctx, w, kind.Survives)
 	if g.Watcher.WantsChanges() {
-		g.report(ctx, c, describe(w.change), c.Survival())
+		g.accounts.report(ctx, c, describe(w.change), kind.Survives)
 	}
+	if c.Borrows() || c.Step.Map.IsIdentity() || len(c.Step.Hooks) > 0 {
+		e = e.Clone() // the cycle may go on to change it
+	}
+	return result, errs.Fatal(g.Output.rows.Add(kind, e, g.Parts.top().staged))
 }
 
-// wrote notes that a target may hold a change.
-func (g *Gate) wrote(c *Conn, by leavers.Author) {
-	switch {
-	case c.Undoable():
-		g.cycle.undoable = true
-		g.keys.writes++
-	case c.Step.KeepsChanges:
-		g.cycle.irreversible = true
-	}
-	if len(by.Rows()) > 0 && c.keepsChanges() {
-		for _, row := range by.Rows() {
-			row.Wrote(c.Undoable() || c.Traits.Stages)
-		}
+// conceal warns a target that the entry holds a secret of the cycle. A map may have given that an ordinary name.
+func (g *Gate) conceal(c *Conn, e *entry.Entry) {
+	if target, ok := c.conn.(ability.Concealer); ok && e != nil && len(g.Secrets().Within(nil, entry.Nested(e))) > 0 {
+		target.Conceal()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/dryrun"
 	"github.com/loopline/loopline/assemblyline/internal/gate"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
@@ -37,13 +38,13 @@ func (r *Resolver) Open(ctx context.Context, g *gate.Gate, c *gate.Conn, ref *ma
 		settings = c.Settings
 	}
 	if s.take == "" {
-		s.conn, err = g.OpenBeside(ctx, c, lookup, settings, nil)
+		s.conn, err = g.Conns.OpenBeside(ctx, c, lookup, settings, nil)
 		if err == nil {
 			err = s.learnTake(ctx)
 		}
 	}
 	if err == nil && s.take != "" {
-		s.conn, err = g.OpenBeside(ctx, c, lookup, settings, code.AppendName(slices.Clone(ref.Link.Attributes), s.take))
+		s.conn, err = g.Conns.OpenBeside(ctx, c, lookup, settings, code.AppendName(slices.Clone(ref.Link.Attributes), s.take))
 	}
 	if err != nil {
 		return nil, err
@@ -145,7 +146,7 @@ func (s *Source) Find(ctx context.Context, link connector.Link, final bool) (fou
 		return found, false, several
 	}
 	h := hits[0]
-	return Found{Value: h.value, Entry: leavers.RefTo(s.conn.System(), h.id), IsNew: h.value.IsNull() && gate.IsSimulated(h.id)}, true, nil
+	return Found{Value: h.value, Entry: leavers.RefTo(s.conn.System(), h.id), IsNew: h.value.IsNull() && dryrun.IsSimulated(h.id)}, true, nil
 }
 
 func (s *Source) lookUp(ctx context.Context, link connector.Link) ([]hit, error) {
@@ -160,7 +161,7 @@ func (s *Source) lookUp(ctx context.Context, link connector.Link) ([]hit, error)
 	for i, record := range records {
 		var ok bool
 		hits[i], ok = s.hitOf(record)
-		if !ok && !gate.IsSimulated(record.ID) {
+		if !ok && !dryrun.IsSimulated(record.ID) {
 			return nil, fmt.Errorf("the entry that matches %s has neither $dn nor id: say with take which attribute the ref gives", link)
 		}
 	}

@@ -116,8 +116,8 @@ func (s *session) runBatch(batch *wireBatch, attempt hosting.Attempt) (err error
 // it is first used, and so is a target that cannot be asked now.
 func (s *session) checkTargets() error {
 	for _, step := range s.Line.Steps {
-		if c := s.Gate.Conn(step); c != nil {
-			if err := s.Gate.CheckUnique(s.ctx, c); errs.IsFatal(err) {
+		if c := s.Gate.Conns.Of(step); c != nil {
+			if err := s.Gate.Keys.CheckUnique(s.ctx, c); errs.IsFatal(err) {
 				return fmt.Errorf("%s: %w", step.Label, err)
 			}
 		}
@@ -248,7 +248,7 @@ func (s *session) lend(tx *sqltx.Tx, use func(context.Context, *sql.Tx) error) e
 // complete hands over the outcome, and then commits. The state database commits last, so an outcome that is stored is true.
 func (s *session) complete(result *wireOutcome, attempt hosting.Attempt) error {
 	units := s.Gate.Units
-	if err := errs.First(s.Gate.KeepAll(), units.Resources.Flush(s.ctx, true), s.Out.Flush(), s.exportVars(result)); err != nil {
+	if err := errs.First(s.Gate.Parts.KeepAll(), units.Resources.Flush(s.ctx, true), s.Out.Flush(), s.exportVars(result)); err != nil {
 		return err
 	}
 	s.exportEvidence(result)
@@ -263,7 +263,7 @@ func (s *session) complete(result *wireOutcome, attempt hosting.Attempt) error {
 	if err != nil {
 		return err
 	}
-	return s.Gate.CommitRecorded(func() error {
+	return s.Gate.Records.AroundCommit(func() error {
 		if s.Gate.Unit.Lost() {
 			return nil // CommitRecorded says why
 		}

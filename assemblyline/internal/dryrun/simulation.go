@@ -1,4 +1,5 @@
-package gate
+// Package dryrun remembers the writes that a dry run did not make, so that its lookups see them.
+package dryrun
 
 import (
 	"context"
@@ -16,20 +17,19 @@ import (
 // simulatedID starts the ID of each entry that a dry run has added.
 const simulatedID = "\x00"
 
-// simulation remembers the writes that a dry run did not make, so that its lookups see them. The zero simulation has none, and
-// is safe for concurrent use.
-type simulation struct {
+// Simulation has the simulated writes to all systems. The zero Simulation has none, and is safe for concurrent use.
+type Simulation struct {
 	mu      sync.Mutex
 	systems map[string]*simulatedSystem
 }
 
-// view is how one connection sees its system.
-type view struct {
-	system string
-	rules  diff.Rules
-	// step and scope tell apart the parts of one system that a step's params select: what it adds to one is not in another.
-	step  int
-	scope string
+// View is how one connection sees its system.
+type View struct {
+	System string
+	Rules  diff.Rules
+	// Step and Scope tell apart the parts of one system that a step's params select: what it adds to one is not in another.
+	Step  int
+	Scope string
 }
 
 type simulatedSystem struct {
@@ -57,19 +57,19 @@ type attributeIndex struct {
 	covered int
 }
 
-// apply simulates a change, and returns its result and the function that takes it back.
-func (w *simulation) apply(v view, change connector.Change) (result connector.Record, undo func()) {
+// Apply simulates a change, and returns its result and the function that takes it back.
+func (w *Simulation) Apply(v View, change connector.Change) (result connector.Record, undo func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.systems[v.system]
+	s := w.systems[v.System]
 	if s == nil {
 		if w.systems == nil {
 			w.systems = map[string]*simulatedSystem{}
 		}
 		s = &simulatedSystem{index: map[string]*attributeIndex{}}
-		w.systems[v.system] = s
+		w.systems[v.System] = s
 	}
-	next := &version{id: change.Target.ID, step: v.step, scope: v.scope}
+	next := &version{id: change.Target.ID, step: v.Step, scope: v.Scope}
 	previous, replaced := s.current(next.id)
 	row := s.rows.len()
 	switch change.Operation {
@@ -119,11 +119,11 @@ func (r *version) changesMatch(link connector.Link) bool {
 	})
 }
 
-// revise brings a real record up to date, and reports false if it has been deleted.
-func (w *simulation) revise(v view, record connector.Record) bool {
+// Revise brings a real record up to date, and reports false if it has been deleted.
+func (w *Simulation) Revise(v View, record connector.Record) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.systems[v.system]
+	s := w.systems[v.System]
 	if s == nil {
 		return true
 	}
@@ -135,11 +135,11 @@ func (w *simulation) revise(v view, record connector.Record) bool {
 	return r.entry != nil
 }
 
-// find corrects what the real system found for a link.
-func (w *simulation) find(ctx context.Context, v view, link connector.Link, actual []connector.Record) []connector.Record {
+// Find corrects what the real system found for a link.
+func (w *Simulation) Find(ctx context.Context, v View, link connector.Link, actual []connector.Record) []connector.Record {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.systems[v.system]
+	s := w.systems[v.System]
 	if s == nil {
 		return actual
 	}
@@ -149,7 +149,7 @@ func (w *simulation) find(ctx context.Context, v view, link connector.Link, actu
 		if r, row := s.current(record.ID); r != nil {
 			decided[row] = true
 			r.writeOver(record.Entry)
-			if r.entry == nil || r.changesMatch(link) && !v.rules.Matches(ctx, link, record.Entry) {
+			if r.entry == nil || r.changesMatch(link) && !v.Rules.Matches(ctx, link, record.Entry) {
 				continue
 			}
 		}
@@ -158,8 +158,8 @@ func (w *simulation) find(ctx context.Context, v view, link connector.Link, actu
 	for _, group := range link {
 		for _, row := range s.candidates(ctx, v, group) {
 			r := s.rows.at(row)
-			visible := r.entry != nil && (r.step != v.step || r.scope == v.scope)
-			if visible && !decided[row] && r.changesMatch(link) && v.rules.Matches(ctx, link, r.entry) {
+			visible := r.entry != nil && (r.step != v.Step || r.scope == v.Scope)
+			if visible && !decided[row] && r.changesMatch(link) && v.Rules.Matches(ctx, link, r.entry) {
 				decided[row] = true
 				found = append(found, connector.Record{ID: r.id, Entry: r.entry.Clone()})
 			}
@@ -169,7 +169,7 @@ func (w *simulation) find(ctx context.Context, v view, link connector.Link, actu
 }
 
 // candidates returns the rows that may meet a group of criteria, oldest first: those that meet its most selective equality.
-func (s *simulatedSystem) candidates(ctx context.Context, v view, group []connector.Criterion) (rows []int) {
+func (s *simulatedSystem) candidates(ctx context.Context, v View, group []connector.Criterion) (rows []int) {
 	// All entries may meet one criterion, so none is followed much further than the best.
 	for most := 16; most < s.rows.len()*16; most *= 16 {
 		for _, criterion := range group {
@@ -191,9 +191,9 @@ func (s *simulatedSystem) candidates(ctx context.Context, v view, group []connec
 }
 
 // meeting returns the current rows that may meet an equality, and false if it would have to look at more than so many.
-func (s *simulatedSystem) meeting(ctx context.Context, v view, criterion connector.Criterion, most int) (rows []int, ok bool) {
+func (s *simulatedSystem) meeting(ctx context.Context, v View, criterion connector.Criterion, most int) (rows []int, ok bool) {
 	index := s.indexOf(ctx, v, criterion.Attribute)
-	for _, key := range v.rules.Keys(ctx, criterion.Attribute, criterion.Values) {
+	for _, key := range v.Rules.Keys(ctx, criterion.Attribute, criterion.Values) {
 		for row := range index.rows(key) {
 			most--
 			if most < 0 {
@@ -207,14 +207,14 @@ func (s *simulatedSystem) meeting(ctx context.Context, v view, criterion connect
 	return rows, true
 }
 
-func (s *simulatedSystem) indexOf(ctx context.Context, v view, attribute string) *attributeIndex {
+func (s *simulatedSystem) indexOf(ctx context.Context, v View, attribute string) *attributeIndex {
 	index := s.index[strings.ToLower(attribute)]
 	if index == nil {
 		index = &attributeIndex{}
 		s.index[strings.ToLower(attribute)] = index
 	}
 	for ; index.covered < s.rows.len(); index.covered++ {
-		for _, key := range v.rules.Keys(ctx, attribute, s.rows.at(index.covered).entry.Get(attribute)) {
+		for _, key := range v.Rules.Keys(ctx, attribute, s.rows.at(index.covered).entry.Get(attribute)) {
 			index.add(key, index.covered)
 		}
 	}
@@ -239,8 +239,8 @@ func (s *simulatedSystem) current(id string) (*version, int) {
 	return nil, 0
 }
 
-// failure returns the error that has cost the simulation some of its changes, if any.
-func (w *simulation) failure() (err error) {
+// Failure returns the error that has cost the simulation some of its changes, if any.
+func (w *Simulation) Failure() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.systems {
@@ -249,9 +249,12 @@ func (w *simulation) failure() (err error) {
 	return errs.Fatal(err)
 }
 
-// Close frees what a dry run has kept of its changes.
-func (r *Run) Close() {
-	for _, s := range r.simulation.systems {
+// Close deletes the temporary files.
+func (w *Simulation) Close() {
+	for _, s := range w.systems {
 		_ = s.rows.spool.Close() // only a temporary file is at stake
 	}
 }
+
+// IsSimulated reports whether an ID is that of an entry which a dry run has added.
+func IsSimulated(id string) bool { return strings.HasPrefix(id, simulatedID) }

@@ -1,4 +1,5 @@
-package gate
+// Package keylock lets threads lock the keys of the entries that they write, and detects deadlocks.
+package keylock
 
 import (
 	"context"
@@ -9,8 +10,8 @@ import (
 	"github.com/loopline/loopline/connector"
 )
 
-// locks lets threads lock keys, and detects deadlocks. The zero locks has none, and is safe for concurrent use.
-type locks struct {
+// Table has the locks of all of a run's threads. The zero Table has none, and is safe for concurrent use.
+type Table struct {
 	mu    sync.Mutex
 	byKey map[string]*lock
 }
@@ -28,7 +29,7 @@ type holder struct{ waitsFor []*lock }
 var errDeadlock = &connector.Conflict{Err: errors.New("two threads each wait for an entry that the other has written: " +
 	"give flowControl a by that sends such entries to one thread")}
 
-func (l *locks) take(ctx context.Context, h *holder, key string) error {
+func (l *Table) take(ctx context.Context, h *holder, key string) error {
 	for {
 		taken, err := l.tryTake(h, key)
 		if taken == nil {
@@ -50,7 +51,7 @@ func (l *locks) take(ctx context.Context, h *holder, key string) error {
 }
 
 // tryTake returns the lock that the holder must first wait for, if any.
-func (l *locks) tryTake(h *holder, key string) (*lock, error) {
+func (l *Table) tryTake(h *holder, key string) (*lock, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch taken := l.byKey[key]; {
@@ -76,7 +77,7 @@ func (h *holder) isWaitingOn(other *holder) bool {
 	return slices.ContainsFunc(h.waitsFor, func(l *lock) bool { return l.uses > 0 && (l.holder == other || l.holder.isWaitingOn(other)) })
 }
 
-func (l *locks) release(keys []string) {
+func (l *Table) release(keys []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, key := range keys {
