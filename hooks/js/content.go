@@ -4,13 +4,15 @@ import (
 	"slices"
 
 	"github.com/dop251/goja"
+
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 )
 
 // longArray is the length from which an array is read by index, which is much faster than listing its keys.
 const longArray = 64
 
 // contentOf returns the values that an object holds, and a function that makes it hold just those again.
-func (r *runtime) contentOf(object *goja.Object) (parts []goja.Value, restore func()) {
+func (j *journal) contentOf(object *goja.Object) (parts []goja.Value, restore func()) {
 	if _, ok := asSeveral(object); ok {
 		return nil, func() {}
 	}
@@ -18,52 +20,44 @@ func (r *runtime) contentOf(object *goja.Object) (parts []goja.Value, restore fu
 		saved := view.list.Clone()
 		return nil, func() { view.replace(slices.Collect(saved.Values())) }
 	}
-	switch r.shapeOf(object) {
+	switch j.r.values.shapeOf(object) {
 	case shapeEntry:
 		e := unwrap(object)
 		saved := e.Clone()
 		return nil, func() { *e = *saved }
 	case shapeArray:
-		return r.arrayContent(object)
+		return j.arrayContent(object)
 	case shapeSet:
-		r.vm.ForOf(object, func(item goja.Value) bool {
+		j.r.vm.ForOf(object, func(item goja.Value) bool {
 			parts = append(parts, item)
 			return true
 		})
-		return parts, func() { r.refill(object, "add", parts, 1) }
+		return parts, func() { j.refill(object, "add", parts, 1) }
 	case shapeMap:
-		r.pairs(object, func(key, value goja.Value) { parts = append(parts, key, value) })
-		return parts, func() { r.refill(object, "set", parts, 2) }
+		j.r.vm.Pairs(object, func(key, value goja.Value) { parts = append(parts, key, value) })
+		return parts, func() { j.refill(object, "set", parts, 2) }
 	case shapeDate:
-		saved := r.callMethod(object, "getTime")
-		return nil, func() { r.callMethod(object, "setTime", saved) }
+		saved := j.r.vm.CallMethod(object, "getTime")
+		return nil, func() { j.r.vm.CallMethod(object, "setTime", saved) }
 	case shapeRegExp:
 		saved := object.Get("lastIndex")
-		return nil, func() { r.rethrow(object.Set("lastIndex", saved)) }
+		return nil, func() { machine.Rethrow(object.Set("lastIndex", saved)) }
 	case shapeBytes:
 		saved := slices.Clone(bytesOf(object))
 		return nil, func() { copy(bytesOf(object), saved) }
 	default:
-		return r.properties(object)
+		return j.properties(object)
 	}
 }
 
-func (r *runtime) callMethod(object *goja.Object, name string, args ...goja.Value) goja.Value {
-	method, ok := goja.AssertFunction(object.Get(name))
-	if !ok {
-		r.throwf("the object's %s is not a function", name)
-	}
-	return r.must(method(object, args...))
-}
-
-func (r *runtime) refill(object *goja.Object, method string, parts []goja.Value, width int) {
-	r.callMethod(object, "clear")
+func (j *journal) refill(object *goja.Object, method string, parts []goja.Value, width int) {
+	j.r.vm.CallMethod(object, "clear")
 	for args := range slices.Chunk(parts, width) {
-		r.callMethod(object, method, args...)
+		j.r.vm.CallMethod(object, method, args...)
 	}
 }
 
-func (r *runtime) arrayContent(array *goja.Object) (items []goja.Value, restore func()) {
+func (j *journal) arrayContent(array *goja.Object) (items []goja.Value, restore func()) {
 	length := array.Get("length")
 	count := length.ToInteger()
 	for i := int64(0); count >= longArray && i < count; i++ {
@@ -75,25 +69,25 @@ func (r *runtime) arrayContent(array *goja.Object) (items []goja.Value, restore 
 	}
 	if count >= longArray && int64(len(items)) == count {
 		return items, func() {
-			r.rethrow(array.Set("length", 0))
+			machine.Rethrow(array.Set("length", 0))
 			for chunk := range slices.Chunk(items, longArray) {
-				r.callMethod(array, "push", chunk...)
+				j.r.vm.CallMethod(array, "push", chunk...)
 			}
 		}
 	}
-	items, restoreItems := r.properties(array)
+	items, restoreItems := j.properties(array)
 	return items, func() {
 		restoreItems()
-		r.rethrow(array.Set("length", length))
+		machine.Rethrow(array.Set("length", length))
 	}
 }
 
-func (r *runtime) properties(object *goja.Object) (values []goja.Value, restore func()) {
+func (j *journal) properties(object *goja.Object) (values []goja.Value, restore func()) {
 	names := object.Keys()
 	values = make([]goja.Value, len(names))
 	for i, name := range names {
 		// A getter that throws has no value to save.
-		_ = r.vm.Try(func() { values[i] = object.Get(name) })
+		_ = j.r.vm.Try(func() { values[i] = object.Get(name) })
 	}
 	return values, func() {
 		// Properties keep the order in which they were made, so all from the first difference on are made anew.
@@ -104,10 +98,10 @@ func (r *runtime) properties(object *goja.Object) (values []goja.Value, restore 
 			}
 		}
 		for _, name := range slices.Backward(now[same:]) {
-			r.rethrow(object.Delete(name))
+			machine.Rethrow(object.Delete(name))
 		}
 		for i := same; i < len(names); i++ {
-			r.put(object, names[i], values[i])
+			machine.Put(object, names[i], values[i])
 		}
 	}
 }

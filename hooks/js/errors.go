@@ -48,15 +48,13 @@ func (r *runtime) thrown(value goja.Value) error {
 	r.guarded = func() {
 		object, ok := value.(*goja.Object)
 		if !ok || object.ClassName() != "Error" {
-			err = errors.New(r.show(value, true))
+			err = errors.New(r.console.show(value, true))
 			return
 		}
 		message := object.Get("message").String()
-		if held := object.GetSymbol(r.causeKey); held != nil {
-			if cause, ok := held.Export().(goError); ok && cause.err.Error() == message {
-				err = cause.err
-				return
-			}
+		if cause := r.vm.Cause(object); cause != nil && cause.Error() == message {
+			err = cause
+			return
 		}
 		if message == "" || object.Get("name").String() != "Error" {
 			message = object.String()
@@ -65,25 +63,6 @@ func (r *runtime) thrown(value goja.Value) error {
 	}
 	_, _ = r.guard(goja.Undefined())
 	return err
-}
-
-type goError struct{ err error }
-
-// throw throws err as an Error that, if nothing catches it, comes out as err again.
-func (r *runtime) throw(err error) {
-	object, failure := r.vm.New(r.errorClass, r.vm.ToValue(err.Error()))
-	r.rethrow(failure)
-	r.rethrow(object.DefineDataPropertySymbol(r.causeKey, r.vm.ToValue(goError{err}), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
-	panic(object)
-}
-
-func (r *runtime) throwf(format string, args ...any) { r.throw(fmt.Errorf(format, args...)) }
-
-// rethrow passes on an error that goja returned. A panic is how Go code throws in goja.
-func (*runtime) rethrow(err error) {
-	if err != nil {
-		panic(err)
-	}
 }
 
 // trackRejection keeps the error of an async function from going unnoticed.

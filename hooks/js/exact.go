@@ -13,10 +13,10 @@ import (
 
 // calculated takes an operator and two operands. It gives the JavaScript number nearest to the result, which stands for the
 // exact one, or undefined if they are not two numbers.
-func (r *runtime) calculated(call goja.FunctionCall) goja.Value {
+func (c *checks) calculated(call goja.FunctionCall) goja.Value {
 	operator := call.Argument(0).String()[0]
-	a, okA := r.exactNumber(call.Argument(1), operator != '+')
-	b, okB := r.exactNumber(call.Argument(2), operator != '+')
+	a, okA := c.exactNumber(call.Argument(1), operator != '+')
+	b, okB := c.exactNumber(call.Argument(2), operator != '+')
 	if !okA || !okB {
 		return goja.Undefined()
 	}
@@ -28,28 +28,28 @@ func (r *runtime) calculated(call goja.FunctionCall) goja.Value {
 	if !ends {
 		value = entry.Float(result.Float())
 	}
-	return r.origins.markAs(r.vm.ToValue(result.Float()), origin{value: value, result: &result})
+	return c.values.origins.markAs(c.vm.ToValue(result.Float()), origin{value: value, result: &result})
 }
 
 // checkSum takes the two operands of an exact +, each with its name. It refuses to join texts that may be meant as numbers.
-func (r *runtime) checkSum(call goja.FunctionCall) goja.Value {
+func (c *checks) checkSum(call goja.FunctionCall) goja.Value {
 	a, b := call.Argument(0), call.Argument(2)
 	mayBeNumber := func(v goja.Value) bool {
 		return goja.IsNumber(v) || isShortText(v) && !strings.ContainsFunc(v.String(), unicode.IsLetter)
 	}
 	if (goja.IsString(a) || goja.IsString(b)) && mayBeNumber(a) && mayBeNumber(b) {
-		r.throwf("%[1]s + %[2]s would join text; write Number(%[1]s) + Number(%[2]s) for the sum, or `${%[1]s}${%[2]s}` to join them",
+		c.vm.Throwf("%[1]s + %[2]s would join text; write Number(%[1]s) + Number(%[2]s) for the sum, or `${%[1]s}${%[2]s}` to join them",
 			call.Argument(1), call.Argument(3))
 	}
 	return goja.Undefined()
 }
 
 // exactNumber also knows the numbers that scripts see as strings, for their many digits.
-func (r *runtime) exactNumber(v goja.Value, takesText bool) (exact.Number, bool) {
-	if known, ok := r.origins.lookup(v); ok && known.result != nil {
+func (c *checks) exactNumber(v goja.Value, takesText bool) (exact.Number, bool) {
+	if known, ok := c.values.origins.lookup(v); ok && known.result != nil {
 		return *known.result, true
 	}
-	value, ok := r.primitiveValue(v)
+	value, ok := c.values.primitiveValue(v)
 	if !ok || value.Kind() == entry.KindText && !takesText {
 		return exact.Number{}, false
 	}
@@ -57,17 +57,17 @@ func (r *runtime) exactNumber(v goja.Value, takesText bool) (exact.Number, bool)
 }
 
 // exactResult returns what an exact calculation has given, as the item in hand takes it. It reports false for any other value.
-func (r *runtime) exactResult(v goja.Value) (entry.Value, bool) {
-	if !r.purpose.Exact {
+func (c *converter) exactResult(v goja.Value) (entry.Value, bool) {
+	if !c.current.purpose.Exact {
 		return entry.Value{}, false
 	}
-	known, ok := r.origins.lookup(v)
+	known, ok := c.origins.lookup(v)
 	if !ok || known.result == nil {
 		return entry.Value{}, false
 	}
-	value, err := known.result.Result(r.purpose.Scale)
+	value, err := known.result.Result(c.current.purpose.Scale)
 	if err != nil {
-		r.throw(err)
+		c.vm.Throw(err)
 	}
 	return value, true
 }

@@ -33,7 +33,7 @@ const (
 	shapeOther
 )
 
-func (r *runtime) shapeOf(object *goja.Object) shape {
+func (c *converter) shapeOf(object *goja.Object) shape {
 	class, exported := object.ClassName(), object.ExportType()
 	switch {
 	case isEntry(object):
@@ -46,11 +46,11 @@ func (r *runtime) shapeOf(object *goja.Object) shape {
 		return shapeRegExp
 	case exported == reflect.TypeFor[[]byte](), exported == reflect.TypeFor[goja.ArrayBuffer]():
 		return shapeBytes
-	case object.Prototype() == r.objectPrototype && class == "Object":
+	case object.Prototype() == c.vm.ObjectPrototype && class == "Object":
 		return shapePlain
-	case r.vm.InstanceOf(object, r.mapClass):
+	case c.vm.InstanceOf(object, c.vm.MapClass):
 		return shapeMap
-	case r.vm.InstanceOf(object, r.setClass):
+	case c.vm.InstanceOf(object, c.vm.SetClass):
 		return shapeSet
 	case class == "Object" && isNullish(object.GetSymbol(goja.SymToStringTag)):
 		return shapePlain
@@ -77,30 +77,22 @@ func bytesOf(object *goja.Object) []byte {
 	return object.Export().([]byte)
 }
 
-// pairs calls f with each key and value of a Map.
-func (r *runtime) pairs(object *goja.Object, f func(key, value goja.Value)) {
-	r.vm.ForOf(object, func(item goja.Value) bool {
-		pair := item.ToObject(r.vm)
-		f(pair.GetIdx(0), pair.GetIdx(1))
-		return true
-	})
-}
-
+// exporter copies one value out of JavaScript.
 type exporter struct {
-	*runtime
-	refuse func(error)
-	open   []*goja.Object
-	count  int
+	converter *converter
+	refuse    func(error)
+	open      []*goja.Object
+	count     int
 	// depth counts the entries around the place where the value is to go.
 	depth int
 }
 
 func (x *exporter) value(v goja.Value) entry.Value {
 	x.countPart()
-	if value, ok := x.exactResult(v); ok {
+	if value, ok := x.converter.exactResult(v); ok {
 		return value
 	}
-	if value, ok := x.primitiveValue(v); ok {
+	if value, ok := x.converter.primitiveValue(v); ok {
 		return value
 	}
 	if several, ok := asSeveral(v); ok {
@@ -136,7 +128,7 @@ func (x *exporter) value(v goja.Value) entry.Value {
 var errTooDeep = fmt.Errorf("the value nests more than %d deep", maxNesting)
 
 func (x *exporter) object(object *goja.Object) entry.Value {
-	switch x.shapeOf(object) {
+	switch x.converter.shapeOf(object) {
 	case shapeEntry:
 		value := entry.Nested(unwrap(object))
 		if x.fits(value, maxNesting-x.depth-len(x.open)+1) {
@@ -147,7 +139,7 @@ func (x *exporter) object(object *goja.Object) entry.Value {
 		x.refuse(errTooDeep)
 	case shapeArray, shapeSet:
 		var items []entry.Value
-		x.vm.ForOf(object, func(item goja.Value) bool {
+		x.converter.vm.ForOf(object, func(item goja.Value) bool {
 			if several, ok := asSeveral(item); ok {
 				x.refuse(several.misuse())
 			}
@@ -163,7 +155,7 @@ func (x *exporter) object(object *goja.Object) entry.Value {
 		return entry.Nested(e)
 	case shapeMap:
 		e := entry.New()
-		x.pairs(object, func(key, value goja.Value) { x.add(e, x.value(key).String(), value) })
+		x.converter.vm.Pairs(object, func(key, value goja.Value) { x.add(e, x.value(key).String(), value) })
 		return entry.Nested(e)
 	case shapeBytes:
 		return entry.Bytes(bytesOf(object))
@@ -207,7 +199,7 @@ func (x *exporter) fits(v entry.Value, levels int) bool {
 func (x *exporter) countPart() {
 	x.count++
 	if x.count > maxValues {
-		x.throwf("the value has more than %d parts", maxValues)
+		x.converter.vm.Throwf("the value has more than %d parts", maxValues)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/internal/scripting"
 )
 
@@ -35,27 +36,27 @@ type node struct {
 func (o *liveObject) freeze() *frozenObject {
 	frozen := &frozenObject{owner: o.r, root: &node{primitive: true}}
 	frozen.err = o.inspect(func() {
-		f := freezer{runtime: o.r, seen: map[*goja.Object]*node{}}
+		f := freezer{r: o.r, seen: map[*goja.Object]*node{}}
 		frozen.root = f.node(o.value)
 	})
 	return frozen
 }
 
 type freezer struct {
-	*runtime
+	r     *runtime
 	seen  map[*goja.Object]*node
 	depth int
 }
 
 func (f *freezer) node(v goja.Value) *node {
-	if value, ok := f.primitiveValue(v); ok {
+	if value, ok := f.r.values.primitiveValue(v); ok {
 		return &node{primitive: true, undefined: v == nil || goja.IsUndefined(v), value: value}
 	}
 	if _, isSeveral := asSeveral(v); isSeveral || goja.IsNumber(v) {
-		return &node{primitive: true, value: f.toLooseValue(v)}
+		return &node{primitive: true, value: f.r.values.toLooseValue(v)}
 	}
 	if goja.IsBigInt(v) {
-		return &node{primitive: true, big: v.Export().(*big.Int), value: f.toValue(v)}
+		return &node{primitive: true, big: v.Export().(*big.Int), value: f.r.values.toValue(v)}
 	}
 	object, ok := v.(*goja.Object)
 	if !ok {
@@ -64,10 +65,10 @@ func (f *freezer) node(v goja.Value) *node {
 	if n := f.seen[object]; n != nil {
 		return n
 	}
-	n := &node{shape: f.shapeOf(object)}
+	n := &node{shape: f.r.values.shapeOf(object)}
 	f.seen[object] = n
 	if f.depth >= maxDepth {
-		f.throw(errDeepValue)
+		f.r.vm.Throw(errDeepValue)
 	}
 	f.depth++
 	f.fill(n, object)
@@ -80,19 +81,19 @@ func (f *freezer) fill(n *node, object *goja.Object) {
 	case shapeEntry:
 		n.value = entry.Nested(unwrap(object).Clone())
 	case shapeDate, shapeBytes:
-		n.value = f.toLooseValue(object)
+		n.value = f.r.values.toLooseValue(object)
 	case shapeRegExp:
 		n.children = []*node{f.node(object.Get("source")), f.node(object.Get("flags")), f.node(object.Get("lastIndex"))}
 	case shapeArray, shapeSet:
-		f.vm.ForOf(object, func(item goja.Value) bool {
+		f.r.vm.ForOf(object, func(item goja.Value) bool {
 			n.children = append(n.children, f.node(item))
 			if len(n.children) > maxValues {
-				f.throwf("the value has more than %d parts", maxValues)
+				f.r.vm.Throwf("the value has more than %d parts", maxValues)
 			}
 			return true
 		})
 	case shapeMap:
-		f.pairs(object, func(key, value goja.Value) { n.children = append(n.children, f.node(key), f.node(value)) })
+		f.r.vm.Pairs(object, func(key, value goja.Value) { n.children = append(n.children, f.node(key), f.node(value)) })
 	case shapePlain:
 		n.names = object.Keys()
 		for _, name := range n.names {
@@ -100,7 +101,7 @@ func (f *freezer) fill(n *node, object *goja.Object) {
 		}
 		if prototype := object.Prototype(); prototype == nil {
 			n.original = goja.Null()
-		} else if prototype != f.objectPrototype {
+		} else if prototype != f.r.vm.ObjectPrototype {
 			n.original, n.class = prototype, "object with a prototype"
 			if class, ok := prototype.Get("constructor").(*goja.Object); ok {
 				n.class = class.Get("name").String()
@@ -117,8 +118,8 @@ func (o *frozenObject) Value() entry.Value {
 	var value entry.Value
 	r := newRuntime(&Engine{})
 	_ = r.protect(Source{}, func() {
-		t := thawer{runtime: r, loose: true, made: map[*node]goja.Value{}}
-		value = r.toLooseValue(t.value(o.root))
+		t := thawer{r: r, loose: true, made: map[*node]goja.Value{}}
+		value = r.values.toLooseValue(t.value(o.root))
 	})
 	return value
 }
@@ -140,14 +141,14 @@ func (n *node) follow(path []string, found func(value entry.Value, rest []string
 
 func (r *runtime) thaw(name string, o *frozenObject) goja.Value {
 	if o.err != nil {
-		r.throwf("vars.%s could not be copied: %w", name, o.err)
+		r.vm.Throwf("vars.%s could not be copied: %w", name, o.err)
 	}
-	t := thawer{runtime: r, name: name, isOwner: o.owner == r, made: map[*node]goja.Value{}}
+	t := thawer{r: r, name: name, isOwner: o.owner == r, made: map[*node]goja.Value{}}
 	return t.value(o.root)
 }
 
 type thawer struct {
-	*runtime
+	r              *runtime
 	name           string
 	isOwner, loose bool
 	made           map[*node]goja.Value
@@ -158,11 +159,11 @@ func (t *thawer) value(n *node) goja.Value {
 	case n.undefined:
 		return goja.Undefined()
 	case n.big != nil:
-		return t.vm.ToValue(n.big)
+		return t.r.vm.ToValue(n.big)
 	case n.primitive && n.value.Kind() == entry.KindFloat && (math.IsNaN(n.value.Float()) || math.IsInf(n.value.Float(), 0)):
-		return t.vm.ToValue(n.value.Float()) // with no origin, so that it is still not written
+		return t.r.vm.ToValue(n.value.Float()) // with no origin, so that it is still not written
 	case n.primitive:
-		return t.toJS(n.value)
+		return t.r.values.toJS(n.value)
 	case t.made[n] != nil:
 		return t.made[n]
 	}
@@ -172,7 +173,7 @@ func (t *thawer) value(n *node) goja.Value {
 	switch n.shape {
 	case shapePlain:
 		for i, name := range n.names {
-			t.put(object, name, t.value(n.children[i]))
+			machine.Put(object, name, t.value(n.children[i]))
 		}
 	case shapeArray:
 		t.insert(object, "push", n.children, 1)
@@ -181,7 +182,7 @@ func (t *thawer) value(n *node) goja.Value {
 	case shapeMap:
 		t.insert(object, "set", n.children, 2)
 	case shapeRegExp:
-		t.rethrow(object.Set("lastIndex", t.value(n.children[2])))
+		machine.Rethrow(object.Set("lastIndex", t.value(n.children[2])))
 	}
 	return made
 }
@@ -193,7 +194,7 @@ func (t *thawer) insert(object *goja.Object, method string, children []*node, wi
 		for i, child := range chunk {
 			args[i] = t.value(child)
 		}
-		t.must(add(object, args...))
+		machine.Must(add(object, args...))
 	}
 }
 
@@ -201,28 +202,28 @@ func (t *thawer) insert(object *goja.Object, method string, children []*node, wi
 func (t *thawer) empty(n *node) goja.Value {
 	switch n.shape {
 	case shapeEntry:
-		return t.wrap(n.value.Entry().Clone())
+		return t.r.values.wrap(n.value.Entry().Clone())
 	case shapeArray:
-		return t.vm.NewArray()
+		return t.r.vm.NewArray()
 	case shapeSet:
-		return t.must(t.vm.New(t.setClass))
+		return machine.Must(t.r.vm.New(t.r.vm.SetClass))
 	case shapeMap:
-		return t.must(t.vm.New(t.mapClass))
+		return machine.Must(t.r.vm.New(t.r.vm.MapClass))
 	case shapeRegExp:
-		return t.must(t.vm.New(t.regExpClass, t.value(n.children[0]), t.value(n.children[1])))
+		return machine.Must(t.r.vm.New(t.r.vm.RegExpClass, t.value(n.children[0]), t.value(n.children[1])))
 	case shapeBytes:
-		return t.must(t.vm.New(t.bytesClass, t.vm.ToValue(t.vm.NewArrayBuffer(n.value.Bytes()))))
+		return machine.Must(t.r.vm.New(t.r.vm.BytesClass, t.r.vm.ToValue(t.r.vm.NewArrayBuffer(n.value.Bytes()))))
 	case shapeDate:
 		if n.value.IsNull() {
-			return t.must(t.vm.New(t.dateClass, goja.NaN()))
+			return machine.Must(t.r.vm.New(t.r.vm.DateClass, goja.NaN()))
 		}
-		return t.must(t.vm.New(t.dateClass, t.vm.ToValue(n.value.Time().UnixMilli())))
+		return machine.Must(t.r.vm.New(t.r.vm.DateClass, t.r.vm.ToValue(n.value.Time().UnixMilli())))
 	case shapePlain:
 		if n.original == nil {
-			return t.vm.NewObject()
+			return t.r.vm.NewObject()
 		}
 		prototype, _ := t.original(n).(*goja.Object)
-		return t.vm.CreateObject(prototype)
+		return t.r.vm.CreateObject(prototype)
 	default:
 		return t.original(n)
 	}
@@ -234,9 +235,9 @@ func (t *thawer) original(n *node) goja.Value {
 		return n.original
 	case t.loose:
 		return goja.Null()
-	case n.shape == shapePlain && t.engine.globals.Declared[n.class]:
-		return t.must(t.vm.RunString(n.class + ".prototype"))
+	case n.shape == shapePlain && t.r.engine.globals.Declared[n.class]:
+		return machine.Must(t.r.vm.RunString(n.class + ".prototype"))
 	}
-	t.throwf("vars.%s holds a JavaScript %s, which cannot go to another fiber or line; declare it in a script file", t.name, n.class)
+	t.r.vm.Throwf("vars.%s holds a JavaScript %s, which cannot go to another fiber or line; declare it in a script file", t.name, n.class)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/syntax"
 )
 
@@ -23,64 +24,64 @@ type item struct {
 }
 
 // showItems makes the global names match the loops that are running.
-func (r *runtime) showItems() {
-	for loop := r.scope.Loop; loop != nil; loop = loop.Outer {
+func (g *globals) showItems() {
+	for loop := g.current.scope.Loop; loop != nil; loop = loop.Outer {
 		name := loop.ItemName
-		if name != "" && !slices.ContainsFunc(r.items, func(it *item) bool { return it.name == name }) && !syntax.IsReserved(name) {
-			r.items = append(r.items, &item{name: name})
+		if name != "" && !slices.ContainsFunc(g.items, func(it *item) bool { return it.name == name }) && !syntax.IsReserved(name) {
+			g.items = append(g.items, &item{name: name})
 		}
 	}
-	for _, it := range r.items {
+	for _, it := range g.items {
 		if it.from == nil {
 			it.shown = nil
 		}
-		if _, running := r.scope.Item(it.name); running != it.visible {
+		if _, running := g.current.scope.Item(it.name); running != it.visible {
 			it.visible = running
-			r.toggle(it)
+			g.toggle(it)
 		}
 	}
 }
 
 // toggle shows or hides an item's global name. It can fail only for a name that a script file declares, which code.call reports
 // where it is used.
-func (r *runtime) toggle(it *item) {
-	global, name := r.vm.GlobalObject(), r.vm.ToValue(it.name)
+func (g *globals) toggle(it *item) {
+	global, name := g.vm.GlobalObject(), g.vm.ToValue(it.name)
 	if !it.visible {
 		it.shown = nil
 		if isNullish(it.covered) {
 			_ = global.Delete(it.name)
 		} else {
-			_, _ = r.defineProperty(goja.Undefined(), global, name, it.covered)
+			_, _ = g.vm.DefineProperty(goja.Undefined(), global, name, it.covered)
 		}
 		return
 	}
-	it.covered, _ = r.describeProperty(goja.Undefined(), global, name)
+	it.covered, _ = g.vm.DescribeProperty(goja.Undefined(), global, name)
 	if it.own != nil {
-		_, _ = r.defineProperty(goja.Undefined(), global, name, it.own)
+		_, _ = g.vm.DefineProperty(goja.Undefined(), global, name, it.own)
 		return
 	}
-	_ = r.accessor(it.name, func() goja.Value { return r.itemValue(it) }, nil)
-	it.own, _ = r.describeProperty(goja.Undefined(), global, name)
+	_ = g.accessor(it.name, func() goja.Value { return g.itemValue(it) }, nil)
+	it.own, _ = g.vm.DescribeProperty(goja.Undefined(), global, name)
 }
 
 // forgetItems drops what a script may have changed, so that the next one sees the items as the loops have them.
-func (r *runtime) forgetItems() {
-	for _, it := range r.items {
+func (g *globals) forgetItems() {
+	for _, it := range g.items {
 		it.shown = nil
 	}
 }
 
-func (r *runtime) itemValue(it *item) goja.Value {
-	loop := r.scope.Loop
+func (g *globals) itemValue(it *item) goja.Value {
+	loop := g.current.scope.Loop
 	for loop.ItemName != it.name {
 		loop = loop.Outer
 	}
 	if it.shown == nil || it.from != loop.Item.Entry() || it.index != loop.Index {
 		it.from, it.index = loop.Item.Entry(), loop.Index
 		if it.name == "page" && !it.from.Get("batchExecutionId").IsNull() {
-			it.shown = r.page(it.from)
+			it.shown = g.page(it.from)
 		} else {
-			it.shown = entryObject{r: r, depth: -1}.showItem(loop.Item) // no entry is around it
+			it.shown = entryObject{converter: g.values, depth: -1}.showItem(loop.Item) // no entry is around it
 		}
 	}
 	return it.shown
@@ -102,12 +103,12 @@ func markPlain(v entry.Value) {
 }
 
 // page is a plain object, so that its entries are an array however many there are.
-func (r *runtime) page(page *entry.Entry) goja.Value {
-	object := r.vm.NewObject()
-	r.put(object, "entries", r.array(page.Get("entries"), r.toJS))
+func (g *globals) page(page *entry.Entry) goja.Value {
+	object := g.vm.NewObject()
+	machine.Put(object, "entries", g.values.array(page.Get("entries"), g.values.toJS))
 	for name, value := range page.All() {
 		if name != "entries" {
-			r.put(object, name, r.toPlain(value))
+			machine.Put(object, name, g.values.toPlain(value))
 		}
 	}
 	return object

@@ -108,7 +108,7 @@ func (j *journal) save(v goja.Value) {
 		if !ok || j.saved[object] {
 			continue
 		}
-		parts, restore := j.r.contentOf(object)
+		parts, restore := j.contentOf(object)
 		j.saved[object] = true
 		j.undo = append(j.undo, restore)
 		j.cost += 1 + len(parts)

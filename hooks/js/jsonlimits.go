@@ -7,6 +7,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 )
 
 var errDeepJSON = fmt.Errorf("the JSON nests more than %d deep", maxDepth)
@@ -46,7 +47,7 @@ func (l *limiter) parseJSON(call goja.FunctionCall, original builtin.Call) goja.
 		return value
 	}
 	root := l.r.vm.NewObject()
-	l.r.put(root, "", value)
+	machine.Put(root, "", value)
 	return l.revive(reviver, root, "")
 }
 
@@ -99,7 +100,7 @@ func (l *limiter) revive(reviver goja.Callable, holder *goja.Object, name string
 			}
 		}
 	}
-	return l.r.must(reviver(holder, l.r.vm.ToValue(name), value))
+	return machine.Must(reviver(holder, l.r.vm.ToValue(name), value))
 }
 
 // jsonMeter follows one JSON.stringify, as its replacer function.
@@ -124,7 +125,7 @@ func (m *jsonMeter) measure(call goja.FunctionCall) goja.Value {
 		return goja.Undefined()
 	}
 	if m.replacer != nil {
-		value = m.r.must(m.replacer(call.This, name, value))
+		value = machine.Must(m.replacer(call.This, name, value))
 	}
 	m.length++
 	switch v := value.(type) {

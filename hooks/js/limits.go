@@ -72,14 +72,14 @@ func (l *limiter) before(holder *goja.Object, names string, check func(goja.Func
 
 func (l *limiter) require(holds bool, err error) {
 	if !holds {
-		l.r.throw(err)
+		l.r.vm.Throw(err)
 	}
 }
 
 // poll ends a long built-in if the run is cancelled. The interpreter looks for that only between instructions.
 func (l *limiter) poll() {
 	if l.r.matching.Interrupted() {
-		l.r.throwf("interrupted")
+		l.r.vm.Throwf("interrupted")
 	}
 }
 
@@ -211,13 +211,13 @@ func (l *limiter) limitCode() {
 			if goja.IsString(arg) {
 				l.text(textLength(arg))
 				if err := checkEvaluated(arg.String()); err != nil {
-					l.r.throw(err)
+					l.r.vm.Throw(err)
 				}
 			}
 		}
 		return call.Argument(0)
 	}
-	l.r.hide(l.r.vm.GlobalObject(), evalCheck, code)
+	l.r.vm.AddMethod(l.r.vm.GlobalObject(), evalCheck, code)
 	l.before(l.r.vm.GlobalObject(), "eval", func(call goja.FunctionCall) { code(call) })
 	builtin.BeforeNew(l.class("Function"), func(args []goja.Value) { code(goja.FunctionCall{Arguments: args}) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 )
 
 // listView is an attribute's list as an array. It copies nothing to be read, and a change of it is a change of the attribute.
@@ -27,7 +28,7 @@ type listKey struct {
 // showList gives one array for as long as a script runs, so that all who hold it see its changes.
 func (o entryObject) showList(name string, list entry.Value) goja.Value {
 	key := listKey{o.entry, strings.ToLower(name)}
-	if shown := o.r.lists[key]; shown != nil && asListView(shown).list.Same(list) {
+	if shown := o.converter.lists[key]; shown != nil && asListView(shown).list.Same(list) {
 		return shown
 	}
 	shown := o.viewList(list, func(old, changed entry.Value) {
@@ -35,16 +36,16 @@ func (o entryObject) showList(name string, list entry.Value) goja.Value {
 			o.entry.Set(name, changed)
 		}
 	})
-	if o.r.lists == nil {
-		o.r.lists = map[listKey]*goja.Object{}
+	if o.converter.lists == nil {
+		o.converter.lists = map[listKey]*goja.Object{}
 	}
-	o.r.lists[key] = shown
+	o.converter.lists[key] = shown
 	return shown
 }
 
 func (o entryObject) viewList(list entry.Value, store func(old, changed entry.Value)) *goja.Object {
-	array := o.r.vm.NewDynamicArray(&listView{holder: o, list: list, store: store})
-	o.r.rethrow(array.SetPrototype(o.r.listPrototype))
+	array := o.converter.vm.NewDynamicArray(&listView{holder: o, list: list, store: store})
+	machine.Rethrow(array.SetPrototype(o.converter.listPrototype))
 	return array
 }
 
@@ -82,8 +83,8 @@ func (l *listView) Set(i int, v goja.Value) bool {
 }
 
 func (l *listView) element(v goja.Value) entry.Value {
-	l.holder.r.checkSingle(v, nil)
-	return l.holder.r.toValueAt(v, l.holder.depth+1)
+	checkSingle(v, nil)
+	return l.holder.converter.toValueAt(v, l.holder.depth+1)
 }
 
 func (l *listView) put(i int, element entry.Value) {
@@ -102,7 +103,7 @@ func (l *listView) SetLen(length int) bool {
 // resized returns a copy of the elements, since a list never changes.
 func (l *listView) resized(length int) []entry.Value {
 	if length > maxValues {
-		l.holder.r.throwf("the value has more than %d parts", maxValues)
+		l.holder.converter.vm.Throwf("the value has more than %d parts", maxValues)
 	}
 	return slices.AppendSeq(make([]entry.Value, 0, max(length, l.Len())), l.list.Values())[:length]
 }
@@ -119,7 +120,7 @@ func (l *listView) detached() *goja.Object {
 	for i := range elements {
 		elements[i] = l.Get(i)
 	}
-	return l.holder.r.vm.NewArray(elements...)
+	return l.holder.converter.vm.NewArray(elements...)
 }
 
 // takeOver makes the list hold the elements of an array. The entries that it had already stay the very same.
@@ -138,25 +139,4 @@ func (l *listView) takeOver(array *goja.Object) {
 		}
 	}
 	l.replace(elements)
-}
-
-// defineListMethods makes the methods that move many elements copy the list once, and not once for each.
-func (r *runtime) defineListMethods() {
-	arrays := r.listPrototype.Prototype()
-	for name := range strings.FieldsSeq("copyWithin fill push reverse shift sort splice unshift") {
-		r.hide(r.listPrototype, name, func(call goja.FunctionCall) goja.Value {
-			method, _ := goja.AssertFunction(arrays.Get(name))
-			view := asListView(call.This)
-			if view == nil || name == "push" && len(call.Arguments) == 1 {
-				return r.must(method(call.This, call.Arguments...))
-			}
-			array := view.detached()
-			result := r.must(method(array, call.Arguments...))
-			view.takeOver(array)
-			if result == goja.Value(array) {
-				return call.This
-			}
-			return result
-		})
-	}
 }

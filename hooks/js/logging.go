@@ -9,17 +9,25 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/internal/redact"
 )
 
-func (r *runtime) addLogging(library map[string]native) {
-	library["console.log"], library["console.info"] = r.print, r.print
+// console prints and logs for scripts.
+type console struct {
+	vm      *machine.VM
+	current *invocation
+	values  *converter
+}
+
+func (c *console) addTo(functions map[string]machine.Native) {
+	functions["console.log"], functions["console.info"] = c.print, c.print
 	for name, level := range map[string]slog.Level{"debug": slog.LevelDebug, "warn": slog.LevelWarn, "error": slog.LevelError} {
-		library["console."+name] = func(call goja.FunctionCall) goja.Value { return r.log(level, r.showAll(call.Arguments, true)) }
+		functions["console."+name] = func(call goja.FunctionCall) goja.Value { return c.log(level, c.showAll(call.Arguments, true)) }
 	}
-	library["task.logmsg"] = r.logmsg
-	library["task.dumpEntry"] = func(call goja.FunctionCall) goja.Value {
-		return r.log(slog.LevelInfo, string(masked(r.toValue(call.Argument(0))).AppendJSON(nil)))
+	functions["task.logmsg"] = c.logmsg
+	functions["task.dumpEntry"] = func(call goja.FunctionCall) goja.Value {
+		return c.log(slog.LevelInfo, string(masked(c.values.toValue(call.Argument(0))).AppendJSON(nil)))
 	}
 }
 
@@ -27,75 +35,75 @@ func (r *runtime) addLogging(library map[string]native) {
 func masked(v entry.Value) entry.Value { return new(redact.Secrets).Attribute("", v) }
 
 // maskProperty is a replacer for JSON.stringify that hides secret attributes.
-func (r *runtime) maskProperty(call goja.FunctionCall) goja.Value {
+func (c *console) maskProperty(call goja.FunctionCall) goja.Value {
 	if value := call.Argument(1); goja.IsNull(value) || goja.IsUndefined(value) || !redact.IsSecret(call.Argument(0).String()) {
 		return value
 	}
-	return r.vm.ToValue(redact.Mask)
+	return c.vm.ToValue(redact.Mask)
 }
 
-func (r *runtime) print(call goja.FunctionCall) goja.Value {
-	if line := r.showAll(call.Arguments, false) + "\n"; r.scope.Stdout != nil {
-		if _, err := io.WriteString(r.scope.Stdout, line); err != nil {
-			r.throwf("console.log: %w", err)
+func (c *console) print(call goja.FunctionCall) goja.Value {
+	if line := c.showAll(call.Arguments, false) + "\n"; c.current.scope.Stdout != nil {
+		if _, err := io.WriteString(c.current.scope.Stdout, line); err != nil {
+			c.vm.Throwf("console.log: %w", err)
 		}
 	}
 	return goja.Undefined()
 }
 
-func (r *runtime) logmsg(call goja.FunctionCall) goja.Value {
+func (c *console) logmsg(call goja.FunctionCall) goja.Value {
 	if len(call.Arguments) < 2 {
-		return r.log(slog.LevelInfo, r.showAll(call.Arguments, true))
+		return c.log(slog.LevelInfo, c.showAll(call.Arguments, true))
 	}
 	var level slog.Level
 	if name := call.Argument(0).String(); level.UnmarshalText([]byte(name)) != nil {
-		r.throwf("task.logmsg: the level %q is not debug, info, warn or error", name)
+		c.vm.Throwf("task.logmsg: the level %q is not debug, info, warn or error", name)
 	}
-	return r.log(level, r.showAll(call.Arguments[1:], true))
+	return c.log(level, c.showAll(call.Arguments[1:], true))
 }
 
-func (r *runtime) log(level slog.Level, text string) goja.Value {
-	if r.scope.Logger != nil {
-		r.scope.Logger.Log(r.ctx, level, text)
+func (c *console) log(level slog.Level, text string) goja.Value {
+	if c.current.scope.Logger != nil {
+		c.current.scope.Logger.Log(c.current.ctx, level, text)
 	}
 	return goja.Undefined()
 }
 
-func (r *runtime) showAll(args []goja.Value, mask bool) string {
+func (c *console) showAll(args []goja.Value, mask bool) string {
 	texts := make([]string, len(args))
 	for i, arg := range args {
-		texts[i] = r.show(arg, mask)
+		texts[i] = c.show(arg, mask)
 	}
 	return strings.Join(texts, " ")
 }
 
 // show returns a value as text for people: data as JSON, and all else as JavaScript spells it. With mask, secret attributes are hidden.
-func (r *runtime) show(v goja.Value, mask bool) string {
+func (c *console) show(v goja.Value, mask bool) string {
 	object, ok := v.(*goja.Object)
 	if !ok {
-		if original, ok := r.origins.find(v); ok {
+		if original, ok := c.values.origins.find(v); ok {
 			return original.String()
 		}
 		if builtin.JoinedLength(v) > maxText {
-			r.throw(errLongText)
+			c.vm.Throw(errLongText)
 		}
 		return v.String()
 	}
-	switch r.shapeOf(object) {
+	switch c.values.shapeOf(object) {
 	case shapeOther, shapeRegExp:
 		return v.String()
 	case shapePlain, shapeArray:
 		replacer := goja.Undefined()
 		if mask {
-			replacer = r.vm.ToValue(r.maskProperty)
+			replacer = c.vm.ToValue(c.maskProperty)
 		}
-		text, err := r.stringify(goja.Undefined(), v, replacer)
+		text, err := c.vm.Stringify(goja.Undefined(), v, replacer)
 		if _, thrown := err.(*goja.Exception); !thrown { //nolint:errorlint // An interrupt that wraps one must go on.
-			return r.must(text, err).String()
+			return machine.Must(text, err).String()
 		}
 	}
 	if mask {
-		return masked(r.toLooseValue(v)).String()
+		return masked(c.values.toLooseValue(v)).String()
 	}
-	return r.toLooseValue(v).String()
+	return c.values.toLooseValue(v).String()
 }

@@ -8,12 +8,23 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/rewrite"
 	"github.com/loopline/loopline/hooks/js/internal/tags"
 )
 
 // unplaced names code that an error is never blamed on. goja gives that name to the code of eval.
 const unplaced = "<eval>"
+
+// checks has the functions that rewritten code calls on its operands.
+type checks struct {
+	vm      *machine.VM
+	current *invocation
+	values  *converter
+
+	// pieces has the parts of the text that the running code is joining.
+	pieces []tags.Piece
+}
 
 // operators makes the helpers that need JavaScript's own operators, from the checks.
 var operators = sync.OnceValue(func() *goja.Program {
@@ -68,77 +79,77 @@ var operators = sync.OnceValue(func() *goja.Program {
 	}`, false)
 })
 
-// defineHelpers gives rewritten code the functions that it calls.
-func (r *runtime) defineHelpers() {
-	global := r.vm.GlobalObject()
+// define gives rewritten code the functions that it calls.
+func (c *checks) define() {
+	global := c.vm.GlobalObject()
 	for name, check := range map[string]func(value, name goja.Value){
-		rewrite.Single: r.checkSingle, rewrite.Compared: r.checkCompared, rewrite.Operand: r.checkOperand, rewrite.Joined: r.checkJoined,
-		rewrite.Present: r.checkPresent, rewrite.Finite: r.checkFinite, rewrite.Piece: r.notePiece, rewrite.Pieces: r.checkPieces,
+		rewrite.Single: checkSingle, rewrite.Compared: c.checkCompared, rewrite.Operand: c.checkOperand, rewrite.Joined: c.checkJoined,
+		rewrite.Present: c.checkPresent, rewrite.Finite: c.checkFinite, rewrite.Piece: c.notePiece, rewrite.Pieces: c.checkPieces,
 	} {
-		r.hideValue(global, name, r.vm.ToValue(func(call goja.FunctionCall) goja.Value {
+		machine.PutHidden(global, name, c.vm.ToValue(func(call goja.FunctionCall) goja.Value {
 			check(call.Argument(0), call.Argument(1))
 			return call.Argument(0)
 		}))
 	}
 	for name, show := range map[string]func(severalValues) goja.Value{
-		rewrite.Logged: func(s severalValues) goja.Value { return r.vm.ToValue(s.values.String()) },
-		rewrite.First:  func(s severalValues) goja.Value { return r.toJS(s.values.At(0)) },
+		rewrite.Logged: func(s severalValues) goja.Value { return c.vm.ToValue(s.values.String()) },
+		rewrite.First:  func(s severalValues) goja.Value { return c.values.toJS(s.values.At(0)) },
 	} {
-		r.hideValue(global, name, r.vm.ToValue(func(call goja.FunctionCall) goja.Value {
+		machine.PutHidden(global, name, c.vm.ToValue(func(call goja.FunctionCall) goja.Value {
 			if several, ok := asSeveral(call.Argument(0)); ok {
 				return show(*several)
 			}
 			return call.Argument(0)
 		}))
 	}
-	r.hideValue(global, rewrite.Formatted, r.vm.ToValue(r.formatted))
-	build, _ := goja.AssertFunction(r.must(r.vm.RunProgram(operators())))
-	helpers := r.must(build(goja.Undefined(),
+	machine.PutHidden(global, rewrite.Formatted, c.vm.ToValue(c.formatted))
+	build, _ := goja.AssertFunction(machine.Must(c.vm.RunProgram(operators())))
+	helpers := machine.Must(build(goja.Undefined(),
 		global.Get(rewrite.Compared), global.Get(rewrite.Operand), global.Get(rewrite.Joined),
-		r.vm.ToValue(r.calculated), r.vm.ToValue(r.checkSum))).(*goja.Object)
+		c.vm.ToValue(c.calculated), c.vm.ToValue(c.checkSum))).(*goja.Object)
 	for _, name := range helpers.Keys() {
-		r.hideValue(global, name, helpers.Get(name))
+		machine.PutHidden(global, name, helpers.Get(name))
 	}
 }
 
-func (*runtime) checkSingle(value, _ goja.Value) {
+func checkSingle(value, _ goja.Value) {
 	if several, ok := asSeveral(value); ok {
 		several.refuse()
 	}
 }
 
-func (r *runtime) checkCompared(value, name goja.Value) {
-	r.checkSingle(value, name)
+func (c *checks) checkCompared(value, name goja.Value) {
+	checkSingle(value, name)
 	if isArray(value) {
-		r.throwf("%s is a list, and is used as a single value; take an element, as with [0], or use includes or join", name)
+		c.vm.Throwf("%s is a list, and is used as a single value; take an element, as with [0], or use includes or join", name)
 	}
 }
 
-func (r *runtime) checkPresent(value, name goja.Value) {
+func (c *checks) checkPresent(value, name goja.Value) {
 	if isNullish(value) {
-		r.throwf("%s is %s, and cannot be joined to text or used in arithmetic; say what stands in for it with ??, as in (x ?? \"\") or (x ?? 0)", name, value)
+		c.vm.Throwf("%s is %s, and cannot be joined to text or used in arithmetic; say what stands in for it with ??, as in (x ?? \"\") or (x ?? 0)", name, value)
 	}
-	r.checkCompared(value, name)
+	c.checkCompared(value, name)
 }
 
-func (r *runtime) checkOperand(value, name goja.Value) {
-	r.checkPresent(value, name)
+func (c *checks) checkOperand(value, name goja.Value) {
+	c.checkPresent(value, name)
 	if isShortText(value) && strings.TrimSpace(value.String()) == "" {
-		r.throwf("%s is empty, and cannot be used in arithmetic; say what stands in for it with ||, as in (Number(x) || 0)", name)
+		c.vm.Throwf("%s is empty, and cannot be used in arithmetic; say what stands in for it with ||, as in (Number(x) || 0)", name)
 	}
 }
 
 // isShortText leaves out a text that would take much memory to look at.
 func isShortText(v goja.Value) bool { return goja.IsString(v) && builtin.JoinedLength(v) <= maxText }
 
-func (r *runtime) checkJoined(value, name goja.Value) {
-	r.checkPresent(value, name)
-	r.checkFinite(value, name)
+func (c *checks) checkJoined(value, name goja.Value) {
+	c.checkPresent(value, name)
+	c.checkFinite(value, name)
 }
 
-func (r *runtime) checkFinite(value, name goja.Value) {
+func (c *checks) checkFinite(value, name goja.Value) {
 	if isNotFinite(value) {
-		r.throwf("%s is %s, which is not written as text; %s", name, value, notFiniteCause)
+		c.vm.Throwf("%s is %s, which is not written as text; %s", name, value, notFiniteCause)
 	}
 }
 
@@ -149,16 +160,16 @@ func isNotFinite(v goja.Value) bool {
 }
 
 // notePiece leaves a null, a list or several values to the check of the join.
-func (r *runtime) notePiece(value, name goja.Value) {
+func (c *checks) notePiece(value, name goja.Value) {
 	if _, isSeveral := asSeveral(value); !isNullish(value) && !isSeveral {
-		r.pieces = append(r.pieces, tags.Piece{Text: value.String(), Name: name.String()})
+		c.pieces = append(c.pieces, tags.Piece{Text: value.String(), Name: name.String()})
 	}
 }
 
-func (r *runtime) checkPieces(_, _ goja.Value) {
-	err := tags.Check(r.purpose.Syntax, r.pieces)
-	r.pieces = r.pieces[:0]
+func (c *checks) checkPieces(_, _ goja.Value) {
+	err := tags.Check(c.current.purpose.Syntax, c.pieces)
+	c.pieces = c.pieces[:0]
 	if err != nil {
-		r.throw(err)
+		c.vm.Throw(err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
-	"github.com/loopline/loopline/hooks/js/internal/tags"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/internal/scripting/specialize"
 )
 
@@ -28,33 +28,38 @@ func (rs *runtimes) Close() {
 	rs.all = nil
 }
 
+// runtime runs one engine's code in one scope, and turns what that throws into errors.
 type runtime struct {
 	engine    *Engine
-	vm        *goja.Runtime
+	vm        *machine.VM
 	functions []goja.Callable // by the id of their code
 	loadError error
 
-	// These belong to the call in hand.
-	ctx      context.Context
-	scope    *hooks.Scope
-	halted   error
+	current *invocation
+	values  *converter
+	globals *globals
+	checks  *checks
+	console *console
+	journal journal
+
+	// rejected has the promises that the running code has rejected, and not handled.
 	rejected []*goja.Promise
-	running  *code
-	purpose  specialize.Purpose
-	pieces   []tags.Piece
-	lists    map[listKey]*goja.Object
+	// guard is a JavaScript function that calls guarded.
+	guard   goja.Callable
+	guarded func()
 
 	watchMutex sync.Mutex
 	watched    <-chan struct{}
 	unwatch    func() bool
+	matching   builtin.Matches
+}
 
-	intrinsics
-	origins  origins
-	journal  journal
-	matching builtin.Matches
-	items    []*item
-	guard    goja.Callable
-	guarded  func()
+// invocation is the call of a script or an expression that is under way.
+type invocation struct {
+	ctx     context.Context
+	scope   *hooks.Scope
+	running *code
+	purpose specialize.Purpose
 }
 
 // enter returns the scope's runtime, ready for a call.
@@ -75,7 +80,7 @@ func (e *Engine) enter(ctx context.Context, s *hooks.Scope) (*runtime, error) {
 		}
 	}
 	r := newRuntime(e)
-	r.matching.Watch(r.vm)
+	r.matching.Watch(r.vm.Runtime)
 	(&limiter{r: r}).install()
 	r.loadError = r.load(ctx, s)
 	if r.loadError != nil && ctx.Err() != nil {
@@ -88,7 +93,11 @@ func (e *Engine) enter(ctx context.Context, s *hooks.Scope) (*runtime, error) {
 }
 
 func newRuntime(e *Engine) *runtime {
-	r := &runtime{engine: e, vm: goja.New()}
+	r := &runtime{engine: e, vm: machine.New(), current: &invocation{}}
+	r.values = newConverter(r.vm, r.current)
+	r.globals = &globals{vm: r.vm, current: r.current, values: r.values}
+	r.checks = &checks{vm: r.vm, current: r.current, values: r.values}
+	r.console = &console{vm: r.vm, current: r.current, values: r.values}
 	r.journal.r = r
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
@@ -97,18 +106,19 @@ func newRuntime(e *Engine) *runtime {
 		r.guarded()
 		return goja.Undefined()
 	}))
-	r.findIntrinsics()
-	r.defineEntryMethods()
-	r.defineListMethods()
-	r.defineSeveralMethods()
-	r.defineHelpers()
-	r.defineScope()
-	r.defineLibrary()
+	methods := &prototypes{vm: r.vm, values: r.values}
+	methods.defineEntryMethods()
+	methods.defineListMethods()
+	methods.defineSeveralMethods()
+	r.checks.define()
+	r.globals.define(varsObject{r})
+	functions := &library{vm: r.vm, engine: e, runtime: r, current: r.current, values: r.values, console: r.console}
+	functions.define()
 	return r
 }
 
 func (r *runtime) load(ctx context.Context, s *hooks.Scope) error {
-	r.ctx, r.scope = ctx, s
+	r.current.ctx, r.current.scope = ctx, s
 	r.watch(ctx)
 	for _, program := range r.engine.scripts {
 		run := func(goja.Value, ...goja.Value) (goja.Value, error) { return r.vm.RunProgram(program) }
@@ -120,12 +130,12 @@ func (r *runtime) load(ctx context.Context, s *hooks.Scope) error {
 }
 
 func (r *runtime) begin(ctx context.Context, s *hooks.Scope) error {
-	r.ctx, r.scope = ctx, s
+	r.current.ctx, r.current.scope = ctx, s
 	r.watch(ctx)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r.showItems()
+	r.globals.showItems()
 	return nil
 }
 
@@ -154,15 +164,6 @@ func (r *runtime) watch(ctx context.Context) {
 			r.matching.Interrupt()
 		}
 	})
-}
-
-// halt ends the call in hand with err, in a way that no catch or finally sees.
-func (r *runtime) halt(err error) goja.Value {
-	if r.halted == nil {
-		r.halted = err
-	}
-	r.vm.Interrupt(err)
-	return goja.Undefined()
 }
 
 func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, error) {
@@ -195,11 +196,11 @@ func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, 
 	if err := r.journal.prepare(c); err != nil {
 		return nil, nil, err
 	}
-	r.running, r.purpose, r.pieces = c, c.purpose, r.pieces[:0]
+	r.current.running, r.current.purpose, r.checks.pieces = c, c.purpose, r.checks.pieces[:0]
 	result, err := r.invoke(r.functions[c.id], c.source)
-	r.lists = nil
+	r.values.lists = nil
 	if !c.readOnly {
-		r.forgetItems()
+		r.globals.forgetItems()
 	}
 	return r, result, err
 }
@@ -207,18 +208,18 @@ func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, 
 func (r *runtime) invoke(function goja.Callable, source Source) (result goja.Value, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			r.halted, err = nil, placed(fmt.Errorf("the script could not be run: %v", fault), source)
+			r.vm.Halted, err = nil, placed(fmt.Errorf("the script could not be run: %v", fault), source)
 		}
 	}()
 	result, err = function(goja.Undefined())
 	rejected := r.rejected
 	r.rejected = nil
 	switch {
-	case r.halted != nil:
-		err, r.halted = r.halted, nil
+	case r.vm.Halted != nil:
+		err, r.vm.Halted = r.vm.Halted, nil
 		r.vm.ClearInterrupt()
 	case (err != nil || len(rejected) > 0) && r.matching.Interrupted():
-		err = r.ctx.Err() // what the interrupted match threw quotes its input
+		err = r.current.ctx.Err() // what the interrupted match threw quotes its input
 	case err != nil:
 		err = r.explain(err, source)
 	case len(rejected) > 0:
@@ -235,10 +236,10 @@ func (r *runtime) protect(source Source, f func()) error {
 }
 
 func (r *runtime) result(source Source, result goja.Value) (entry.Value, error) {
-	if value, ok := r.primitiveValue(result); ok && !r.purpose.Exact {
+	if value, ok := r.values.primitiveValue(result); ok && !r.current.purpose.Exact {
 		return value, nil
 	}
 	var value entry.Value
-	err := r.protect(source, func() { value = (&exporter{runtime: r, refuse: r.throw}).value(result) })
+	err := r.protect(source, func() { value = (&exporter{converter: r.values, refuse: r.vm.Throw}).value(result) })
 	return value, err
 }

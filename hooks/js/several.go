@@ -7,29 +7,21 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 )
 
 // severalValues is what a script gets for an attribute that has more than one value. It is true, and is not null, and can be
 // assigned. Whatever would take it for a single value throws.
 type severalValues struct {
-	r      *runtime
-	name   string
-	values entry.Value
+	converter *converter
+	name      string
+	values    entry.Value
 }
 
-func (r *runtime) several(name string, values entry.Value) goja.Value {
-	object := r.vm.NewDynamicObject(&severalValues{r: r, name: name, values: values})
-	r.rethrow(object.SetPrototype(r.severalPrototype))
+func (c *converter) several(name string, values entry.Value) goja.Value {
+	object := c.vm.NewDynamicObject(&severalValues{converter: c, name: name, values: values})
+	machine.Rethrow(object.SetPrototype(c.severalPrototype))
 	return object
-}
-
-func (r *runtime) defineSeveralMethods() {
-	refuse := r.vm.ToValue(func(call goja.FunctionCall) goja.Value {
-		r.checkSingle(call.This, nil)
-		return goja.Undefined()
-	})
-	r.rethrow(r.severalPrototype.SetSymbol(goja.SymToPrimitive, refuse))
-	r.rethrow(r.severalPrototype.SetSymbol(goja.SymIterator, refuse))
 }
 
 func asSeveral(v goja.Value) (*severalValues, bool) {
@@ -39,7 +31,7 @@ func asSeveral(v goja.Value) (*severalValues, bool) {
 	return nil, false
 }
 
-func (s *severalValues) refuse() { s.r.throw(s.misuse()) }
+func (s *severalValues) refuse() { s.converter.vm.Throw(s.misuse()) }
 
 func (s *severalValues) misuse() error {
 	return fmt.Errorf("%s has %d values, and is used as a single one; write getString(%[1]q) for the first, or getValues(%[1]q) for all of them",
@@ -50,7 +42,7 @@ func (s *severalValues) Get(name string) goja.Value {
 	if name != "toJSON" {
 		s.refuse()
 	}
-	return s.r.vm.ToValue(func(goja.FunctionCall) goja.Value { return s.r.toJSON(s.values) })
+	return s.converter.vm.ToValue(func(goja.FunctionCall) goja.Value { return s.converter.toJSON(s.values) })
 }
 
 func (s *severalValues) Set(string, goja.Value) bool {

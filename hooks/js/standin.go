@@ -4,6 +4,8 @@ import (
 	"reflect"
 
 	"github.com/dop251/goja"
+
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 )
 
 // maxNotes is the most changes that a stand-in notes singly. Then it saves the object, which ends the need for notes.
@@ -23,12 +25,12 @@ func (j *journal) standInFor(object *goja.Object) *goja.Object {
 	if made := j.standIns[object]; made != nil {
 		return made
 	}
-	shape := j.r.shapeOf(object)
+	shape := j.r.values.shapeOf(object)
 	if shape != shapePlain && shape != shapeArray && shape != shapeSet && shape != shapeMap {
 		return nil
 	}
 	made := j.r.vm.NewDynamicObject(&standIn{journal: j, object: object, shape: shape})
-	j.r.rethrow(made.SetPrototype(nil))
+	machine.Rethrow(made.SetPrototype(nil))
 	if j.standIns == nil {
 		j.standIns = map[*goja.Object]*goja.Object{}
 	}
@@ -85,10 +87,10 @@ func (s *standIn) Set(name string, value goja.Value) bool {
 	case s.inherited(name) != nil || name == "__proto__":
 		s.save(object)
 	case old != nil:
-		s.note(func() { s.r.rethrow(object.Set(name, old)) })
+		s.note(func() { machine.Rethrow(object.Set(name, old)) })
 	default:
 		s.noteLength()
-		s.note(func() { s.r.rethrow(object.Delete(name)) })
+		s.note(func() { machine.Rethrow(object.Delete(name)) })
 	}
 	return object.Set(name, value) == nil
 }
@@ -96,7 +98,7 @@ func (s *standIn) Set(name string, value goja.Value) bool {
 func (s *standIn) noteLength() {
 	if s.shape == shapeArray {
 		length := s.object.Get("length")
-		s.note(func() { s.r.rethrow(s.object.Set("length", length)) })
+		s.note(func() { machine.Rethrow(s.object.Set("length", length)) })
 	}
 }
 
@@ -117,13 +119,13 @@ func (j *journal) method(original *goja.Object) goja.Value {
 		if j.methods == nil {
 			j.methods = map[*goja.Object]goja.Value{}
 		}
-		j.methods[original] = j.r.function(name, func(call goja.FunctionCall) goja.Value {
+		j.methods[original] = j.r.vm.Function(name, func(call goja.FunctionCall) goja.Value {
 			s := asStandIn(call.This)
 			if s == nil {
-				return j.r.must(function(call.This, call.Arguments...))
+				return machine.Must(function(call.This, call.Arguments...))
 			}
 			s.beforeCall(name, call.Argument(0))
-			result := j.r.must(function(s.object, call.Arguments...))
+			result := machine.Must(function(s.object, call.Arguments...))
 			if result == goja.Value(s.object) && (name == "add" || name == "set") {
 				return call.This
 			}
@@ -142,10 +144,10 @@ func (s *standIn) beforeCall(method string, key goja.Value) {
 		s.noteLength()
 	case !keyed || method != "add" && method != "set":
 		s.save(object)
-	case !r.callMethod(object, "has", key).ToBoolean():
-		s.note(func() { r.callMethod(object, "delete", key) })
+	case !r.vm.CallMethod(object, "has", key).ToBoolean():
+		s.note(func() { r.vm.CallMethod(object, "delete", key) })
 	case s.shape == shapeMap:
-		old := r.callMethod(object, "get", key)
-		s.note(func() { r.callMethod(object, "set", key, old) })
+		old := r.vm.CallMethod(object, "get", key)
+		s.note(func() { r.vm.CallMethod(object, "set", key, old) })
 	}
 }

@@ -11,31 +11,31 @@ import (
 	"github.com/loopline/loopline/internal/exact"
 )
 
-func (r *runtime) sum(call goja.FunctionCall) goja.Value {
-	list := r.toValue(call.Argument(0))
+func (l *library) sum(call goja.FunctionCall) goja.Value {
+	list := l.values.toValue(call.Argument(0))
 	if len(call.Arguments) != 1 || list.Kind() != entry.KindList {
-		r.throwf("system.sum takes one list, such as work.rows.map(row => row.amount)")
+		l.vm.Throwf("system.sum takes one list, such as work.rows.map(row => row.amount)")
 	}
-	list, err := r.settleMarks(list)
+	list, err := l.settleMarks(list)
 	if err != nil {
-		r.throwf("system.sum: %w", err)
+		l.vm.Throwf("system.sum: %w", err)
 	}
 	total, err := sumOf(list)
 	if err != nil {
-		r.throwf("system.sum: %w", err)
+		l.vm.Throwf("system.sum: %w", err)
 	}
-	return r.toJS(total)
+	return l.values.toJS(total)
 }
 
 // settleMarks reads the numbers of each call of sum by one decimal mark within a file, as a map item does.
-func (r *runtime) settleMarks(list entry.Value) (entry.Value, error) {
-	if r.running == nil || r.scope.Settle == nil || !slices.ContainsFunc(slices.Collect(list.Values()), convert.MayHaveMark) {
+func (l *library) settleMarks(list entry.Value) (entry.Value, error) {
+	if l.current.running == nil || l.current.scope.Settle == nil || !slices.ContainsFunc(slices.Collect(list.Values()), convert.MayHaveMark) {
 		return list, nil
 	}
-	frames := r.vm.CaptureCallStack(2, nil)
+	frames := l.vm.CaptureCallStack(2, nil)
 	caller := &frames[len(frames)-1]
 	// Two short expressions on one line of a file may have the same position.
-	return r.scope.Settle(fmt.Sprint(r.running.id, caller.Position()), list, entry.KindDecimal)
+	return l.current.scope.Settle(fmt.Sprint(l.current.running.id, caller.Position()), list, entry.KindDecimal)
 }
 
 func sumOf(list entry.Value) (entry.Value, error) {

@@ -8,42 +8,32 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
+	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/scalar"
 )
 
-// intrinsics are taken before any script can replace them.
-type intrinsics struct {
-	errorClass, mapClass, setClass, dateClass, regExpClass, bytesClass *goja.Object
-	listPrototype, severalPrototype                                    *goja.Object
-	objectPrototype, entryPrototype                                    *goja.Object
-	stringify, rawJSON, describeProperty, defineProperty               goja.Callable
-	causeKey                                                           *goja.Symbol
+// converter turns values into what scripts see, and back.
+type converter struct {
+	vm      *machine.VM
+	current *invocation
+
+	entryPrototype, listPrototype, severalPrototype *goja.Object
+	origins                                         origins
+	// lists has the arrays that the running code was given for attributes.
+	lists map[listKey]*goja.Object
 }
 
-func (r *runtime) findIntrinsics() {
-	class := func(name string) *goja.Object { return r.vm.Get(name).(*goja.Object) }
-	r.intrinsics = intrinsics{
-		errorClass: class("Error"), mapClass: class("Map"), setClass: class("Set"),
-		dateClass: class("Date"), regExpClass: class("RegExp"), bytesClass: class("Uint8Array"),
-		objectPrototype: r.vm.NewObject().Prototype(), entryPrototype: r.vm.CreateObject(nil),
-		listPrototype: r.vm.CreateObject(r.vm.NewArray().Prototype()), severalPrototype: r.vm.CreateObject(nil),
-		causeKey: goja.NewSymbol("cause"),
+func newConverter(vm *machine.VM, current *invocation) *converter {
+	return &converter{
+		vm: vm, current: current,
+		entryPrototype: vm.CreateObject(nil), listPrototype: vm.CreateObject(vm.NewArray().Prototype()), severalPrototype: vm.CreateObject(nil),
 	}
-	r.stringify, _ = goja.AssertFunction(class("JSON").Get("stringify"))
-	r.rawJSON, _ = goja.AssertFunction(class("JSON").Get("rawJSON"))
-	r.describeProperty, _ = goja.AssertFunction(class("Object").Get("getOwnPropertyDescriptor"))
-	r.defineProperty, _ = goja.AssertFunction(class("Object").Get("defineProperty"))
-}
-
-func (r *runtime) must(value goja.Value, err error) goja.Value {
-	r.rethrow(err)
-	return value
 }
 
 func isNullish(v goja.Value) bool { return v == nil || goja.IsNull(v) || goja.IsUndefined(v) }
 
 // toJS shows a value to scripts. A nested entry stays an entry, and is not copied.
-func (r *runtime) toJS(v entry.Value) goja.Value {
+func (c *converter) toJS(v entry.Value) goja.Value {
 	switch v.Kind() {
 	case entry.KindNull:
 		if v.IsJSONNull() {
@@ -51,56 +41,51 @@ func (r *runtime) toJS(v entry.Value) goja.Value {
 		}
 		return goja.Null()
 	case entry.KindText:
-		return r.vm.ToValue(v.String())
+		return c.vm.ToValue(v.String())
 	case entry.KindBool:
-		return r.vm.ToValue(v.Bool())
+		return c.vm.ToValue(v.Bool())
 	case entry.KindNested:
-		return r.wrap(v.Entry())
+		return c.wrap(v.Entry())
 	case entry.KindList:
-		return r.array(v, r.toJS)
+		return c.array(v, c.toJS)
 	}
 	number, ok := scalar.Number(v)
 	switch {
 	case !ok:
-		return r.origins.mark(r.vm.ToValue(scalar.Text(v)), v)
+		return c.origins.mark(c.vm.ToValue(scalar.Text(v)), v)
 	case scalar.FromNumber(number).Kind() != v.Kind(), math.IsNaN(number), math.IsInf(number, 0):
-		return r.origins.mark(r.vm.ToValue(number), v)
+		return c.origins.mark(c.vm.ToValue(number), v)
 	default:
-		return r.vm.ToValue(number)
+		return c.vm.ToValue(number)
 	}
 }
 
-func (r *runtime) array(v entry.Value, show func(entry.Value) goja.Value) *goja.Object {
+func (c *converter) array(v entry.Value, show func(entry.Value) goja.Value) *goja.Object {
 	items := make([]any, v.Len())
 	for i := range items {
 		items[i] = show(v.At(i))
 	}
-	return r.vm.NewArray(items...)
+	return c.vm.NewArray(items...)
 }
 
 // toPlain shows nested entries as plain objects, in which a list is an array.
-func (r *runtime) toPlain(v entry.Value) goja.Value {
+func (c *converter) toPlain(v entry.Value) goja.Value {
 	switch v.Kind() {
 	case entry.KindList:
-		return r.array(v, r.toPlain)
+		return c.array(v, c.toPlain)
 	case entry.KindNested:
-		object := r.vm.NewObject()
+		object := c.vm.NewObject()
 		for name, value := range v.Entry().All() {
-			r.put(object, name, r.toPlain(value))
+			machine.Put(object, name, c.toPlain(value))
 		}
 		return object
 	default:
-		return r.toJS(v)
+		return c.toJS(v)
 	}
 }
 
-// put adds a property without running a setter, so that a name such as __proto__ stays a name.
-func (r *runtime) put(object *goja.Object, name string, value goja.Value) {
-	r.rethrow(object.DefineDataProperty(name, value, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
-}
-
 // primitiveValue converts null, undefined, a string, a finite number or a boolean.
-func (r *runtime) primitiveValue(v goja.Value) (entry.Value, bool) {
+func (c *converter) primitiveValue(v goja.Value) (entry.Value, bool) {
 	if _, isObject := v.(*goja.Object); isObject {
 		return entry.Value{}, false
 	}
@@ -110,7 +95,7 @@ func (r *runtime) primitiveValue(v goja.Value) (entry.Value, bool) {
 	if isNullish(v) {
 		return entry.Value{}, true
 	}
-	if original, ok := r.origins.find(v); ok {
+	if original, ok := c.origins.find(v); ok {
 		return original, true
 	}
 	switch {
@@ -128,19 +113,29 @@ func (r *runtime) primitiveValue(v goja.Value) (entry.Value, bool) {
 }
 
 // toValue returns a copy of v, or throws if entries cannot hold it.
-func (r *runtime) toValue(v goja.Value) entry.Value { return r.toValueAt(v, 0) }
+func (c *converter) toValue(v goja.Value) entry.Value { return c.toValueAt(v, 0) }
 
 // toValueAt is toValue for a place that is already that many entries deep.
-func (r *runtime) toValueAt(v goja.Value, depth int) entry.Value {
-	if value, ok := r.primitiveValue(v); ok {
+func (c *converter) toValueAt(v goja.Value, depth int) entry.Value {
+	if value, ok := c.primitiveValue(v); ok {
 		return value
 	}
-	x := exporter{runtime: r, refuse: r.throw, depth: depth}
+	x := exporter{converter: c, refuse: c.vm.Throw, depth: depth}
 	return x.value(v)
 }
 
 // toLooseValue is as toValue, but gives null for a part that entries cannot hold.
-func (r *runtime) toLooseValue(v goja.Value) entry.Value {
-	x := exporter{runtime: r, refuse: func(error) {}}
+func (c *converter) toLooseValue(v goja.Value) entry.Value {
+	x := exporter{converter: c, refuse: func(error) {}}
 	return x.value(v)
 }
+
+func (c *converter) toValues(args []goja.Value) []entry.Value {
+	values := make([]entry.Value, len(args))
+	for i, arg := range args {
+		values[i] = c.toValue(arg)
+	}
+	return values
+}
+
+func (c *converter) record(fields *entry.Entry) goja.Value { return c.toPlain(entry.Nested(fields)) }

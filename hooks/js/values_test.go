@@ -110,7 +110,7 @@ func TestKeptValuesOutliveCollectionAndOthersDoNot(t *testing.T) {
 		wantOutput(t, e, s, `for (let i = 0; i < 2000; i++) work.day`, "")
 		goruntime.GC()
 	}
-	if held := len(s.Runtime.(*runtimes).all[0].origins.byAddress); held > 10000 {
+	if held := len(s.Runtime.(*runtimes).all[0].values.origins.byAddress); held > 10000 {
 		t.Errorf("%d of 20000 dropped values are still recorded", held)
 	}
 	if err := run(e, s, `conn = vars.kept`); err != nil || !s.Conn.Equal(typed()) {

@@ -16,10 +16,10 @@ import (
 type varsObject struct{ r *runtime }
 
 func (o varsObject) vars() *hooks.Vars {
-	if o.r.scope.Vars == nil {
-		o.r.scope.Vars = &hooks.Vars{}
+	if o.r.current.scope.Vars == nil {
+		o.r.current.scope.Vars = &hooks.Vars{}
 	}
-	return o.r.scope.Vars
+	return o.r.current.scope.Vars
 }
 
 func (o varsObject) Get(name string) goja.Value {
@@ -34,9 +34,9 @@ func (o varsObject) Get(name string) goja.Value {
 	switch object := variable.Object.(type) {
 	case nil:
 		if kind := variable.Value.Kind(); kind != entry.KindList && kind != entry.KindNested {
-			return o.r.toJS(variable.Value)
+			return o.r.values.toJS(variable.Value)
 		}
-		value = o.r.toPlain(variable.Value)
+		value = o.r.values.toPlain(variable.Value)
 	case *liveObject:
 		value = o.r.thaw(name, object.freeze())
 	case *frozenObject:
@@ -44,7 +44,7 @@ func (o varsObject) Get(name string) goja.Value {
 	case packer:
 		value = o.r.thaw(name, unpack(object))
 	default:
-		value = o.r.toPlain(object.Value())
+		value = o.r.values.toPlain(object.Value())
 	}
 	// From now on the script's object is the variable, so that changes in place last.
 	o.vars().Store(name, scripting.Variable{Object: &liveObject{o.r, value}})
@@ -59,10 +59,10 @@ func (o varsObject) Set(name string, v goja.Value) bool {
 	if view := asListView(v); view != nil {
 		v = view.detached()
 	} else if several, ok := asSeveral(v); ok {
-		v = o.r.toJS(several.values)
+		v = o.r.values.toJS(several.values)
 	}
 	if builtin.JoinedLength(v) <= fast.LongText {
-		if value, ok := o.r.primitiveValue(v); ok {
+		if value, ok := o.r.values.primitiveValue(v); ok {
 			o.vars().Set(name, value)
 			return true
 		}
@@ -106,21 +106,21 @@ func variableValue(vars *hooks.Vars, path []string) (value entry.Value, rest []s
 		object.root.follow(rest, func(v entry.Value, left []string) { value, rest, ok = v, left, true })
 	case *liveObject:
 		if len(rest) > 0 {
-			_ = object.inspect(func() { value, rest, ok = object.r.follow(object.value, rest) })
+			_ = object.inspect(func() { value, rest, ok = object.r.values.follow(object.value, rest) })
 		}
 	}
 	return value, rest, ok
 }
 
-func (r *runtime) follow(v goja.Value, path []string) (entry.Value, []string, bool) {
+func (c *converter) follow(v goja.Value, path []string) (entry.Value, []string, bool) {
 	if isNullish(v) {
 		return entry.Value{}, nil, true
 	}
 	if e := unwrap(v); e != nil {
 		return entry.Nested(e), path, true
 	}
-	if object, ok := v.(*goja.Object); ok && len(path) > 0 && r.shapeOf(object) == shapePlain {
-		return r.follow(object.Get(path[0]), path[1:])
+	if object, ok := v.(*goja.Object); ok && len(path) > 0 && c.shapeOf(object) == shapePlain {
+		return c.follow(object.Get(path[0]), path[1:])
 	}
 	return entry.Value{}, nil, false
 }
@@ -133,16 +133,16 @@ type liveObject struct {
 
 // inspect runs f even if the context of the runtime's last call has ended.
 func (o *liveObject) inspect(f func()) error {
-	if o.r.ctx.Err() != nil {
+	if o.r.current.ctx.Err() != nil {
 		o.r.watch(context.Background())
-		defer o.r.watch(o.r.ctx)
+		defer o.r.watch(o.r.current.ctx)
 	}
 	return o.r.protect(Source{}, f)
 }
 
 func (o *liveObject) Value() entry.Value {
 	var value entry.Value
-	_ = o.inspect(func() { value = o.r.toLooseValue(o.value) })
+	_ = o.inspect(func() { value = o.r.values.toLooseValue(o.value) })
 	return value
 }
 
