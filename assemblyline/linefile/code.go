@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
@@ -23,29 +24,40 @@ var (
 
 func isWord(text string) bool { return singleWord.MatchString(text) }
 
-func (l *loader) readScripts(n *node) {
-	var sources []js.Source
-	for _, item := range n.oneOrMore() {
-		name, ok := l.scalar(item, "the path of a JavaScript file")
-		if !ok || !l.spend(item, fileCost) {
-			continue
-		}
-		_, text, err := l.readSource(l.beside(name))
-		if err != nil {
-			l.reject(item, "%v", err)
-			continue
-		}
-		sources = append(sources, js.Source{Name: l.beside(name), Line: 1, Text: text})
-	}
-	l.loadsScripts = len(sources) > 0
-	l.startScripts(sources)
+// scripts compiles a file's JavaScript.
+type scripts struct {
+	load  *load
+	check *yamltree.Checker
+	doc   *yamltree.Document
+
+	engine *js.Engine
+	// hasFiles is set if the file names script files.
+	hasFiles bool
 }
 
-// startScripts makes the engine that compiles the file's code. After a fault the earlier one stays, to check the rest.
-func (l *loader) startScripts(sources []js.Source) {
-	engine, err := js.New(js.Config{Scripts: sources, Functions: l.registry.Functions, Constants: l.registry.Constants})
+func (sc *scripts) readFiles(n *yamltree.Node) {
+	var sources []js.Source
+	for _, item := range n.OneOrMore() {
+		name, ok := sc.check.Scalar(item, "the path of a JavaScript file")
+		if !ok || !sc.check.Spend(item, fileCost) {
+			continue
+		}
+		_, text, err := sc.load.readSource(sc.doc.Beside(name))
+		if err != nil {
+			sc.check.Reject(item, "%v", err)
+			continue
+		}
+		sources = append(sources, js.Source{Name: sc.doc.Beside(name), Line: 1, Text: text})
+	}
+	sc.hasFiles = len(sources) > 0
+	sc.start(sources)
+}
+
+// start makes the engine that compiles the file's code. After a fault the earlier one stays, to check the rest.
+func (sc *scripts) start(sources []js.Source) {
+	engine, err := js.New(js.Config{Scripts: sources, Functions: sc.load.registry.Functions, Constants: sc.load.registry.Constants})
 	if err == nil {
-		l.engine = engine
+		sc.engine = engine
 		return
 	}
 	causes := []error{err}
@@ -54,126 +66,124 @@ func (l *loader) startScripts(sources []js.Source) {
 	}
 	for _, cause := range causes {
 		if syntax, ok := errors.AsType[*js.SyntaxError](cause); ok {
-			l.faults = append(l.faults, report.Fault{File: syntax.Name, Line: syntax.Line, Column: syntax.Column, Message: "JavaScript: " + syntax.Message})
+			sc.check.Add(report.Fault{File: syntax.Name, Line: syntax.Line, Column: syntax.Column, Message: "JavaScript: " + syntax.Message})
 		} else {
-			l.fault(l.root, "%v", cause)
+			sc.check.Fault(sc.doc.Root, "%v", cause)
 		}
 	}
 }
 
 // values is the form of an expression in which a bare reference stands for all of an attribute's values.
-func (l *loader) values() form[hooks.Expr] { return l.code((*js.Engine).Values, true) }
+func (sc *scripts) values() form[hooks.Expr] { return sc.form((*js.Engine).Values, true) }
 
-func (l *loader) expression() form[hooks.Expr] { return l.code((*js.Engine).Expr, false) }
+func (sc *scripts) expression() form[hooks.Expr] { return sc.form((*js.Engine).Expr, false) }
 
-func (l *loader) condition() form[hooks.Expr] { return l.code((*js.Engine).Condition, false) }
+func (sc *scripts) condition() form[hooks.Expr] { return sc.form((*js.Engine).Condition, false) }
 
-// code is the form of an expression. YAML's own numbers and booleans are literals, and with lists set, so are its lists.
-func (l *loader) code(compile func(*js.Engine, js.Source) (hooks.Expr, error), lists bool) form[hooks.Expr] {
+// form is the form of an expression. YAML's own numbers and booleans are literals, and with lists set, so are its lists.
+func (sc *scripts) form(compile func(*js.Engine, js.Source) (hooks.Expr, error), lists bool) form[hooks.Expr] {
 	schema := typed("string", "number", "boolean")
 	if lists {
 		schema = typed("string", "number", "boolean", "null", "array")
 	}
-	return form[hooks.Expr]{shape{label: "expression", schema: schema}, func(n *node) hooks.Expr {
+	return form[hooks.Expr]{shape{label: "expression", schema: schema}, func(n *yamltree.Node) hooks.Expr {
 		switch {
-		case n.rejected:
-		case n.isNull() && n.text == "" && n.inFlow:
-			l.reject(n.start(), "%q has no expression; %s", n.name(), keyHint(n, nil))
-		case n.isNull() && (n.text == "" || !lists), n.isText() && strings.TrimSpace(n.text) == "":
-			l.reject(n, `%s: needs an expression; for empty text, write '""'`, n.name())
-		case n.isMap(), n.isList() && !lists:
-			l.misread(n)
-		case !n.isText():
-			return hooks.Literal(l.valueOf(n, l.listItem))
+		case n.Rejected:
+		case n.IsNull() && n.Text == "" && n.InFlow:
+			sc.check.Reject(n.Start(), "%q has no expression; %s", n.Name(), keyHint(n, nil))
+		case n.IsNull() && (n.Text == "" || !lists), n.IsText() && strings.TrimSpace(n.Text) == "":
+			sc.check.Reject(n, `%s: needs an expression; for empty text, write '""'`, n.Name())
+		case n.IsMap(), n.IsList() && !lists:
+			sc.misread(n)
+		case !n.IsText():
+			return hooks.Literal(sc.check.ValueOf(n, sc.listItem))
 		default:
-			expr, err := compile(l.engine, l.source(n))
+			expr, err := compile(sc.engine, sc.source(n))
 			if err == nil {
 				return expr
 			}
-			l.reportCode(n, err)
+			sc.report(n, err)
 		}
-		n.rejected = true
+		n.Rejected = true
 		return hooks.Literal(entry.Value{})
 	}}
 }
 
 // listItem reads a value inside a YAML list that stands where an expression may.
-func (l *loader) listItem(n *node) entry.Value {
-	if n.isText() && n.style == 0 && reference.MatchString(n.text) {
-		l.reject(n, "a YAML list is taken as written, so %s would be that text; put the whole list in quotes to make it an expression: '[%s, ...]'", n.text, n.text)
+func (sc *scripts) listItem(n *yamltree.Node) entry.Value {
+	if n.IsText() && n.Style == 0 && reference.MatchString(n.Text) {
+		sc.check.Reject(n, "a YAML list is taken as written, so %s would be that text; put the whole list in quotes to make it an expression: '[%s, ...]'", n.Text, n.Text)
 	}
-	return l.exact(n)
+	return sc.check.Exact(n)
 }
 
-func (l *loader) script() form[hooks.Hook] {
-	return form[hooks.Hook]{shape{label: "JavaScript", schema: typed("string")}, func(n *node) hooks.Hook {
+func (sc *scripts) script() form[hooks.Hook] {
+	return form[hooks.Hook]{shape{label: "JavaScript", schema: typed("string")}, func(n *yamltree.Node) hooks.Hook {
 		switch {
-		case n.rejected:
-		case n.isMap() || n.isList():
-			l.misread(n)
-		case isSignalName(n.text):
-			l.reject(n, "%s alone does nothing; call it: system.%s()", n.text, strings.TrimPrefix(n.text, "system."))
+		case n.Rejected:
+		case n.IsMap() || n.IsList():
+			sc.misread(n)
+		case isSignalName(n.Text):
+			sc.check.Reject(n, "%s alone does nothing; call it: system.%s()", n.Text, strings.TrimPrefix(n.Text, "system."))
 		default:
-			hook, err := l.engine.Script(l.source(n))
+			hook, err := sc.engine.Script(sc.source(n))
 			if err == nil {
 				return hook
 			}
-			l.reportCode(n, err)
+			sc.report(n, err)
 		}
 		return nil
 	}}
 }
 
 // misread rejects code that YAML took for a map or a list.
-func (l *loader) misread(n *node) {
-	if n.style&yaml.FlowStyle == 0 {
-		l.reject(n, "%s: takes JavaScript, and YAML reads this as %s; put it in quotes, or write %s: | above it", n.name(), n.describe(), n.name())
+func (sc *scripts) misread(n *yamltree.Node) {
+	if n.Style&yaml.FlowStyle == 0 {
+		sc.check.Reject(n, "%s: takes JavaScript, and YAML reads this as %s; put it in quotes, or write %s: | above it", n.Name(), n.Describe(), n.Name())
 		return
 	}
-	l.reject(n, "%s: takes JavaScript, and YAML reads this as %s; put it in quotes: %s", n.name(), n.describe(), l.quotedFrom(n))
+	sc.check.Reject(n, "%s: takes JavaScript, and YAML reads this as %s; put it in quotes: %s", n.Name(), n.Describe(), sc.doc.QuotedFrom(n))
 }
 
-func (n *node) isBlock() bool { return n.style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
-
-func (l *loader) source(n *node) js.Source {
-	source := js.Source{Name: l.name, Line: n.line, Text: n.text}
-	if n.isBlock() {
+func (sc *scripts) source(n *yamltree.Node) js.Source {
+	source := js.Source{Name: sc.doc.Name, Line: n.Line, Text: n.Text}
+	if n.IsBlock() {
 		source.Line++
 	}
 	return source
 }
 
-// reportCode shows a syntax error where it lies in the file.
-func (l *loader) reportCode(n *node, err error) {
+// report shows a syntax error where it lies in the file.
+func (sc *scripts) report(n *yamltree.Node, err error) {
 	syntax, ok := errors.AsType[*js.SyntaxError](err)
 	if !ok {
-		l.reject(n, "JavaScript: %v", err)
+		sc.check.Reject(n, "JavaScript: %v", err)
 		return
 	}
-	n.rejected = true
-	at, lines := l.at(n.line, n.column), strings.Split(strings.TrimRight(n.text, "\n"), "\n")
+	n.Rejected = true
+	at, lines := sc.doc.At(n.Line, n.Column), strings.Split(strings.TrimRight(n.Text, "\n"), "\n")
 	inner := min(max(syntax.Line, 1), len(lines))
 	// Folding and escapes move the text, and then the value's start is all that is known.
-	if line := l.source(n).Line + inner - 1; line <= len(l.lines) {
-		if offset := strings.LastIndex(l.lines[line-1], lines[inner-1]); offset >= 0 {
-			at = l.at(line, len([]rune(l.lines[line-1][:offset]))+min(max(syntax.Column, 1), len(lines[inner-1])+1))
+	if line := sc.source(n).Line + inner - 1; line <= len(sc.doc.Lines) {
+		if offset := strings.LastIndex(sc.doc.Lines[line-1], lines[inner-1]); offset >= 0 {
+			at = sc.doc.At(line, len([]rune(sc.doc.Lines[line-1][:offset]))+min(max(syntax.Column, 1), len(lines[inner-1])+1))
 		}
 	}
-	l.fault(at, "JavaScript: %s%s", syntax.Message, l.codeHint(n))
+	sc.check.Fault(at, "JavaScript: %s%s", syntax.Message, sc.hint(n))
 }
 
-// codeHint names the likely cause of a syntax error, where that lies in how YAML read the text.
-func (l *loader) codeHint(n *node) string {
-	rest := strings.TrimSpace(strings.TrimPrefix(l.textFrom(n, len(n.text)+longestQuote), n.text))
+// hint names the likely cause of a syntax error, where that lies in how YAML read the text.
+func (sc *scripts) hint(n *yamltree.Node) string {
+	rest := strings.TrimSpace(strings.TrimPrefix(sc.doc.TextFrom(n, len(n.Text)+yamltree.LongestQuote), n.Text))
 	switch {
-	case n.style == 0 && strings.HasPrefix(rest, "#") && (strings.Count(n.text, `"`)+strings.Count(n.text, "'"))%2 == 1:
-		return `; YAML takes " #" for the start of a comment, so put the value in quotes: ` + l.quotedFrom(n)
-	case n.style == 0 && n.inFlow && strings.Count(n.text, "(") > strings.Count(n.text, ")"):
+	case n.Style == 0 && strings.HasPrefix(rest, "#") && (strings.Count(n.Text, `"`)+strings.Count(n.Text, "'"))%2 == 1:
+		return `; YAML takes " #" for the start of a comment, so put the value in quotes: ` + sc.doc.QuotedFrom(n)
+	case n.Style == 0 && n.InFlow && strings.Count(n.Text, "(") > strings.Count(n.Text, ")"):
 		return "; inside {} a comma ends the value, so put the expression in quotes"
-	case strings.HasPrefix(n.text, "${"):
+	case strings.HasPrefix(n.Text, "${"):
 		return "; ${...} works in settings and vars, and an expression reads a variable as vars.name"
-	case sentence.MatchString(n.text) && !reference.MatchString(n.text) && !strings.Contains(n.text, "=="):
-		return "; for the text itself, write " + quoted(`"`+n.text+`"`)
+	case sentence.MatchString(n.Text) && !reference.MatchString(n.Text) && !strings.Contains(n.Text, "=="):
+		return "; for the text itself, write " + yamltree.Quoted(`"`+n.Text+`"`)
 	default:
 		return ""
 	}

@@ -10,12 +10,12 @@ import (
 // writtenFilters returns a connector's conditions and queries with their ${...} as it is written, or "" if it has none.
 func (s site) writtenFilters() string {
 	written := map[string]string{}
-	for n := s.node; n != nil; n = n.base {
-		for _, item := range n.items {
-			field, _ := settings.Lookup(*s.value, item.name()) // type and use are no settings
+	for n := s.node; n != nil; n = n.Base {
+		for _, item := range n.Items {
+			field, _ := settings.Lookup(*s.value, item.Name()) // type and use are no settings
 			_, overridden := written[field.Name]
 			if syntax := field.Syntax(); !overridden && (syntax == settings.SQL || syntax == settings.Filter) {
-				written[field.Name] = strings.Join(strings.Fields(item.text), " ")
+				written[field.Name] = strings.Join(strings.Fields(item.Text), " ")
 			}
 		}
 	}

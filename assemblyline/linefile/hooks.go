@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/suggest"
 )
@@ -72,31 +73,31 @@ func isSignalName(script string) bool {
 
 // hooks is the form of a set of hooks, whose schema has that name.
 func (l *loader) hooks(definition string) form[hooks.Set] {
-	return form[hooks.Set]{shape{label: "hooks", schema: ref(definition)}, func(n *node) hooks.Set {
+	return form[hooks.Set]{shape{label: "hooks", schema: ref(definition)}, func(n *yamltree.Node) hooks.Set {
 		set := hooks.Set{}
-		for _, item := range l.entries(n) {
-			set[hooks.Point(item.name())] = l.hook(item)
-			if set[hooks.Point(item.name())] == nil {
+		for _, item := range l.check.Entries(n) {
+			set[hooks.Point(item.Name())] = l.hook(item)
+			if set[hooks.Point(item.Name())] == nil {
 				// A hook that has a fault still counts as there.
-				set[hooks.Point(item.name())] = assemblyline.Steps()
+				set[hooks.Point(item.Name())] = assemblyline.Steps()
 			}
 		}
 		return set
 	}}
 }
 
-func (l *loader) hook(n *node) hooks.Hook {
+func (l *loader) hook(n *yamltree.Node) hooks.Hook {
 	switch {
-	case n.isList() || n.isNull():
+	case n.IsList() || n.IsNull():
 		return assemblyline.Steps(l.steps().read(n)...)
-	case n.isMap():
-		l.reject(n, `%s: takes a script or a list of steps; start each step with "- ", or put the script in quotes`, n.name())
-	case slices.Contains(bareVerbs(), n.text):
+	case n.IsMap():
+		l.check.Reject(n, `%s: takes a script or a list of steps; start each step with "- ", or put the script in quotes`, n.Name())
+	case slices.Contains(bareVerbs(), n.Text):
 		return assemblyline.Steps(l.step(n))
-	case n.isText() && isWord(n.text) && n.text != "return" && !isSignalName(n.text):
-		l.reject(n, "the word %q alone does nothing; call it, or %s", n.text, suggest.Hint(n.text, bareVerbs()))
+	case n.IsText() && isWord(n.Text) && n.Text != "return" && !isSignalName(n.Text):
+		l.check.Reject(n, "the word %q alone does nothing; call it, or %s", n.Text, suggest.Hint(n.Text, bareVerbs()))
 	default:
-		return l.script().read(n)
+		return l.code.script().read(n)
 	}
 	return nil
 }
@@ -104,7 +105,7 @@ func (l *loader) hook(n *node) hooks.Hook {
 // loadScriptsFirst makes the script files run at the start of the line's first hook.
 func (l *loader) loadScriptsFirst() {
 	line := l.file.Line
-	if !l.loadsScripts {
+	if !l.code.hasFiles {
 		return
 	}
 	if line.Hooks == nil {
@@ -112,15 +113,15 @@ func (l *loader) loadScriptsFirst() {
 	}
 	own := line.Hooks[hooks.BeforeInitialize]
 	if own == nil {
-		line.Hooks[hooks.BeforeInitialize] = l.engine.Load()
+		line.Hooks[hooks.BeforeInitialize] = l.code.engine.Load()
 		return
 	}
-	n := l.root.get("hooks").get(string(hooks.BeforeInitialize))
+	n := l.doc.Root.Get("hooks").Get(string(hooks.BeforeInitialize))
 	steps := []assemblyline.Step{&assemblyline.Script{Hook: own}}
-	if n.isList() {
+	if n.IsList() {
 		// Reading them again repeats their faults, which are shown once. The engine's paths count the added step.
 		steps = l.steps().read(n)
-		n.items = slices.Insert(n.items, 0, n.start())
+		n.Items = slices.Insert(n.Items, 0, n.Start())
 	}
-	line.Hooks[hooks.BeforeInitialize] = assemblyline.Steps(slices.Insert(steps, 0, assemblyline.Step(&assemblyline.Script{Hook: l.engine.Load()}))...)
+	line.Hooks[hooks.BeforeInitialize] = assemblyline.Steps(slices.Insert(steps, 0, assemblyline.Step(&assemblyline.Script{Hook: l.code.engine.Load()}))...)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks/js"
 	"github.com/loopline/loopline/internal/redact"
@@ -32,32 +33,32 @@ func (p pieces) hostChooser() string {
 }
 
 // checkChosenHosts keeps a caller from having the line's credentials sent to a host of their own.
-func (l *loader) checkChosenHosts(owner *node, config connector.Connector, params *node) {
-	if !slices.ContainsFunc(settings.Secrets(config), l.isOwnSecret) && !givesSecret(params, config) {
+func (cs *connectors) checkChosenHosts(owner *yamltree.Node, config connector.Connector, params *yamltree.Node) {
+	if !slices.ContainsFunc(settings.Secrets(config), cs.vars.isOwnSecret) && !givesSecret(params, config) {
 		return
 	}
-	refuse := func(n *node, input string) {
+	refuse := func(n *yamltree.Node, input string) {
 		if input != "" {
-			l.reject(n, "%s: the input %s would choose the host that gets the connector's credentials; "+
-				"write the host in the line, as in https://api.example.com/${%[2]s} or https://${%[2]s}.example.com", n.name(), input)
+			cs.check.Reject(n, "%s: the input %s would choose the host that gets the connector's credentials; "+
+				"write the host in the line, as in https://api.example.com/${%[2]s} or https://${%[2]s}.example.com", n.Name(), input)
 		}
 	}
-	var walk func(n *node)
-	walk = func(n *node) {
-		refuse(n, l.hostChoosers[n])
-		for _, item := range n.items {
+	var walk func(n *yamltree.Node)
+	walk = func(n *yamltree.Node) {
+		refuse(n, cs.load.hostChoosers[n])
+		for _, item := range n.Items {
 			walk(item)
 		}
 	}
-	for n := owner; n != nil; n = n.base {
+	for n := owner; n != nil; n = n.Base {
 		walk(n)
 	}
 	if params == nil {
 		return
 	}
-	for _, param := range params.items {
-		if field, _ := settings.Lookup(config, param.name()); field.Syntax() == settings.URL {
-			l.eachVariableUse(param, "", func(n *node, use js.VarUse, v *variable) {
+	for _, param := range params.Items {
+		if field, _ := settings.Lookup(config, param.Name()); field.Syntax() == settings.URL {
+			cs.vars.eachUse(param, "", func(n *yamltree.Node, use js.VarUse, v *variable) {
 				refuse(n, slices.Concat(pieces{{text: use.Before}}, v.pieces, pieces{{text: use.After}}).hostChooser())
 			})
 		}
@@ -65,9 +66,9 @@ func (l *loader) checkChosenHosts(owner *node, config connector.Connector, param
 }
 
 // isOwnSecret leaves out what the caller has given.
-func (l *loader) isOwnSecret(secret string) bool {
+func (vs *variables) isOwnSecret(secret string) bool {
 	token := secret[strings.LastIndexByte(secret, ' ')+1:] // without a scheme such as Bearer
-	for _, given := range l.inputs {
+	for _, given := range vs.inputs {
 		if strings.Contains(given, token) {
 			return false
 		}
@@ -75,9 +76,9 @@ func (l *loader) isOwnSecret(secret string) bool {
 	return true
 }
 
-func givesSecret(params *node, config connector.Connector) bool {
-	return params != nil && slices.ContainsFunc(params.items, func(param *node) bool {
-		field, _ := settings.Lookup(config, param.name())
-		return field.Secret || redact.IsSecret(param.name())
+func givesSecret(params *yamltree.Node, config connector.Connector) bool {
+	return params != nil && slices.ContainsFunc(params.Items, func(param *yamltree.Node) bool {
+		field, _ := settings.Lookup(config, param.Name())
+		return field.Secret || redact.IsSecret(param.Name())
 	})
 }

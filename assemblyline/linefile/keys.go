@@ -5,8 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/suggest"
@@ -17,7 +16,7 @@ type key struct {
 	name, doc string
 	required  bool
 	shape
-	read func(*node)
+	read func(*yamltree.Node)
 }
 
 // shape describes a value to people and to editors.
@@ -31,17 +30,23 @@ type shape struct {
 // form is a shape together with the way to read it.
 type form[V any] struct {
 	shape
-	read func(*node) V
+	read func(*yamltree.Node) V
+}
+
+// forms makes the forms of simple values, and reads maps of keys.
+type forms struct {
+	check *yamltree.Checker
+	vars  *variables
 }
 
 // bind declares a key whose value is read into a field.
 func bind[V any](name string, into *V, f form[V], doc string) key {
-	return key{name: name, doc: doc, shape: f.shape, read: func(n *node) { *into = f.read(n) }}
+	return key{name: name, doc: doc, shape: f.shape, read: func(n *yamltree.Node) { *into = f.read(n) }}
 }
 
 // group declares a key whose value is a map of further keys.
-func (l *loader) group(name string, keys []key, doc string) key {
-	return key{name: name, doc: doc, shape: mapShape(keys), read: func(n *node) { l.readKeys(n, name, keys) }}
+func (fm *forms) group(name string, keys []key, doc string) key {
+	return key{name: name, doc: doc, shape: mapShape(keys), read: func(n *yamltree.Node) { fm.readKeys(n, name, keys) }}
 }
 
 func mapShape(keys []key) shape { return shape{label: "map", schema: keysSchema(keys), keys: keys} }
@@ -52,29 +57,29 @@ func required(k key) key {
 }
 
 // converted returns the form that reads as f does, and then converts.
-func converted[V, W any](f form[V], convert func(*node, V) W) form[W] {
-	return form[W]{f.shape, func(n *node) W { return convert(n, f.read(n)) }}
+func converted[V, W any](f form[V], convert func(*yamltree.Node, V) W) form[W] {
+	return form[W]{f.shape, func(n *yamltree.Node) W { return convert(n, f.read(n)) }}
 }
 
 // record is the form of a map that is read into a new T.
-func record[T any](l *loader, keys func(*T) []key) form[*T] {
-	return form[*T]{mapShape(keys(new(T))), func(n *node) *T {
+func record[T any](fm *forms, keys func(*T) []key) form[*T] {
+	return form[*T]{mapShape(keys(new(T))), func(n *yamltree.Node) *T {
 		value := new(T)
-		l.readKeys(n, n.name(), keys(value))
+		fm.readKeys(n, n.Name(), keys(value))
 		return value
 	}}
 }
 
 // optional is the form of a record that may also be just true, or false for none.
-func optional[T any](l *loader, keys func(*T) []key) form[*T] {
-	f := record(l, keys)
-	return form[*T]{shape{"boolean or map", anyOf(typed("boolean"), f.schema), f.keys}, func(n *node) *T {
+func optional[T any](fm *forms, keys func(*T) []key) form[*T] {
+	f := record(fm, keys)
+	return form[*T]{shape{"boolean or map", anyOf(typed("boolean"), f.schema), f.keys}, func(n *yamltree.Node) *T {
 		switch {
-		case n.isMap():
+		case n.IsMap():
 			return f.read(n)
-		case n.tag != "!!bool":
-			l.wrong(n, "true, false or a map")
-		case l.flag().read(n):
+		case n.Tag != "!!bool":
+			fm.check.Wrong(n, "true, false or a map")
+		case fm.flag().read(n):
 			return new(T)
 		}
 		return nil
@@ -90,117 +95,113 @@ func keyNames(keys []key) []string {
 }
 
 // readKeys reads a map's keys in the order of the table. The owner is what messages call the map.
-func (l *loader) readKeys(n *node, owner string, keys []key) {
+func (fm *forms) readKeys(n *yamltree.Node, owner string, keys []key) {
 	names := keyNames(keys)
-	for _, item := range l.entries(n) {
-		if !slices.Contains(names, item.name()) {
-			l.fault(item.key, "unknown key %q in %s; %s", item.name(), owner, keyHint(item, names))
-			n.excused = append(n.excused, suggest.Nearest(item.name(), names))
+	for _, item := range fm.check.Entries(n) {
+		if !slices.Contains(names, item.Name()) {
+			fm.check.Fault(item.Key, "unknown key %q in %s; %s", item.Name(), owner, keyHint(item, names))
+			n.Excused = append(n.Excused, suggest.Nearest(item.Name(), names))
 		}
 	}
 	for _, k := range keys {
-		if value := n.get(k.name); value != nil {
+		if value := n.Get(k.name); value != nil {
 			k.read(value)
-			if value.rejected {
-				n.excused = append(n.excused, k.name)
+			if value.Rejected {
+				n.Excused = append(n.Excused, k.name)
 			}
-		} else if k.required && !n.rejected && !slices.Contains(n.excused, k.name) {
-			l.fault(n.start(), "%s needs %q", owner, k.name)
-			n.excused = append(n.excused, k.name)
+		} else if k.required && !n.Rejected && !slices.Contains(n.Excused, k.name) {
+			fm.check.Fault(n.Start(), "%s needs %q", owner, k.name)
+			n.Excused = append(n.Excused, k.name)
 		}
 	}
 }
 
 // keyHint helps with an unknown key, which inside {} may be the rest of a value that a comma cut.
-func keyHint(item *node, names []string) string {
-	if item.inFlow && item.isNull() && item.text == "" {
+func keyHint(item *yamltree.Node, names []string) string {
+	if item.InFlow && item.IsNull() && item.Text == "" {
 		return "inside {} a colon needs a space after it, and a value with a comma needs quotes"
 	}
-	return suggest.Hint(item.name(), names)
+	return suggest.Hint(item.Name(), names)
 }
 
-// entries returns the values of a map. An empty value is an empty map.
-func (l *loader) entries(n *node) []*node {
-	if !n.isMap() && !n.isNull() {
-		l.wrong(n, "a map")
-		return nil
-	}
-	return n.items
-}
-
-// scalar returns a single value as it is written.
-func (l *loader) scalar(n *node, wanted string) (string, bool) {
-	if n.kind != yaml.ScalarNode || n.isNull() {
-		l.wrong(n, wanted)
-	}
-	return n.text, !n.rejected
-}
-
-func (l *loader) text() form[string] {
-	return form[string]{shape{label: "text", schema: typed("string", "number")}, func(n *node) string {
-		text, _ := l.scalar(n, "text")
+func (fm *forms) text() form[string] {
+	return form[string]{shape{label: "text", schema: typed("string", "number")}, func(n *yamltree.Node) string {
+		text, _ := fm.check.Scalar(n, "text")
 		return text
 	}}
 }
 
 // expanded is text in which ${...} is replaced.
-func (l *loader) expanded() form[string] { return l.expandedAs("") }
+func (fm *forms) expanded() form[string] { return fm.expandedAs("") }
 
 // word is one of a few words, which the engine checks.
-func word[W ~string](l *loader, words ...string) form[W] {
-	return form[W]{shape{label: strings.Join(words, ", "), schema: object{"enum": words}}, func(n *node) W { return W(l.text().read(n)) }}
+func word[W ~string](fm *forms, words ...string) form[W] {
+	return form[W]{shape{label: strings.Join(words, ", "), schema: object{"enum": words}}, func(n *yamltree.Node) W { return W(fm.text().read(n)) }}
 }
 
-func (l *loader) names() form[[]string] {
-	s := shape{label: "text or list", schema: anyOf(l.text().schema, listOf(l.text().schema))}
-	return form[[]string]{s, func(n *node) []string {
+func (fm *forms) names() form[[]string] {
+	s := shape{label: "text or list", schema: anyOf(fm.text().schema, listOf(fm.text().schema))}
+	return form[[]string]{s, func(n *yamltree.Node) []string {
 		var names []string
-		for _, item := range n.oneOrMore() {
-			names = append(names, l.text().read(item))
+		for _, item := range n.OneOrMore() {
+			names = append(names, fm.text().read(item))
 		}
 		return names
 	}}
 }
 
 // plain is the form of a value that is read like a connector's setting of the same Go type.
-func plain[V any](l *loader, label string, schema object) form[V] {
-	return form[V]{shape{label: label, schema: schema}, func(n *node) (value V) {
-		text, ok := l.scalar(n, "one "+label)
+func plain[V any](fm *forms, label string, schema object) form[V] {
+	return form[V]{shape{label: label, schema: schema}, func(n *yamltree.Node) (value V) {
+		text, ok := fm.check.Scalar(n, "one "+label)
 		if !ok {
 			return value
 		}
 		value, err := settings.Read[V](entry.Text(text))
 		if err != nil {
-			l.reject(n, "%s: %v", n.name(), err)
+			fm.check.Reject(n, "%s: %v", n.Name(), err)
 		} else if text == "" {
-			l.wrong(n, "one "+label)
+			fm.check.Wrong(n, "one "+label)
 		}
 		return value
 	}}
 }
 
-func (l *loader) flag() form[bool] { return plain[bool](l, "boolean", typed("boolean")) }
+func (fm *forms) flag() form[bool] { return plain[bool](fm, "boolean", typed("boolean")) }
 
-func (l *loader) negated() form[bool] {
-	return converted(l.flag(), func(_ *node, on bool) bool { return !on })
+func (fm *forms) negated() form[bool] {
+	return converted(fm.flag(), func(_ *yamltree.Node, on bool) bool { return !on })
 }
 
-func (l *loader) integer() form[int] { return plain[int](l, "integer", typed("integer")) }
+func (fm *forms) integer() form[int] { return plain[int](fm, "integer", typed("integer")) }
 
-func (l *loader) atLeast(least int) form[int] {
-	return converted(plain[int](l, "integer", object{"type": "integer", "minimum": least}), func(n *node, value int) int {
+func (fm *forms) atLeast(least int) form[int] {
+	return converted(plain[int](fm, "integer", object{"type": "integer", "minimum": least}), func(n *yamltree.Node, value int) int {
 		if value < least {
-			l.reject(n, "%s: must be %d or more, not %d", n.name(), least, value)
+			fm.check.Reject(n, "%s: must be %d or more, not %d", n.Name(), least, value)
 		}
 		return value
 	})
 }
 
-func (l *loader) duration() form[time.Duration] {
-	return converted(plain[time.Duration](l, "duration", typed("string")), func(n *node, value time.Duration) time.Duration {
+func (fm *forms) duration() form[time.Duration] {
+	return converted(plain[time.Duration](fm, "duration", typed("string")), func(n *yamltree.Node, value time.Duration) time.Duration {
 		if value <= 0 {
-			l.reject(n, "%s: must be more than zero", n.name())
+			fm.check.Reject(n, "%s: must be more than zero", n.Name())
 		}
 		return value
 	})
+}
+
+func (fm *forms) literal() form[entry.Value] {
+	return form[entry.Value]{shape{label: "literal", schema: object{}}, func(n *yamltree.Node) entry.Value { return fm.check.ValueOf(n, fm.check.Exact) }}
+}
+
+// nothing is the object of a verb that needs none, for a step that has other keys.
+func (fm *forms) nothing() key {
+	return key{shape: shape{label: "nothing", schema: object{"enum": []any{nil, true}}}, read: func(n *yamltree.Node) {
+		if !n.IsNull() && n.Text != "true" {
+			fm.check.Wrong(n, "no value")
+		}
+	}}
 }

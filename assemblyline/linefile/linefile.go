@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/assemblyline/state"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -83,24 +84,24 @@ func (r Registry) Load(path string, options Options) (*File, error) {
 		options.LookupEnv = os.LookupEnv
 	}
 	all := &load{
-		registry: r, firstName: path, lookupEnv: options.LookupEnv, placeholders: options.Placeholders,
-		budget: maxNodes, digest: sha256.New(), uses: map[*connector.Connector]string{},
-		filters: map[string]string{}, hostChoosers: map[*node]string{},
+		registry: r, check: yamltree.NewChecker(path), lookupEnv: options.LookupEnv, placeholders: options.Placeholders,
+		digest: sha256.New(), uses: map[*connector.Connector]string{},
+		filters: map[string]string{}, hostChoosers: map[*yamltree.Node]string{},
 	}
 	l, err := all.open(path, nil)
 	if err != nil {
 		return nil, err
 	}
-	l.overrides, l.inputs = map[string]string{}, options.Inputs
-	maps.Copy(l.overrides, options.Set)
-	maps.Copy(l.overrides, options.Inputs)
-	if l.readFile() && all.budget >= 0 {
-		all.place(l.root, l.file.Line.Check())
+	l.vars.overrides, l.vars.inputs = map[string]string{}, options.Inputs
+	maps.Copy(l.vars.overrides, options.Set)
+	maps.Copy(l.vars.overrides, options.Inputs)
+	if l.readFile() && !all.check.IsOverBudget() {
+		all.check.Place(l.doc.Root, l.file.Line.Check())
 	}
-	if len(all.faults) > 0 {
-		return nil, all.sortedFaults()
+	if faults := all.check.Faults(); len(faults) > 0 {
+		return nil, faults
 	}
-	l.file.Line.Uses, l.file.Line.Filters, l.file.Line.Secrets = all.uses, all.filters, all.secrets
+	l.file.Line.Uses, l.file.Line.Filters, l.file.Line.Secrets = all.uses, all.filters, all.check.Secrets
 	l.file.Paths, l.file.Digest = all.paths, hex.EncodeToString(all.digest.Sum(nil))
 	return &l.file, nil
 }

@@ -15,19 +15,14 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/loopline/loopline/assemblyline"
-	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/hooks/js"
 )
 
 const (
 	maxFileSize = 16 << 20
-	// maxNodes bounds what anchors, variables and called files expand to, and bytesPerNode of text count as one node.
-	maxNodes     = 500_000
-	bytesPerNode = 128
-	// fileCost is what reading one more file counts as.
+	// fileCost is what reading one more file takes from the budget of nodes.
 	fileCost     = 100
-	maxNesting   = 200
 	maxCallDepth = 16
 )
 
@@ -35,45 +30,44 @@ const (
 type load struct {
 	registry  Registry
 	lookupEnv func(string) (string, bool)
-	firstName string
-	budget    int
-	faults    report.Faults
+	check     *yamltree.Checker
 	paths     []string
 	digest    hash.Hash
-
-	// secrets are the values of files, and of variables and environment variables with secret names.
-	secrets []string
 
 	placeholders bool
 	uses         map[*connector.Connector]string
 	filters      map[string]string
 	// hostChoosers has, for a URL, the caller's input that chooses its host.
-	hostChoosers map[*node]string
+	hostChoosers map[*yamltree.Node]string
 	// unnamed counts the connectors that were given a name of their own.
 	unnamed int
 }
 
-// loader reads one file.
+// loader builds the line of one file, from the tables of its keys and steps.
 type loader struct {
-	*load
+	load   *load
+	check  *yamltree.Checker
 	caller *loader
-	// name is the file's path as messages show it, and path the absolute one.
-	name, path string
-	lines      []string
-	cursor     cursor
-	root       *node
-
-	// overrides has the values that are set for variables, and inputs those of them that a caller gave.
-	overrides, inputs map[string]string
-
-	variables  map[string]*variable
-	connectors map[string]*namedConnector
-	sites      []site
-	engine     *js.Engine
-	// loadsScripts is set if the file names script files.
-	loadsScripts bool
-
+	// path is the file's absolute path.
+	path string
+	doc  *yamltree.Document
 	file File
+
+	vars       *variables
+	forms      *forms
+	code       *scripts
+	connectors *connectors
+	maps       *mapForms
+}
+
+func (all *load) newLoader(caller *loader, path string, doc *yamltree.Document) *loader {
+	l := &loader{load: all, check: all.check, caller: caller, path: path, doc: doc}
+	l.vars = &variables{load: all, check: all.check, doc: doc}
+	l.forms = &forms{check: all.check, vars: l.vars}
+	l.code = &scripts{load: all, check: all.check, doc: doc}
+	l.connectors = &connectors{load: all, check: all.check, doc: doc, vars: l.vars, forms: l.forms}
+	l.maps = &mapForms{check: all.check, forms: l.forms, code: l.code, connectors: l.connectors}
+	return l
 }
 
 func (all *load) open(name string, caller *loader) (*loader, error) {
@@ -81,7 +75,7 @@ func (all *load) open(name string, caller *loader) (*loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &loader{load: all, caller: caller, name: name, path: path, lines: strings.Split(text, "\n")}, nil
+	return all.newLoader(caller, path, yamltree.NewDocument(all.check, name, text)), nil
 }
 
 // readSource reads a file that is part of the line.
@@ -119,79 +113,61 @@ func readText(name string) (text string, err error) {
 	return string(data), err
 }
 
-// beside resolves a path that the file names.
-func (l *loader) beside(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(l.name), path)
-}
-
-// spend takes from the budget of nodes, and reports whether there was enough.
-func (all *load) spend(at *node, nodes int) bool {
-	if all.budget < 0 {
-		return false
-	}
-	all.budget -= nodes
-	if all.budget < 0 {
-		all.fault(at, "the line is too large: with its anchors, variables and called files it has over %d values", maxNodes)
-	}
-	return all.budget >= 0
-}
-
 // readFile builds the line, and reports false if there is none to check.
 func (l *loader) readFile() bool {
 	base := filepath.Base(l.path)
 	l.file.Line = &assemblyline.Line{
-		Name: strings.TrimSuffix(base, filepath.Ext(base)), Dir: filepath.Dir(l.path), Parsers: l.registry.Parsers,
+		Name: strings.TrimSuffix(base, filepath.Ext(base)), Dir: filepath.Dir(l.path), Parsers: l.load.registry.Parsers,
 	}
-	l.root = l.parse()
-	if l.root == nil {
+	if !l.doc.Parse() {
 		return false
 	}
-	l.startScripts(nil)
-	if l.engine == nil {
+	l.code.start(nil)
+	if l.code.engine == nil {
 		return false
 	}
-	l.readKeys(l.root, "a line file", l.fileKeys())
-	l.checkOverrides()
-	l.checkUnusedConnectors()
-	l.checkJoinedInputs()
-	l.nameConnectors()
+	l.forms.readKeys(l.doc.Root, "a line file", l.fileKeys())
+	l.vars.checkOverrides()
+	l.connectors.checkUnused()
+	if len(l.file.Inputs) > 0 {
+		l.connectors.checkJoinedInputs()
+	}
+	l.file.Connectors = l.connectors.byName()
+	l.connectors.noteNames()
 	l.loadScriptsFirst()
-	if l.root.get("state") == nil {
-		l.file.Line.State = l.openState(l.root, defaultState)
+	if l.doc.Root.Get("state") == nil {
+		l.file.Line.State = l.openState(l.doc.Root, defaultState)
 	}
 	return true
 }
 
 // calledLine reads the file that a "line" step names.
-func (l *loader) calledLine(n *node) *assemblyline.Line {
-	name, ok := l.scalar(n, "the path of a line file")
-	if !ok || !l.spend(n, fileCost) {
+func (l *loader) calledLine(n *yamltree.Node) *assemblyline.Line {
+	name, ok := l.check.Scalar(n, "the path of a line file")
+	if !ok || !l.check.Spend(n, fileCost) {
 		return nil
 	}
-	called, err := l.open(l.beside(name), l)
+	called, err := l.load.open(l.doc.Beside(name), l)
 	if err != nil {
-		l.reject(n, "%v", err)
+		l.check.Reject(n, "%v", err)
 		return nil
 	}
-	chain := []string{called.name}
+	chain := []string{called.doc.Name}
 	for caller := l; caller != nil; caller = caller.caller {
-		chain = slices.Insert(chain, 0, caller.name)
+		chain = slices.Insert(chain, 0, caller.doc.Name)
 		if caller.path == called.path {
-			l.reject(n, "the lines call each other without end: %s", strings.Join(chain, " -> "))
+			l.check.Reject(n, "the lines call each other without end: %s", strings.Join(chain, " -> "))
 			return nil
 		}
 	}
 	if len(chain)-1 > maxCallDepth {
-		l.reject(n, "lines call each other more than %d deep", maxCallDepth)
+		l.check.Reject(n, "lines call each other more than %d deep", maxCallDepth)
 		return nil
 	}
 	if !called.readFile() {
-		n.rejected = true
+		n.Rejected = true
 		return nil
 	}
-	n.base = called.root
+	n.Base = called.doc.Root
 	return called.file.Line
 }

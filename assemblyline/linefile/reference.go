@@ -72,7 +72,7 @@ func writeMaps(p *referencePage, l *loader) {
 	item := &assemblyline.Item{}
 	p.heading("##", "Maps and links")
 	p.paragraph("An attribute map lists `target: expression`, evaluated in the order written. A YAML number, boolean, date or list is a\nliteral. In its long form, an item is a map of these keys:")
-	p.list(keyTerms(slices.Concat(l.itemLongKeys(item), l.starKeys(item))))
+	p.list(keyTerms(slices.Concat(l.maps.itemLongKeys(item), l.maps.starKeys(item))))
 	var names []string
 	for _, operator := range operators() {
 		names = append(names, string(operator))

@@ -55,12 +55,16 @@ func keysSchema(keys []key) object {
 }
 
 // describer returns a loader that reads nothing, for its tables of keys.
-func describer() *loader { return &loader{load: &load{}, file: File{Line: &assemblyline.Line{}}} }
+func describer() *loader {
+	l := new(load).newLoader(nil, "", nil)
+	l.file.Line = &assemblyline.Line{}
+	return l
+}
 
 // Schema returns the JSON Schema of line files that use this registry, for editors.
 func (r Registry) Schema() ([]byte, error) {
 	l := describer()
-	value := l.values().schema
+	value := l.code.values().schema
 	operands := object{}
 	for _, operator := range operators() {
 		operands[string(operator)] = value
@@ -69,8 +73,8 @@ func (r Registry) Schema() ([]byte, error) {
 	item := &assemblyline.Item{}
 	attributeMap := object{
 		"type":                 "object",
-		"properties":           object{"*": anyOf(typed("boolean"), keysSchema(l.starKeys(item)))},
-		"additionalProperties": anyOf(value, keysSchema(l.itemLongKeys(item))),
+		"properties":           object{"*": anyOf(typed("boolean"), keysSchema(l.maps.starKeys(item)))},
+		"additionalProperties": anyOf(value, keysSchema(l.maps.itemLongKeys(item))),
 	}
 
 	schema := keysSchema(l.fileKeys())

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/internal/suggest"
 )
 
@@ -50,20 +51,20 @@ func (v verb) keys(parts stepKeys) []key {
 // commonKeys are those of every step.
 func (l *loader) commonKeys(name *string, enabled *bool) []key {
 	return []key{
-		bind("name", name, l.text(), "The step's name, unique in the line. An unnamed step is listed by its verb and position."),
-		bind("description", new(string), l.text(), "What the step is for."),
-		bind("enabled", enabled, l.flag(), "`false` keeps the step from running. It is still checked."),
+		bind("name", name, l.forms.text(), "The step's name, unique in the line. An unnamed step is listed by its verb and position."),
+		bind("description", new(string), l.forms.text(), "What the step is for."),
+		bind("enabled", enabled, l.forms.flag(), "`false` keeps the step from running. It is still checked."),
 	}
 }
 
 func (l *loader) steps() form[[]assemblyline.Step] {
-	return form[[]assemblyline.Step]{shape{label: "steps", schema: ref("steps")}, func(n *node) []assemblyline.Step {
-		if !n.isList() && !n.isNull() {
-			l.wrong(n, `a list of steps, each after a "- "`)
+	return form[[]assemblyline.Step]{shape{label: "steps", schema: ref("steps")}, func(n *yamltree.Node) []assemblyline.Step {
+		if !n.IsList() && !n.IsNull() {
+			l.check.Wrong(n, `a list of steps, each after a "- "`)
 			return nil
 		}
-		steps := make([]assemblyline.Step, len(n.items))
-		for i, item := range n.items {
+		steps := make([]assemblyline.Step, len(n.Items))
+		for i, item := range n.Items {
 			steps[i] = l.step(item)
 		}
 		return steps
@@ -71,13 +72,13 @@ func (l *loader) steps() form[[]assemblyline.Step] {
 }
 
 // step returns nil for a step that it rejects.
-func (l *loader) step(n *node) assemblyline.Step {
+func (l *loader) step(n *yamltree.Node) assemblyline.Step {
 	all := verbs()
-	if n.isText() {
+	if n.IsText() {
 		return l.bareStep(n, all)
 	}
-	if !n.isMap() {
-		l.wrong(n, "a step")
+	if !n.IsMap() {
+		l.check.Wrong(n, "a step")
 		return nil
 	}
 	v, ok := l.verbOf(n, all)
@@ -86,46 +87,46 @@ func (l *loader) step(n *node) assemblyline.Step {
 	}
 	parts, enabled := v.declare(l), true
 	keys := slices.Concat(v.keys(parts), l.commonKeys(parts.name, &enabled))
-	n.items = slices.DeleteFunc(n.items, func(item *node) bool {
-		_, isVerb := findVerb(all, item.name())
-		extra := isVerb && !slices.Contains(keyNames(keys), item.name())
+	n.Items = slices.DeleteFunc(n.Items, func(item *yamltree.Node) bool {
+		_, isVerb := findVerb(all, item.Name())
+		extra := isVerb && !slices.Contains(keyNames(keys), item.Name())
 		if extra {
-			l.fault(item.key, `a step has one verb, and this has both %q and %q; start another step with "- "`, v.name, item.name())
+			l.check.Fault(item.Key, `a step has one verb, and this has both %q and %q; start another step with "- "`, v.name, item.Name())
 		}
 		return extra
 	})
-	l.readKeys(n, "the "+v.name+" step", keys)
+	l.forms.readKeys(n, "the "+v.name+" step", keys)
 	if !enabled {
 		return assemblyline.Disabled(parts.step)
 	}
 	return parts.step
 }
 
-func (l *loader) bareStep(n *node, all []verb) assemblyline.Step {
-	v, ok := findVerb(all, n.text)
+func (l *loader) bareStep(n *yamltree.Node, all []verb) assemblyline.Step {
+	v, ok := findVerb(all, n.Text)
 	switch {
 	case ok && v.bare:
 		return v.declare(l).step
 	case ok:
-		l.reject(n, "the %s step needs its object: %s: ...", v.name, v.name)
-	case isWord(n.text) && !slices.Contains(scriptSignals(), n.text):
-		l.reject(n, "unknown step %q; %s", n.text, suggest.Hint(n.text, verbNames(all)))
-	case isWord(n.text):
-		l.reject(n, "%s is no step; write script: system.%s()", n.text, n.text)
+		l.check.Reject(n, "the %s step needs its object: %s: ...", v.name, v.name)
+	case isWord(n.Text) && !slices.Contains(scriptSignals(), n.Text):
+		l.check.Reject(n, "unknown step %q; %s", n.Text, suggest.Hint(n.Text, verbNames(all)))
+	case isWord(n.Text):
+		l.check.Reject(n, "%s is no step; write script: system.%s()", n.Text, n.Text)
 	default:
-		l.reject(n, "a step starts with its verb; for JavaScript, write script: ...")
+		l.check.Reject(n, "a step starts with its verb; for JavaScript, write script: ...")
 	}
 	return nil
 }
 
 // verbOf finds a step's verb. It takes a misspelt one as meant, so that the rest of the step is checked too.
-func (l *loader) verbOf(n *node, all []verb) (verb, bool) {
+func (l *loader) verbOf(n *yamltree.Node, all []verb) (verb, bool) {
 	// A loop has a key "delta" too.
-	if n.get("loop") != nil {
+	if n.Get("loop") != nil {
 		return findVerb(all, "loop")
 	}
-	for _, item := range n.items {
-		if v, ok := findVerb(all, item.name()); ok {
+	for _, item := range n.Items {
+		if v, ok := findVerb(all, item.Name()); ok {
 			return v, true
 		}
 	}
@@ -133,14 +134,14 @@ func (l *loader) verbOf(n *node, all []verb) (verb, bool) {
 	for _, v := range all {
 		known = append(known, keyNames(v.declare(l).others)...)
 	}
-	i := slices.IndexFunc(n.items, func(item *node) bool { return !slices.Contains(known, item.name()) })
+	i := slices.IndexFunc(n.Items, func(item *yamltree.Node) bool { return !slices.Contains(known, item.Name()) })
 	if i < 0 {
-		l.reject(n, "this step has no verb; %s", suggest.Hint("", verbNames(all)))
+		l.check.Reject(n, "this step has no verb; %s", suggest.Hint("", verbNames(all)))
 		return verb{}, false
 	}
-	typed := n.items[i].key
-	l.fault(typed, "unknown step %q; %s", typed.text, suggest.Hint(typed.text, verbNames(all)))
-	typed.text = suggest.Nearest(typed.text, verbNames(all))
-	n.rejected = typed.text == ""
-	return findVerb(all, typed.text)
+	typed := n.Items[i].Key
+	l.check.Fault(typed, "unknown step %q; %s", typed.Text, suggest.Hint(typed.Text, verbNames(all)))
+	typed.Text = suggest.Nearest(typed.Text, verbNames(all))
+	n.Rejected = typed.Text == ""
+	return findVerb(all, typed.Text)
 }

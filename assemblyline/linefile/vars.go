@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/redact"
 	"github.com/loopline/loopline/internal/settings"
@@ -12,24 +13,35 @@ import (
 	"github.com/loopline/loopline/internal/yamlvalue"
 )
 
+// variables works out a file's vars, and replaces each ${...} with them or the environment.
+type variables struct {
+	load  *load
+	check *yamltree.Checker
+	doc   *yamltree.Document
+
+	byName map[string]*variable
+	// overrides has the values that are set for variables, and inputs those of them that a caller gave.
+	overrides, inputs map[string]string
+}
+
 // variable is an item of "vars". It is worked out when it is first needed, so that one can use another in any order.
 type variable struct {
-	node  *node
+	node  *yamltree.Node
 	value entry.Value
 	// pieces are the value's text or, for a list or a map, its texts one after another.
 	pieces        pieces
 	started, done bool
 }
 
-func (l *loader) vars() form[map[string]entry.Value] {
-	return form[map[string]entry.Value]{shape{label: "map", schema: typed("object", "null")}, func(n *node) map[string]entry.Value {
-		l.variables = map[string]*variable{}
-		for _, item := range l.entries(n) {
-			l.variables[item.name()] = &variable{node: item}
+func (vs *variables) form() form[map[string]entry.Value] {
+	return form[map[string]entry.Value]{shape{label: "map", schema: typed("object", "null")}, func(n *yamltree.Node) map[string]entry.Value {
+		vs.byName = map[string]*variable{}
+		for _, item := range vs.check.Entries(n) {
+			vs.byName[item.Name()] = &variable{node: item}
 		}
 		values := map[string]entry.Value{}
-		for _, item := range l.entries(n) {
-			values[item.name()] = l.variable(item.name()).value
+		for _, item := range vs.check.Entries(n) {
+			values[item.Name()] = vs.variable(item.Name()).value
 		}
 		return values
 	}}
@@ -37,44 +49,44 @@ func (l *loader) vars() form[map[string]entry.Value] {
 
 // variable returns nil for a name that is not declared, and for a variable inside its own value: there the name is the
 // environment's.
-func (l *loader) variable(name string) *variable {
-	v := l.variables[name]
+func (vs *variables) variable(name string) *variable {
+	v := vs.byName[name]
 	if v == nil || v.started && !v.done {
 		return nil
 	}
 	if !v.started {
 		v.started = true
-		if text, ok := l.overrides[name]; ok {
-			v.value = l.override(v.node, text)
+		if text, ok := vs.overrides[name]; ok {
+			v.value = vs.override(v.node, text)
 		} else {
-			v.value = l.valueOf(v.node, func(n *node) entry.Value {
-				value, expanded := l.expandExact(n)
+			v.value = vs.check.ValueOf(v.node, func(n *yamltree.Node) entry.Value {
+				value, expanded := vs.expandExact(n)
 				v.pieces = append(v.pieces, expanded...)
 				return value
 			})
 		}
-		if _, given := l.inputs[name]; l.isInput(name) {
+		if _, given := vs.inputs[name]; vs.isInput(name) {
 			v.pieces = inputPieces(v.value, piece{input: name, given: given})
 		} else if v.pieces.firstInput() < 0 {
 			v.pieces = pieces{{text: v.value.String()}}
 		}
-		l.secrets = redact.GatherNamed(l.secrets, name, v.value)
+		vs.check.Secrets = redact.GatherNamed(vs.check.Secrets, name, v.value)
 		v.done = true
 	}
 	return v
 }
 
 // override reads text as the type of a variable's default.
-func (l *loader) override(n *node, text string) entry.Value {
-	value, err := l.readAs(l.valueOf(n, l.exact).Kind(), text)
+func (vs *variables) override(n *yamltree.Node, text string) entry.Value {
+	value, err := readAs(vs.check.ValueOf(n, vs.check.Exact).Kind(), text)
 	if err != nil {
-		l.secrets = redact.GatherNamed(l.secrets, n.name(), entry.Text(text))
-		l.reject(n, "the value set for %s: %v", n.name(), err)
+		vs.check.Secrets = redact.GatherNamed(vs.check.Secrets, n.Name(), entry.Text(text))
+		vs.check.Reject(n, "the value set for %s: %v", n.Name(), err)
 	}
 	return value
 }
 
-func (l *loader) readAs(kind entry.Kind, text string) (entry.Value, error) {
+func readAs(kind entry.Kind, text string) (entry.Value, error) {
 	trimmed := strings.TrimSpace(text)
 	switch {
 	case kind == entry.KindText || kind == entry.KindNull:
@@ -82,7 +94,7 @@ func (l *loader) readAs(kind entry.Kind, text string) (entry.Value, error) {
 	case kind == entry.KindBytes:
 		return entry.Bytes([]byte(text)), nil
 	case kind == entry.KindList || kind == entry.KindNested:
-		return l.readComposite(kind, text)
+		return readComposite(kind, text)
 	case trimmed == "":
 		return entry.Value{}, fmt.Errorf("is empty, and the default is of type %s", kind)
 	case kind == entry.KindBool:
@@ -108,7 +120,7 @@ func (l *loader) readAs(kind entry.Kind, text string) (entry.Value, error) {
 }
 
 // readComposite reads a list or a map as YAML, and so as JSON too. A list may leave out its brackets.
-func (l *loader) readComposite(kind entry.Kind, text string) (entry.Value, error) {
+func readComposite(kind entry.Kind, text string) (entry.Value, error) {
 	example := "takes a map such as {a: 1, b: 2}"
 	if kind == entry.KindList {
 		example = "takes a list such as [a, b]"
@@ -116,53 +128,48 @@ func (l *loader) readComposite(kind entry.Kind, text string) (entry.Value, error
 			text = "[" + text + "]"
 		}
 	}
-	apart := &loader{load: &load{budget: maxNodes}, lines: strings.Split(text, "\n")}
-	if documents, _ := parseYAML(apart.lines); len(documents) == 1 {
-		if n := apart.convert(documents[0], 0, false); n != nil {
-			if value := apart.valueOf(n, apart.exact); value.Kind() == kind && len(apart.faults) == 0 {
-				return value, nil
-			}
-		}
+	if value, ok := yamltree.ParseValue(text); ok && value.Kind() == kind {
+		return value, nil
 	}
 	return entry.Value{}, errors.New(example)
 }
 
-func (l *loader) checkOverrides() {
-	at := l.root
-	if vars := l.root.get("vars"); vars != nil {
-		at = vars.key
+func (vs *variables) checkOverrides() {
+	at := vs.doc.Root
+	if vars := vs.doc.Root.Get("vars"); vars != nil {
+		at = vars.Key
 	}
-	for _, name := range sortedKeys(l.overrides) {
-		if l.variables[name] == nil {
-			l.fault(at, "cannot set %q, as vars does not declare it; %s", name, suggest.Hint(name, sortedKeys(l.variables)))
-		} else if _, given := l.inputs[name]; given && !l.isInput(name) {
-			l.fault(at, "cannot set %q, as inputs does not list it", name)
+	for _, name := range sortedKeys(vs.overrides) {
+		if vs.byName[name] == nil {
+			vs.check.Fault(at, "cannot set %q, as vars does not declare it; %s", name, suggest.Hint(name, sortedKeys(vs.byName)))
+		} else if _, given := vs.inputs[name]; given && !vs.isInput(name) {
+			vs.check.Fault(at, "cannot set %q, as inputs does not list it", name)
 		}
 	}
 }
 
 // expandExact reads a single value with its type, and expands it if it is text.
-func (l *loader) expandExact(n *node) (entry.Value, pieces) {
-	if !n.isText() {
-		return l.exact(n), nil
+func (vs *variables) expandExact(n *yamltree.Node) (entry.Value, pieces) {
+	if !n.IsText() {
+		return vs.check.Exact(n), nil
 	}
-	return l.expandText(n)
+	return vs.expandText(n)
 }
 
 // expandText reads a single value as text. One that is nothing but ${name} is that variable, with its type.
-func (l *loader) expandText(n *node) (entry.Value, pieces) {
-	if name, ok := strings.CutPrefix(n.text, "${"); ok && strings.HasSuffix(name, "}") {
-		if v := l.variable(name[:len(name)-1]); v != nil && l.spend(n, v.pieces.cost()) {
-			n.rejected = n.rejected || v.node.rejected
+func (vs *variables) expandText(n *yamltree.Node) (entry.Value, pieces) {
+	if name, ok := strings.CutPrefix(n.Text, "${"); ok && strings.HasSuffix(name, "}") {
+		if v := vs.variable(name[:len(name)-1]); v != nil && vs.check.Spend(n, v.pieces.cost()) {
+			n.Rejected = n.Rejected || v.node.Rejected
 			return v.value, v.pieces
 		}
 	}
-	expanded := l.pieces(n, n.text)
+	expanded := vs.pieces(n, n.Text)
 	return entry.Text(expanded.String()), expanded
 }
 
 // pieces replaces each ${...} in text, which stands in n. What it puts in is not expanded again.
-func (l *loader) pieces(n *node, text string) (out pieces) {
+func (vs *variables) pieces(n *yamltree.Node, text string) (out pieces) {
 	for {
 		before, after, found := strings.Cut(text, "${")
 		if !found {
@@ -174,11 +181,11 @@ func (l *loader) pieces(n *node, text string) (out pieces) {
 		}
 		end := closingBrace(after)
 		if end < 0 {
-			l.reject(n, "a ${ is never closed, or is nested too deep; write $${ for the characters themselves")
+			vs.check.Reject(n, "a ${ is never closed, or is nested too deep; write $${ for the characters themselves")
 			return nil
 		}
-		value := l.substitute(n, after[:end])
-		if !l.spend(n, value.cost()) {
+		value := vs.substitute(n, after[:end])
+		if !vs.check.Spend(n, value.cost()) {
 			return nil
 		}
 		out, text = append(append(out, piece{text: before}), value...), after[end+1:]
@@ -191,7 +198,7 @@ func (p pieces) cost() int {
 	for _, part := range p {
 		size += len(part.text)
 	}
-	return len(p) + size/bytesPerNode
+	return len(p) + size/yamltree.BytesPerNode
 }
 
 func closingBrace(text string) int {
@@ -212,19 +219,19 @@ func closingBrace(text string) int {
 }
 
 // substitute returns the value of what stands between ${ and }.
-func (l *loader) substitute(n *node, reference string) pieces {
+func (vs *variables) substitute(n *yamltree.Node, reference string) pieces {
 	if path, ok := strings.CutPrefix(reference, "file:"); ok && !strings.HasPrefix(path, "-") {
-		if l.placeholders {
+		if vs.load.placeholders {
 			return placeholder(n, reference)
 		}
-		return pieces{{text: l.readSecret(n, path)}}
+		return pieces{{text: vs.readSecret(n, path)}}
 	}
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
-	text, set := l.lookupEnv(name)
+	text, set := vs.load.lookupEnv(name)
 	value := pieces{{text: text}}
-	if v := l.variable(name); v != nil {
+	if v := vs.variable(name); v != nil {
 		value, set = v.pieces, true
-		n.rejected = n.rejected || v.node.rejected
+		n.Rejected = n.Rejected || v.node.Rejected
 		if at := value.firstInput(); at >= 0 && v.value.Kind() != entry.KindText {
 			value = pieces{{text: v.value.String(), input: value[at].input, given: value.firstGiven() >= 0}}
 		}
@@ -235,45 +242,45 @@ func (l *loader) substitute(n *node, reference string) pieces {
 		if at := value.firstInput(); at >= 0 {
 			empty.input = value[at].input // another caller may give it a value
 		}
-		value = append(pieces{empty}, l.pieces(n, fallback)...)
-	case !set && l.placeholders:
+		value = append(pieces{empty}, vs.pieces(n, fallback)...)
+	case !set && vs.load.placeholders:
 		return placeholder(n, reference)
 	case !set:
-		n.rejected = true
-		l.fault(n, "${%s} is not set; %s", name, l.unsetHint(name))
+		n.Rejected = true
+		vs.check.Fault(n, "${%s} is not set; %s", name, vs.unsetHint(name))
 	}
 	if redact.IsSecret(name) && name != "PWD" && name != "OLDPWD" { // those are the shell's folders
-		l.secrets = append(l.secrets, value.String())
+		vs.check.Secrets = append(vs.check.Secrets, value.String())
 	}
 	return value
 }
 
 // readSecret returns the text of the file that ${file:path} names.
-func (l *loader) readSecret(n *node, path string) string {
-	path = l.confined(n, l.pieces(n, path), settings.Path)
-	if n.rejected {
+func (vs *variables) readSecret(n *yamltree.Node, path string) string {
+	path = vs.confined(n, vs.pieces(n, path), settings.Path)
+	if n.Rejected {
 		return ""
 	}
-	text, err := readText(l.beside(path))
+	text, err := readText(vs.doc.Beside(path))
 	if err != nil {
-		l.reject(n, "%v", err)
+		vs.check.Reject(n, "%v", err)
 	}
 	text = strings.TrimRight(text, "\r\n")
-	l.secrets = append(l.secrets, text)
+	vs.check.Secrets = append(vs.check.Secrets, text)
 	return text
 }
 
 // placeholder leaves a reference as it is written. Its node gives no setting, and no fault follows from that.
-func placeholder(n *node, reference string) pieces {
-	n.rejected = true
+func placeholder(n *yamltree.Node, reference string) pieces {
+	n.Rejected = true
 	return pieces{{text: "${" + reference + "}"}}
 }
 
-func (l *loader) unsetHint(name string) string {
+func (vs *variables) unsetHint(name string) string {
 	if root, _, dotted := strings.Cut(name, "."); dotted && (root == "work" || root == "conn" || root == "item") {
 		return "settings are filled in once, at load, so take an entry's values through params"
 	}
-	if nearest := suggest.Nearest(strings.TrimPrefix(name, "vars."), sortedKeys(l.variables)); nearest != "" && nearest != name {
+	if nearest := suggest.Nearest(strings.TrimPrefix(name, "vars."), sortedKeys(vs.byName)); nearest != "" && nearest != name {
 		return "did you mean ${" + nearest + "}?"
 	}
 	return "set it in the environment or in vars, or write ${" + name + ":-default}"

@@ -2,6 +2,7 @@ package linefile
 
 import (
 	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/filesys"
 	"github.com/loopline/loopline/hooks"
@@ -44,88 +45,72 @@ func objectOf[V any](into *V, f form[V]) key { return bind("", into, f, "") }
 
 // connected returns the parts of a step that has a connector.
 func (l *loader) connected(step assemblyline.Step, name *string, c *connector.Connector, params *assemblyline.Map, set *hooks.Set, others ...key) stepKeys {
-	return stepKeys{step, name, objectOf(c, l.connector(c, params)), append(others,
-		bind("params", params, l.mapping(), "Maps to the connector's settings, each time the step runs."), l.hooksKey(set))}
+	return stepKeys{step, name, objectOf(c, l.connectors.form(c, params)), append(others,
+		bind("params", params, l.maps.mapping(), "Maps to the connector's settings, each time the step runs."), l.hooksKey(set))}
 }
 
 func (l *loader) hooksKey(into *hooks.Set) key {
 	return bind("hooks", into, l.hooks("connectorHooks"), "The connector's hooks.")
 }
 
-func (l *loader) linkKey(into *assemblyline.Link) key {
-	return required(bind("link", into, l.link(), "The criteria that find the entry."))
-}
-
-func (l *loader) inputMapKey(into *assemblyline.Map) key {
-	return bind("map", into, l.mapping(), "Maps from `conn` to `work`. Without it, everything is copied.")
-}
-
-func (l *loader) outputMapKey(into *assemblyline.Map) key {
-	return bind("map", into, l.mapping(), "Maps from `work` to `conn`. Without it, everything is copied.")
-}
-
-func (l *loader) replyKey(into *assemblyline.Map, what string) key {
-	return bind("reply", into, l.mapping(), "Maps "+what+" from `conn` to `work`.")
-}
-
 func lookupStep(l *loader) stepKeys {
 	s := &assemblyline.Lookup{}
-	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link),
-		bind("map", &s.Map, l.mapping(), "Maps from `conn` to `work`. Without it, what `work` lacks is copied."),
-		bind("into", &s.Into, l.text(), "The attribute that gets all the matches, none too, as a list of entries."))
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.maps.linkKey(&s.Link),
+		bind("map", &s.Map, l.maps.mapping(), "Maps from `conn` to `work`. Without it, what `work` lacks is copied."),
+		bind("into", &s.Into, l.forms.text(), "The attribute that gets all the matches, none too, as a list of entries."))
 }
 
 func addStep(l *loader) stepKeys {
 	s := &assemblyline.Add{}
-	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.outputMapKey(&s.Map),
-		bind("each", &s.Each, l.values(), "Writes one entry for each `item` of this list, as one batch."),
-		l.replyKey(&s.Reply, "what the target then holds"))
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.maps.outputMapKey(&s.Map),
+		bind("each", &s.Each, l.code.values(), "Writes one entry for each `item` of this list, as one batch."),
+		l.maps.replyKey(&s.Reply, "what the target then holds"))
 }
 
 func updateStep(l *loader) stepKeys {
 	s := &assemblyline.Update{}
-	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link), l.outputMapKey(&s.Map),
-		bind("prune", &s.Prune, optional(l, func(prune *assemblyline.Prune) []key {
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.maps.linkKey(&s.Link), l.maps.outputMapKey(&s.Map),
+		bind("prune", &s.Prune, optional(l.forms, func(prune *assemblyline.Prune) []key {
 			return []key{
-				bind("set", &prune.Set, l.mapping(), "Modifies those entries instead. It sees `current`."),
-				bind("restore", &prune.Restore, l.mapping(), "With `set`: is applied with the step's map when someone whom this line marked is linked again."),
-				bind("deleteAfter", &prune.DeleteAfter, l.duration(), "With `set`: deletes someone who has been marked for that long, such as `90d`."),
-				bind("since", &prune.Since, l.values(), "With `deleteAfter`: takes from `current` the date from which someone counts who was found marked."),
-				bind("despiteErrors", &prune.DespiteErrors, l.flag(), "With `set`: a failed entry spares what its link finds, and holds back no other leaver."),
+				bind("set", &prune.Set, l.maps.mapping(), "Modifies those entries instead. It sees `current`."),
+				bind("restore", &prune.Restore, l.maps.mapping(), "With `set`: is applied with the step's map when someone whom this line marked is linked again."),
+				bind("deleteAfter", &prune.DeleteAfter, l.forms.duration(), "With `set`: deletes someone who has been marked for that long, such as `90d`."),
+				bind("since", &prune.Since, l.code.values(), "With `deleteAfter`: takes from `current` the date from which someone counts who was found marked."),
+				bind("despiteErrors", &prune.DespiteErrors, l.forms.flag(), "With `set`: a failed entry spares what its link finds, and holds back no other leaver."),
 				l.maxDeletesKey(&prune.MaxDeletes),
 			}
 		}), "Deletes, at the end of a complete read, the entries that no cycle linked to."),
-		l.replyKey(&s.Reply, "what the target then holds"))
+		l.maps.replyKey(&s.Reply, "what the target then holds"))
 }
 
 func deleteStep(l *loader) stepKeys {
 	s := &assemblyline.Delete{}
-	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link))
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.maps.linkKey(&s.Link))
 }
 
 func deltaStep(l *loader) stepKeys {
 	s := &assemblyline.Delta{}
-	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.linkKey(&s.Link), l.outputMapKey(&s.Map))
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.maps.linkKey(&s.Link), l.maps.outputMapKey(&s.Map))
 }
 
 func callStep(l *loader) stepKeys {
 	s := &assemblyline.Call{}
-	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.outputMapKey(&s.Map), l.replyKey(&s.Reply, "the answer"))
+	return l.connected(s, &s.Name, &s.Connector, &s.Params, &s.Hooks, l.maps.outputMapKey(&s.Map), l.maps.replyKey(&s.Reply, "the answer"))
 }
 
 func setStep(l *loader) stepKeys {
 	s := &assemblyline.Set{}
-	return stepKeys{s, &s.Name, objectOf(&s.Map, l.mapping()), nil}
+	return stepKeys{s, &s.Name, objectOf(&s.Map, l.maps.mapping()), nil}
 }
 
 func scriptStep(l *loader) stepKeys {
 	s := &assemblyline.Script{}
-	return stepKeys{s, &s.Name, objectOf(&s.Hook, l.script()), nil}
+	return stepKeys{s, &s.Name, objectOf(&s.Hook, l.code.script()), nil}
 }
 
 func ifStep(l *loader) stepKeys {
 	s := &assemblyline.If{}
-	return stepKeys{s, &s.Name, objectOf(&s.Condition, l.condition()), []key{
+	return stepKeys{s, &s.Name, objectOf(&s.Condition, l.code.condition()), []key{
 		bind("then", &s.Then, l.steps(), "The steps to run if it holds."),
 		bind("else", &s.Else, l.steps(), "The steps to run if it does not."),
 	}}
@@ -133,13 +118,13 @@ func ifStep(l *loader) stepKeys {
 
 func switchStep(l *loader) stepKeys {
 	s := &assemblyline.Switch{}
-	cases := form[[]assemblyline.Case]{shape{label: "map", schema: mapOf(ref("steps"))}, func(n *node) (cases []assemblyline.Case) {
-		for _, item := range l.entries(n) {
-			cases = append(cases, assemblyline.Case{Value: item.name(), Do: l.steps().read(item)})
+	cases := form[[]assemblyline.Case]{shape{label: "map", schema: mapOf(ref("steps"))}, func(n *yamltree.Node) (cases []assemblyline.Case) {
+		for _, item := range l.check.Entries(n) {
+			cases = append(cases, assemblyline.Case{Value: item.Name(), Do: l.steps().read(item)})
 		}
 		return cases
 	}}
-	return stepKeys{s, &s.Name, objectOf(&s.Value, l.expression()), []key{
+	return stepKeys{s, &s.Name, objectOf(&s.Value, l.code.expression()), []key{
 		required(bind("cases", &s.Cases, cases, "The steps for each value, which is compared as text.")),
 		bind("default", &s.Default, l.steps(), "The steps for any other value."),
 	}}
@@ -148,63 +133,54 @@ func switchStep(l *loader) stepKeys {
 func lineStep(l *loader) stepKeys {
 	s := &assemblyline.Subline{}
 	return stepKeys{s, &s.Name, objectOf(&s.Line, form[*assemblyline.Line]{shape{label: "path", schema: typed("string")}, l.calledLine}), []key{
-		bind("map", &s.Map, l.mapping(), "Builds the other line's `work` from this one's. Without it, everything is copied."),
-		l.replyKey(&s.Reply, "the other line's `work`"),
+		bind("map", &s.Map, l.maps.mapping(), "Builds the other line's `work` from this one's. Without it, everything is copied."),
+		l.maps.replyKey(&s.Reply, "the other line's `work`"),
 	}}
 }
 
 func flowControlStep(l *loader) stepKeys {
 	s := &assemblyline.FlowControl{}
-	batch := form[int]{shape{label: "integer or all", schema: anyOf(l.atLeast(1).schema, object{"const": "all"})}, func(n *node) int {
-		s.All = n.text == "all"
+	batch := form[int]{shape{label: "integer or all", schema: anyOf(l.forms.atLeast(1).schema, object{"const": "all"})}, func(n *yamltree.Node) int {
+		s.All = n.Text == "all"
 		if s.All {
 			return 0
 		}
-		if n.tag != "!!int" {
-			l.wrong(n, `a whole number or "all"`)
+		if n.Tag != "!!int" {
+			l.check.Wrong(n, `a whole number or "all"`)
 		}
-		return l.atLeast(1).read(n)
+		return l.forms.atLeast(1).read(n)
 	}}
-	return stepKeys{s, &s.Name, l.group("flowControl", []key{
-		bind("threads", &s.Threads, l.integer(), "The number of fibers. One or fewer means no parallel work."),
-		bind("processes", &s.Processes, l.atLeast(0), "Hands the batches to `loopline worker` processes instead, that many at a time."),
+	return stepKeys{s, &s.Name, l.forms.group("flowControl", []key{
+		bind("threads", &s.Threads, l.forms.integer(), "The number of fibers. One or fewer means no parallel work."),
+		bind("processes", &s.Processes, l.forms.atLeast(0), "Hands the batches to `loopline worker` processes instead, that many at a time."),
 		bind("batch", &s.Batch, batch, "The number of consecutive entries that are run and committed together. By default 1, or more where threads only use databases. `all` deals the whole feed into one batch for each fiber."),
-		bind("by", &s.By, l.values(), "Sends entries with the same key to the same fiber, in order."),
+		bind("by", &s.By, l.code.values(), "Sends entries with the same key to the same fiber, in order."),
 	}, ""), nil}
 }
 
 func moveStep(l *loader) stepKeys {
-	s := &assemblyline.Move{SFTP: filesys.SFTP{Client: l.registry.SFTP}}
-	return stepKeys{s, &s.Name, l.group("move", []key{
-		required(bind("from", &s.From, l.expression(), "The file's path.")),
-		required(bind("to", &s.To, l.expression(), "Its new path.")),
-		l.group("sftp", []key{
-			bind("keyFile", &s.SFTP.KeyFile, l.expandedAs(settings.Path), "The private key to sign in with."),
-			bind("passphrase", &s.SFTP.Passphrase, l.expanded(), "Unlocks that key."),
-			bind("password", &s.SFTP.Password, l.expanded(), "The password to sign in with."),
-			bind("knownHosts", &s.SFTP.KnownHosts, l.expandedAs(settings.Path), "The file that lists the server's host key; `~/.ssh/known_hosts` by default."),
+	s := &assemblyline.Move{SFTP: filesys.SFTP{Client: l.load.registry.SFTP}}
+	return stepKeys{s, &s.Name, l.forms.group("move", []key{
+		required(bind("from", &s.From, l.code.expression(), "The file's path.")),
+		required(bind("to", &s.To, l.code.expression(), "Its new path.")),
+		l.forms.group("sftp", []key{
+			bind("keyFile", &s.SFTP.KeyFile, l.forms.expandedAs(settings.Path), "The private key to sign in with."),
+			bind("passphrase", &s.SFTP.Passphrase, l.forms.expanded(), "Unlocks that key."),
+			bind("password", &s.SFTP.Password, l.forms.expanded(), "The password to sign in with."),
+			bind("knownHosts", &s.SFTP.KnownHosts, l.forms.expandedAs(settings.Path), "The file that lists the server's host key; `~/.ssh/known_hosts` by default."),
 		}, "How to reach the server of an `sftp://` path."),
 	}, ""), nil}
 }
 
-// nothing is the object of a verb that needs none, for a step that has other keys.
-func (l *loader) nothing() key {
-	return key{shape: shape{label: "nothing", schema: object{"enum": []any{nil, true}}}, read: func(n *node) {
-		if !n.isNull() && n.text != "true" {
-			l.wrong(n, "no value")
-		}
-	}}
-}
-
 func commitStep(l *loader) stepKeys {
 	s := &assemblyline.Commit{}
-	return stepKeys{s, &s.Name, l.nothing(), nil}
+	return stepKeys{s, &s.Name, l.forms.nothing(), nil}
 }
 
 func signalStep(signal hooks.Signal) func(*loader) stepKeys {
 	return func(l *loader) stepKeys {
 		s := &assemblyline.Script{Hook: signal}
-		return stepKeys{s, &s.Name, l.nothing(), nil}
+		return stepKeys{s, &s.Name, l.forms.nothing(), nil}
 	}
 }
 
@@ -212,9 +188,9 @@ func signalStep(signal hooks.Signal) func(*loader) stepKeys {
 func aimedStep(signal func(name string) hooks.Signal) func(*loader) stepKeys {
 	return func(l *loader) stepKeys {
 		s := &assemblyline.Script{Hook: signal("")}
-		return stepKeys{s, &s.Name, key{shape: shape{label: "name or nothing", schema: typed("string", "number", "null")}, read: func(n *node) {
-			if !n.isNull() {
-				s.Hook = signal(l.text().read(n))
+		return stepKeys{s, &s.Name, key{shape: shape{label: "name or nothing", schema: typed("string", "number", "null")}, read: func(n *yamltree.Node) {
+			if !n.IsNull() {
+				s.Hook = signal(l.forms.text().read(n))
 			}
 		}}, nil}
 	}

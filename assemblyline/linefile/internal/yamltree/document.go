@@ -1,8 +1,9 @@
-package linefile
+package yamltree
 
 import (
 	"errors"
 	"io"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,13 +12,15 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/loopline/loopline/entry"
 )
 
 // maxRepairs bounds how often a file is parsed again to find the values that need quotes.
 const maxRepairs = 40
 
-// longestQuote is the most bytes of a line that a message repeats.
-const longestQuote = 200
+// LongestQuote is the most bytes of a line that a message repeats.
+const LongestQuote = 200
 
 var (
 	yamlErrorLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -25,46 +28,84 @@ var (
 	keyAndValue = regexp.MustCompile(`^( *(?:- +)*)((?:"[^"]*"|'[^']*'|[^\s"'{\[#][^:]*): +)(\S.*)$`)
 )
 
-// parse returns the file's map of keys, or nil after a fault that leaves nothing to check.
-func (l *loader) parse() *node {
-	for i, line := range l.lines {
+// Document is the text of one file.
+type Document struct {
+	// Name is the file's path as messages show it.
+	Name  string
+	Lines []string
+	// Root is nil until [Document.Parse] has succeeded.
+	Root *Node
+
+	check  *Checker
+	cursor cursor
+}
+
+// NewDocument returns a document whose faults go to check.
+func NewDocument(check *Checker, name, text string) *Document {
+	return &Document{Name: name, Lines: strings.Split(text, "\n"), check: check}
+}
+
+// ParseValue reads text that stands in no file, and reports whether it is one YAML value without a fault.
+func ParseValue(text string) (entry.Value, bool) {
+	d := NewDocument(NewChecker(""), "", text)
+	documents, _ := parseYAML(d.Lines)
+	if len(documents) != 1 {
+		return entry.Value{}, false
+	}
+	n := d.convert(documents[0], 0, false)
+	if n == nil {
+		return entry.Value{}, false
+	}
+	value := d.check.ValueOf(n, d.check.Exact)
+	return value, len(d.check.faults) == 0
+}
+
+// Parse sets Root to the file's map of keys. It reports false after a fault that leaves nothing to check.
+func (d *Document) Parse() bool {
+	d.Root = d.parse()
+	return d.Root != nil
+}
+
+func (d *Document) parse() *Node {
+	for i, line := range d.Lines {
 		if !utf8.ValidString(line) {
-			l.fault(l.at(i+1, 1), "this line is not UTF-8; save the file as UTF-8")
+			d.check.Fault(d.At(i+1, 1), "this line is not UTF-8; save the file as UTF-8")
 			return nil
 		}
 		if at := strings.IndexFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\r' }); at >= 0 {
-			l.fault(l.at(i+1, utf8.RuneCountInString(line[:at])+1), "a control character cannot stand in a line file")
+			d.check.Fault(d.At(i+1, utf8.RuneCountInString(line[:at])+1), "a control character cannot stand in a line file")
 			return nil
 		}
 	}
-	documents, problem := parseYAML(l.lines)
+	documents, problem := parseYAML(d.Lines)
 	for repairs := (repairs{left: maxRepairs}); problem != nil; {
-		if l.reportTabs(problem) || l.reportNoBreakSpace(problem) {
+		if d.reportTabs(problem) || d.reportNoBreakSpace(problem) {
 			return nil
 		}
 		var repaired bool
-		documents, problem, repaired = l.quoteOne(problem, &repairs)
+		documents, problem, repaired = d.quoteOne(problem, &repairs)
 		if !repaired {
-			l.reportSyntax(problem)
+			d.reportSyntax(problem)
 			return nil
 		}
 	}
 	if len(documents) == 0 {
-		l.fault(l.at(1, 1), "the file is empty; a line needs a feed or a flow")
+		d.check.Fault(d.At(1, 1), "the file is empty; a line needs a feed or a flow")
 		return nil
 	}
 	if len(documents) > 1 {
-		l.fault(l.at(documents[1].Line, 1), "a second YAML document starts here; a file holds one line")
+		d.check.Fault(d.At(documents[1].Line, 1), "a second YAML document starts here; a file holds one line")
 	}
-	root := l.convert(documents[0], 0, false)
-	if root != nil && !root.isMap() {
-		l.fault(root, "a line file is a map with keys such as feed and flow, not %s", root.describe())
+	root := d.convert(documents[0], 0, false)
+	if root != nil && !root.IsMap() {
+		d.check.Fault(root, "a line file is a map with keys such as feed and flow, not %s", root.Describe())
 		return nil
 	}
 	return root
 }
 
-func (l *loader) at(line, column int) *node { return &node{file: l.name, line: line, column: column} }
+// At returns a node that is only a place in the file.
+func (d *Document) At(line, column int) *Node { return &Node{file: d.Name, Line: line, Column: column} }
 
 // syntaxError is a YAML error. Its line is where the parser's context began, which may be before the cause.
 type syntaxError struct {
@@ -96,11 +137,11 @@ func parseYAML(lines []string) ([]*yaml.Node, *syntaxError) {
 }
 
 // culprit returns the line at which the error arises: the first at which the file, cut there, has the same error.
-func (l *loader) culprit(problem *syntaxError) int {
-	low, high := problem.line, len(l.lines)
+func (d *Document) culprit(problem *syntaxError) int {
+	low, high := problem.line, len(d.Lines)
 	for low < high {
 		middle := (low + high) / 2
-		if _, cut := parseYAML(l.lines[:middle]); cut != nil && *cut == *problem {
+		if _, cut := parseYAML(d.Lines[:middle]); cut != nil && *cut == *problem {
 			high = middle
 		} else {
 			low = middle + 1
@@ -112,30 +153,30 @@ func (l *loader) culprit(problem *syntaxError) int {
 func indentation(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
 // reportTabs reports whether the error comes from indenting with tabs.
-func (l *loader) reportTabs(problem *syntaxError) bool {
-	line := l.culprit(problem)
-	column := strings.Index(indentation(l.lines[line-1]), "\t")
+func (d *Document) reportTabs(problem *syntaxError) bool {
+	line := d.culprit(problem)
+	column := strings.Index(indentation(d.Lines[line-1]), "\t")
 	if column >= 0 {
-		l.fault(l.at(line, column+1), "this line is indented with a tab, which YAML does not allow; indent with spaces")
+		d.check.Fault(d.At(line, column+1), "this line is indented with a tab, which YAML does not allow; indent with spaces")
 	}
 	return column >= 0
 }
 
 // reportNoBreakSpace reports whether the error comes from no-break spaces, as text pasted from a web page has them.
-func (l *loader) reportNoBreakSpace(problem *syntaxError) bool {
+func (d *Document) reportNoBreakSpace(problem *syntaxError) bool {
 	const noBreak = "\u00a0"
-	for line := l.culprit(problem); line > 0; line-- {
-		text := l.lines[line-1]
+	for line := d.culprit(problem); line > 0; line-- {
+		text := d.Lines[line-1]
 		key, _, _ := strings.Cut(text, ":")
 		before, _, found := strings.Cut(text, noBreak)
 		if !found || len(before) > len(key)+1 || strings.Contains(before, "#") {
 			continue
 		}
-		mended := strings.ReplaceAll(strings.Join(l.lines, "\n"), noBreak, " ")
+		mended := strings.ReplaceAll(strings.Join(d.Lines, "\n"), noBreak, " ")
 		if _, left := parseYAML([]string{mended}); left != nil {
 			return false
 		}
-		l.fault(l.at(line, utf8.RuneCountInString(before)+1), "YAML does not take this no-break space for a space; type a plain one")
+		d.check.Fault(d.At(line, utf8.RuneCountInString(before)+1), "YAML does not take this no-break space for a space; type a plain one")
 		return true
 	}
 	return false
@@ -146,10 +187,10 @@ type repairs struct{ left, lastLine int }
 
 // quoteOne looks for an unquoted value that causes the error, reports it, and quotes it so that the rest of the file can be
 // checked. It returns the result of parsing the file again.
-func (l *loader) quoteOne(problem *syntaxError, repairs *repairs) ([]*yaml.Node, *syntaxError, bool) {
-	last := l.culprit(problem)
+func (d *Document) quoteOne(problem *syntaxError, repairs *repairs) ([]*yaml.Node, *syntaxError, bool) {
+	last := d.culprit(problem)
 	for line := last; line >= last-1 && line > repairs.lastLine && repairs.left > 0; line-- {
-		parts := keyAndValue.FindStringSubmatch(l.lines[line-1])
+		parts := keyAndValue.FindStringSubmatch(d.Lines[line-1])
 		if parts == nil || !looksLikeCode(parts[3]) {
 			continue
 		}
@@ -157,14 +198,14 @@ func (l *loader) quoteOne(problem *syntaxError, repairs *repairs) ([]*yaml.Node,
 			continue
 		}
 		repairs.left--
-		mended := slices.Clone(l.lines)
-		mended[line-1] = parts[1] + parts[2] + quoted(parts[3])
+		mended := slices.Clone(d.Lines)
+		mended[line-1] = parts[1] + parts[2] + Quoted(parts[3])
 		if _, before := parseYAML(mended[:line]); before != nil {
 			continue
 		}
-		l.fault(l.at(line, utf8.RuneCountInString(parts[1]+parts[2])+1),
-			"YAML cannot read this value as it stands; put it in quotes: %s", parts[2]+quoted(parts[3]))
-		l.lines, repairs.lastLine = mended, line
+		d.check.Fault(d.At(line, utf8.RuneCountInString(parts[1]+parts[2])+1),
+			"YAML cannot read this value as it stands; put it in quotes: %s", parts[2]+Quoted(parts[3]))
+		d.Lines, repairs.lastLine = mended, line
 		documents, next := parseYAML(mended)
 		return documents, next, true
 	}
@@ -177,9 +218,9 @@ func looksLikeCode(value string) bool {
 		(!strings.ContainsAny(value[:1], `"'`) || strings.Contains(value[1:], value[:1]))
 }
 
-func (l *loader) reportSyntax(problem *syntaxError) {
-	line := l.culprit(problem)
-	text := l.lines[line-1]
+func (d *Document) reportSyntax(problem *syntaxError) {
+	line := d.culprit(problem)
+	text := d.Lines[line-1]
 	hint := "check the indentation, and the quotes and brackets"
 	switch {
 	case strings.Contains(problem.message, "expected ',' or"):
@@ -189,11 +230,11 @@ func (l *loader) reportSyntax(problem *syntaxError) {
 	case strings.Contains(problem.message, "alphabetic or numeric"):
 		hint = `a key or value that starts with * or & needs quotes, as in "*.csv"`
 	}
-	l.fault(l.at(line, len(indentation(text))+1), "not valid YAML: %s; %s", problem.message, hint)
+	d.check.Fault(d.At(line, len(indentation(text))+1), "not valid YAML: %s; %s", problem.message, hint)
 }
 
-// quoted returns text as a YAML scalar that means just that.
-func quoted(text string) string {
+// Quoted returns text as a YAML scalar that means just that.
+func Quoted(text string) string {
 	text = strings.TrimSpace(text)
 	if strings.Contains(text, "'") && !strings.ContainsAny(text, `"\`) {
 		return `"` + text + `"`
@@ -201,32 +242,40 @@ func quoted(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 }
 
-// textFrom returns at most limit bytes of n's line from n on.
-func (l *loader) textFrom(n *node, limit int) string {
-	if n.line < 1 || n.line > len(l.lines) {
+// TextFrom returns at most limit bytes of n's line from n on.
+func (d *Document) TextFrom(n *Node, limit int) string {
+	if n.Line < 1 || n.Line > len(d.Lines) {
 		return ""
 	}
-	line := l.lines[n.line-1]
-	offset, known := l.cursor.offset, l.cursor.line == n.line && l.cursor.column <= n.column
-	column := l.cursor.column
+	line := d.Lines[n.Line-1]
+	offset, known := d.cursor.offset, d.cursor.line == n.Line && d.cursor.column <= n.Column
+	column := d.cursor.column
 	if !known {
 		offset, column = 0, 1
 	}
-	for ; column < n.column && offset < len(line); column++ {
+	for ; column < n.Column && offset < len(line); column++ {
 		_, size := utf8.DecodeRuneInString(line[offset:])
 		offset += size
 	}
-	l.cursor = cursor{line: n.line, column: column, offset: offset}
+	d.cursor = cursor{line: n.Line, column: column, offset: offset}
 	return line[offset:min(offset+limit, len(line))]
 }
 
 // cursor is the last position that textFrom found, so that a file on one long line is not scanned for each value.
 type cursor struct{ line, column, offset int }
 
-// quotedFrom shows n in quotes, where it is known to run to the end of its line.
-func (l *loader) quotedFrom(n *node) string {
-	if n.inFlow {
+// QuotedFrom shows n in quotes, where it is known to run to the end of its line.
+func (d *Document) QuotedFrom(n *Node) string {
+	if n.InFlow {
 		return "'...'"
 	}
-	return quoted(l.textFrom(n, longestQuote))
+	return Quoted(d.TextFrom(n, LongestQuote))
+}
+
+// Beside resolves a path that the file names.
+func (d *Document) Beside(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(d.Name), path)
 }
