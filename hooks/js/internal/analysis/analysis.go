@@ -82,7 +82,7 @@ func File(program *ast.Program, globals *Globals) *Facts {
 	w.scopes = []scope{globals.Declared}
 	w.hoist(program.DeclarationList)
 	w.declare(program.Body)
-	w.children(program.Body)
+	walkAll(w, program.Body)
 	return w.Facts
 }
 
@@ -216,7 +216,7 @@ func (w *walker) function(node ast.Expression) {
 func (w *walker) body(parameters *ast.ParameterList, declarations []*ast.VariableDeclaration, body ast.Node) {
 	w.bindAll(parameters.List)
 	w.bind(parameters.Rest, false)
-	w.children(parameters.List)
+	walkAll(w, parameters.List)
 	w.assign(parameters.Rest)
 	w.hoist(declarations)
 	w.walk(body)
@@ -239,7 +239,7 @@ func (w *walker) walk(node ast.Node) {
 		if n.Tag != nil {
 			w.call(n.Tag, append([]ast.Expression{&ast.ArrayLiteral{}}, n.Expressions...), false)
 		} else {
-			w.children(n.Expressions)
+			walkAll(w, n.Expressions)
 		}
 	case *ast.AssignExpression:
 		if n.Operator != token.ASSIGN {
@@ -266,7 +266,7 @@ func (w *walker) walk(node ast.Node) {
 	case *ast.ClassLiteral:
 		w.Causes |= LeaksFunctions
 		w.opaque = true
-		w.children(n.Body)
+		walkAll(w, n.Body)
 	case *ast.ThisExpression:
 		w.Causes |= MakesGlobals
 		w.opaque = true
@@ -291,14 +291,14 @@ func (w *walker) statement(node ast.Node) {
 	case *ast.FunctionDeclaration:
 		w.function(n.Function)
 	case *ast.BlockStatement:
-		w.scoped(func() { w.declare(n.List); w.children(n.List) })
+		w.scoped(func() { w.declare(n.List); walkAll(w, n.List) })
 	case *ast.SwitchStatement:
 		w.walk(n.Discriminant)
 		w.scoped(func() {
 			for _, c := range n.Body {
 				w.declare(c.Consequent)
 			}
-			w.children(n.Body)
+			walkAll(w, n.Body)
 		})
 	case *ast.CatchStatement:
 		w.scoped(func() { w.bind(n.Parameter, false); w.assign(n.Parameter); w.walk(n.Body) })
@@ -306,7 +306,7 @@ func (w *walker) statement(node ast.Node) {
 		w.scoped(func() { w.children(n) })
 	case *ast.ForLoopInitializerLexicalDecl:
 		w.bindAll(n.LexicalDeclaration.List)
-		w.children(n.LexicalDeclaration.List)
+		walkAll(w, n.LexicalDeclaration.List)
 	case *ast.ForDeclaration:
 		w.bind(n.Target, false)
 		w.assign(n.Target)
@@ -314,31 +314,16 @@ func (w *walker) statement(node ast.Node) {
 		w.assign(n.Expression)
 	case *ast.LabelledStatement:
 		w.walk(n.Statement)
-	case *ast.BranchStatement, *ast.MetaProperty:
+	case *ast.BranchStatement, *ast.MetaProperty, *ast.PrivateIdentifier:
 	default:
 		w.children(n)
 	}
 }
 
-func (w *walker) children(parent any) { eachChild(parent, w.walk) }
+func (w *walker) children(parent ast.Node) { syntax.Children(parent, w.walk) }
 
-// eachChild visits the nodes in a slice, or in the fields of a node. Reflection cannot overlook a kind of node.
-func eachChild(parent any, visit func(ast.Node)) {
-	child := func(v reflect.Value) {
-		if node, ok := v.Interface().(ast.Node); ok && !v.IsNil() {
-			visit(node)
-		} else if v.Kind() == reflect.Slice {
-			eachChild(v.Interface(), visit)
-		}
-	}
-	switch v := reflect.Indirect(reflect.ValueOf(parent)); v.Kind() {
-	case reflect.Slice:
-		for i := range v.Len() {
-			child(v.Index(i))
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			child(v.Field(i))
-		}
+func walkAll[Node ast.Node](w *walker, nodes []Node) {
+	for _, node := range nodes {
+		w.walk(node)
 	}
 }

@@ -39,7 +39,7 @@ func isVars(origins []origin) bool { return slices.Contains(origins, origin{}) }
 // value walks an expression, and returns the origins of its value.
 func (t *tracker) value(node ast.Expression) (origins []origin) {
 	switch n := node.(type) {
-	case nil, *ast.MetaProperty:
+	case nil, *ast.MetaProperty, *ast.PrivateIdentifier:
 	case *ast.Identifier:
 		return t.name(n.Name.String())
 	case *ast.PropertyShort:
@@ -75,9 +75,9 @@ func (t *tracker) value(node ast.Expression) (origins []origin) {
 			origins = union(origins, copies(t.value(item)))
 		}
 	case *ast.ClassLiteral:
-		t.maybe(func() { eachChild(n, t.statement) })
+		t.maybe(func() { syntax.Children(n, t.statement) })
 	default:
-		eachChild(n, t.statement)
+		syntax.Children(n, t.statement)
 	}
 	return origins
 }

@@ -292,7 +292,7 @@ func (t *tracker) statement(node ast.Node) {
 	case *ast.BranchStatement:
 		t.here.ended = true
 	default:
-		eachChild(n, t.statement)
+		syntax.Children(n, t.statement)
 	}
 }
 
