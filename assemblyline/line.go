@@ -43,7 +43,7 @@ type Line struct {
 	Parsers map[string]parsers.Parser
 
 	// FromFile is for the loopline command alone.
-	hosting.FromFile
+	FromFile hosting.FromFile
 }
 
 // Commits says when finished cycles are made durable. They also are whenever the feed waits.

@@ -94,7 +94,7 @@ func (l *Line) newPlanner(options Options) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Workers = nil // the plan is in this process
+	options.Command.Workers = nil // the plan is in this process
 	settled, err := options.settle(compiled)
 	if err != nil {
 		return nil, err

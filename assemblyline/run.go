@@ -47,7 +47,7 @@ type Options struct {
 	Watch  report.Watch
 
 	// Command is for the loopline command alone.
-	hosting.Command[Line]
+	Command hosting.Command[Line]
 }
 
 // Check reports all that is wrong with the line, as [report.Faults], without opening anything.
@@ -92,7 +92,7 @@ func (o Options) settle(line *program.Line) (exec.Options, error) {
 	}
 	settled := exec.Options{
 		Vars: o.Vars, Limit: o.Limit, DryRun: o.DryRun, Preview: o.Preview, AllowDeletes: o.AllowDeletes, Stop: o.Stop,
-		Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout, Watch: o.Watch, CheckAnswer: o.CheckAnswer, Only: only, StartedBy: o.StartedBy,
+		Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout, Watch: o.Watch, CheckAnswer: o.Command.CheckAnswer, Only: only, StartedBy: o.StartedBy,
 	}
 	if o.Logger == nil {
 		settled.Logger = slog.New(slog.DiscardHandler)

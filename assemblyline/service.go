@@ -19,7 +19,7 @@ type Service struct {
 // Serve checks the line, and returns the service that runs it with those options. Connections open on the first request.
 func (l *Line) Serve(options Options) (*Service, error) {
 	served := *l
-	served.Requests = len(l.Feed) == 0
+	served.FromFile.Requests = len(l.Feed) == 0
 	compiled, err := served.compile()
 	if err != nil {
 		return nil, err

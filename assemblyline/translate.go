@@ -43,7 +43,7 @@ type translator struct {
 func (l *Line) compile() (*program.Line, error) {
 	t := &translator{Faults: &program.Faults{}, home: l.home(), callers: []*Line{l}}
 	compiled := &program.Line{
-		Name: cmp.Or(l.Name, "line"), State: l.State, Requests: l.Requests, MaxErrors: l.Errors.Max, Rejects: l.Errors.Rejects, Report: l.Errors.Report,
+		Name: cmp.Or(l.Name, "line"), State: l.State, Requests: l.FromFile.Requests, MaxErrors: l.Errors.Max, Rejects: l.Errors.Rejects, Report: l.Errors.Report,
 		CommitEvery: cmp.Or(l.Commit.Every, defaultCommitEvery), CommitAfter: cmp.Or(l.Commit.Within, defaultCommitAfter),
 		Root: &program.Step{Verb: program.Root, Home: t.home, Body: t.steps(l.Flow, "flow"), Hooks: t.hooks(l.Hooks)},
 	}
@@ -76,7 +76,7 @@ func (l *Line) home() *program.Home {
 	for name, value := range l.Vars {
 		secrets = redact.GatherNamed(secrets, name, value)
 	}
-	return &program.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers, Secrets: secrets, Filters: l.Filters}
+	return &program.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers, Secrets: secrets, Filters: l.FromFile.Filters}
 }
 
 func (t *translator) at(keys ...string) *translator {

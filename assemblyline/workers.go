@@ -32,10 +32,10 @@ func usesProcesses(line *program.Line) bool {
 
 // settleWorkers makes sure that the workers would do what threads would.
 func (o Options) settleWorkers(line *program.Line) (*remote.Workers, error) {
-	if o.Workers == nil || !usesProcesses(line) || o.DryRun || o.Preview || o.Watch.Trace != nil {
+	if o.Command.Workers == nil || !usesProcesses(line) || o.DryRun || o.Preview || o.Watch.Trace != nil {
 		return nil, nil
 	}
-	copied, err := o.Workers.Line()
+	copied, err := o.Command.Workers.Line()
 	if err != nil {
 		return nil, report.Faults{{Message: err.Error()}}
 	}
@@ -53,5 +53,5 @@ func (o Options) settleWorkers(line *program.Line) (*remote.Workers, error) {
 	if faults.List != nil {
 		return nil, faults.List
 	}
-	return &remote.Workers{Run: o.Workers.Run, Vars: theirs.Root.Home.Vars}, nil
+	return &remote.Workers{Run: o.Command.Workers.Run, Vars: theirs.Root.Home.Vars}, nil
 }

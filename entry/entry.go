@@ -34,7 +34,8 @@ type Entry struct {
 	Operation Operation
 	// Partial marks a modify that names only the attributes that change, so that one it lacks is unknown, not empty.
 	Partial bool
-	// Plain marks an entry that stands for a script's plain object. As a loop's item, it shows its lists as arrays.
+	// Plain makes a nested entry stand for a map, as a script's plain object does: forEach runs for each of its keys, and
+	// scripts see its lists as arrays.
 	Plain bool
 
 	// hasRemoved means that some slot may be of kindRemoved.

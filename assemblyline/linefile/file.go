@@ -65,7 +65,7 @@ func (l *loader) feedKey() key {
 		read: func(n *yamltree.Node) {
 			if n.Get("request") != nil {
 				l.forms.readKeys(n, "a feed of requests", request)
-				l.file.Line.Requests = true
+				l.file.Line.FromFile.Requests = true
 				return
 			}
 			l.file.Line.Feed = make([]assemblyline.Iterator, len(n.OneOrMore()))

@@ -101,7 +101,8 @@ func (r Registry) Load(path string, options Options) (*File, error) {
 	if faults := all.check.Faults(); len(faults) > 0 {
 		return nil, faults
 	}
-	l.file.Line.Uses, l.file.Line.Filters, l.file.Line.Secrets = all.uses, all.filters, all.check.Secrets
+	l.file.Line.FromFile.Uses, l.file.Line.FromFile.Filters = all.uses, all.filters
+	l.file.Line.Secrets = all.check.Secrets
 	l.file.Paths, l.file.Digest = all.paths, hex.EncodeToString(all.digest.Sum(nil))
 	return &l.file, nil
 }

@@ -104,7 +104,7 @@ func TestPlaceholders(t *testing.T) {
 		t.Fatal(err)
 	}
 	step := file.Line.Flow[0].(*assemblyline.Add)
-	if got := file.Line.Vars["a"].String(); got != "${NOPE}/${file:nope}/c" || file.Connectors["f"].(fileconn.Config).FilePath != "" || file.Line.Uses[&step.Connector] != "f" {
+	if got := file.Line.Vars["a"].String(); got != "${NOPE}/${file:nope}/c" || file.Connectors["f"].(fileconn.Config).FilePath != "" || file.Line.FromFile.Uses[&step.Connector] != "f" {
 		t.Errorf("the variable is %q in %+v", got, file)
 	}
 	if _, err := load(", feed: {iterate: {use: f, filepth: a}}"); err == nil || !strings.Contains(err.Error(), "filepth") {

@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 
+	"github.com/loopline/loopline/assemblyline/internal/changejson"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 )
@@ -39,13 +40,14 @@ type Later struct {
 
 // MarshalJSON writes the change as "loopline show --json" does.
 func (c Change) MarshalJSON() ([]byte, error) {
+	change := changejson.Change{Step: c.Step, Operation: c.Operation, Key: c.Key, Source: c.Source, Attributes: c.Edits}
 	return json.Marshal(struct {
-		report.ChangeJSON
-		Params   report.Attributes `json:"params,omitempty"`
-		Later    Later             `json:"knownLater,omitzero"`
-		Abridged []string          `json:"abridged,omitempty"`
-		Refused  bool              `json:"refused,omitempty"`
-		Withheld bool              `json:"withheld,omitempty"`
-		Reason   string            `json:"reason,omitempty"`
-	}{c.JSON(), c.Params, c.Later, c.Abridged, c.Refused, c.Withheld, c.Reason})
+		changejson.Change
+		Params   changejson.Attributes `json:"params,omitempty"`
+		Later    Later                 `json:"knownLater,omitzero"`
+		Abridged []string              `json:"abridged,omitempty"`
+		Refused  bool                  `json:"refused,omitempty"`
+		Withheld bool                  `json:"withheld,omitempty"`
+		Reason   string                `json:"reason,omitempty"`
+	}{change, c.Params, c.Later, c.Abridged, c.Refused, c.Withheld, c.Reason})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loopline/loopline/assemblyline/internal/changejson"
 	"github.com/loopline/loopline/entry"
 )
 
@@ -46,13 +47,14 @@ type RecordedChange struct {
 
 // MarshalJSON writes a line of "loopline history --json".
 func (c RecordedChange) MarshalJSON() ([]byte, error) {
+	change := changejson.Change{Step: c.Step, Operation: c.Operation, Key: c.Key, Source: c.Source, Attributes: c.Edits}
 	return json.Marshal(struct {
 		Run  string `json:"run"`
 		Time string `json:"time"`
-		ChangeJSON
+		changejson.Change
 		Target  string `json:"target,omitempty"`
 		InDoubt bool   `json:"inDoubt,omitempty"`
-	}{c.Run, c.Time.Format(time.RFC3339), c.JSON(), c.Target, c.InDoubt})
+	}{c.Run, c.Time.Format(time.RFC3339), change, c.Target, c.InDoubt})
 }
 
 // WithDifferences returns the change with the Added and Removed of a modify filled in, by comparing values as text.

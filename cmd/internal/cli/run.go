@@ -108,7 +108,7 @@ func (a *app) run(ctx context.Context, path string, f runFlags) error {
 	var result *report.Result
 	if err == nil {
 		var release func()
-		f.options.Workers, release = a.workersFor(file, f)
+		f.options.Command.Workers, release = a.workersFor(file, f)
 		defer release()
 		result, err = a.runLine(ctx, path, file.Line, f)
 	}

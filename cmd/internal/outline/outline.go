@@ -79,7 +79,7 @@ func (s *Step) Written() assemblyline.Map {
 
 // Of returns the outline of a file.
 func Of(file *linefile.File) *Line {
-	r := reader{uses: file.Line.Uses, dir: file.Line.Dir}
+	r := reader{uses: file.Line.FromFile.Uses, dir: file.Line.Dir}
 	line := &Line{Flow: r.steps(file.Line.Flow), Hooks: r.hooks(file.Line.Hooks)}
 	for i := range file.Line.Feed {
 		line.Feed = append(line.Feed, r.iterator(&file.Line.Feed[i]))

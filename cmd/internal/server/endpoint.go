@@ -50,7 +50,7 @@ func (s *requestServer) open(l *line) error {
 	described := *l.file.Line
 	described.Errors.Max = 0 // a run has one cycle, so its failure is the run's
 	options := assemblyline.Options{Logger: s.logger.With("line", l.name), Stdout: s.stdout, StartedBy: "a request"}
-	options.CheckAnswer = s.codec.checkAnswer
+	options.Command.CheckAnswer = s.codec.checkAnswer
 	service, err := described.Serve(options)
 	if err != nil {
 		return err

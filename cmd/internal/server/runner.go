@@ -123,7 +123,7 @@ func (r *runner) start(name string, o order) (*activeRun, error) {
 		options.Watch.Change = a.change
 	}
 	var release func()
-	options.Workers, release = workers.For(file, workers.Options{
+	options.Command.Workers, release = workers.For(file, workers.Options{
 		Logger: options.Logger, Reload: func() (*linefile.File, error) { return r.folder.load(file.Paths[0], nil) },
 	})
 	logger.Info("run started", "trigger", o.trigger, "dryRun", o.dryRun)

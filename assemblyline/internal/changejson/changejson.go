@@ -1,22 +1,18 @@
-package report
+// Package changejson has what plans and the journal share of their JSON.
+package changejson
 
 import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 )
 
-// ChangeJSON is a change as plans and the journal spell it in JSON. Embed it to add fields.
-type ChangeJSON struct {
+// Change has the fields of every change. Embed it to add fields.
+type Change struct {
 	Step       string          `json:"step"`
 	Operation  entry.Operation `json:"operation"`
 	Key        string          `json:"key"`
 	Source     string          `json:"source"`
 	Attributes Attributes      `json:"attributes"`
-}
-
-// JSON returns the change in that form.
-func (c Change) JSON() ChangeJSON {
-	return ChangeJSON{Step: c.Step, Operation: c.Operation, Key: c.Key, Source: c.Source, Attributes: c.Edits}
 }
 
 // Attributes are the edits of a change.
