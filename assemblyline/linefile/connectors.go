@@ -22,8 +22,8 @@ type connectors struct {
 	vars  *variables
 	forms *forms
 
-	named map[string]*namedConnector
-	sites []site
+	named   map[string]*namedConnector
+	inSteps []stepConnector
 }
 
 // namedConnector is an item of "connectors". It is built when it is first needed, as one may use another.
@@ -70,8 +70,8 @@ func (cs *connectors) checkUnused() {
 	}
 }
 
-// site is a step's connector.
-type site struct {
+// stepConnector is a connector where a step names it, and the step's fields that get it and its params.
+type stepConnector struct {
 	node   *yamltree.Node
 	value  *connector.Connector
 	params *assemblyline.Map
@@ -80,7 +80,7 @@ type site struct {
 // form is the form of the connector that is read into a step's field.
 func (cs *connectors) form(field *connector.Connector, params *assemblyline.Map) form[connector.Connector] {
 	return form[connector.Connector]{shape{label: "connector", schema: ref("connector")}, func(n *yamltree.Node) connector.Connector {
-		cs.sites = append(cs.sites, site{n, field, params})
+		cs.inSteps = append(cs.inSteps, stepConnector{n, field, params})
 		return cs.read(n)
 	}}
 }
@@ -97,7 +97,7 @@ func (cs *connectors) byName() map[string]connector.Connector {
 // noteNames notes the names that steps use. A table that starts empty has nothing but a name to tell it from
 // another, so one that is written in its step gets a name of its own.
 func (cs *connectors) noteNames() {
-	for _, s := range cs.sites {
+	for _, s := range cs.inSteps {
 		if *s.value != nil {
 			cs.load.filters[settings.Identity(*s.value)] = s.writtenFilters()
 		}

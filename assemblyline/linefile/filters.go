@@ -8,7 +8,7 @@ import (
 )
 
 // writtenFilters returns a connector's conditions and queries with their ${...} as it is written, or "" if it has none.
-func (s site) writtenFilters() string {
+func (s stepConnector) writtenFilters() string {
 	written := map[string]string{}
 	for n := s.node; n != nil; n = n.Base {
 		for _, item := range n.Items {

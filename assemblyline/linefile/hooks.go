@@ -119,7 +119,8 @@ func (l *loader) loadScriptsFirst() {
 	n := l.doc.Root.Get("hooks").Get(string(hooks.BeforeInitialize))
 	steps := []assemblyline.Step{&assemblyline.Script{Hook: own}}
 	if n.IsList() {
-		// Reading them again repeats their faults, which are shown once. The engine's paths count the added step.
+		// Reading the steps again repeats their faults, but each is shown once. The added step needs a node too, as the engine
+		// places a fault by its step's position.
 		steps = l.steps().read(n)
 		n.Items = slices.Insert(n.Items, 0, n.Start())
 	}

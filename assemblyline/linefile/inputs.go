@@ -68,7 +68,7 @@ func inputPieces(value entry.Value, like piece) pieces {
 // checkJoinedInputs applies the rules for inputs to each expression that gives a setting, a $dn or the path of a move.
 func (cs *connectors) checkJoinedInputs() {
 	configs := map[*yamltree.Node]connector.Connector{}
-	for _, s := range cs.sites {
+	for _, s := range cs.inSteps {
 		configs[s.node] = *s.value
 	}
 	var walk func(n *yamltree.Node)

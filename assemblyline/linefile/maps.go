@@ -106,7 +106,7 @@ func (m *mapForms) criteria(group *yamltree.Node) (criteria []assemblyline.Crite
 			criteria = append(criteria, assemblyline.Criterion{Attribute: attribute.Name(), Value: m.code.values().read(attribute)})
 			continue
 		}
-		// Dropping a criterion would match more entries.
+		// An empty criterion is refused, since without it the link would match more entries.
 		if len(attribute.Items) == 0 {
 			m.check.Reject(attribute, "%s: needs a value, or an operator with one", attribute.Name())
 			group.Rejected = true

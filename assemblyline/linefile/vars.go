@@ -240,7 +240,7 @@ func (vs *variables) substitute(n *yamltree.Node, reference string) pieces {
 	case hasFallback && (!set || value.String() == ""):
 		var empty piece
 		if at := value.firstInput(); at >= 0 {
-			empty.input = value[at].input // another caller may give it a value
+			empty.input = value[at].input // it is still an input, which another caller may fill
 		}
 		value = append(pieces{empty}, vs.pieces(n, fallback)...)
 	case !set && vs.load.placeholders:

@@ -12,7 +12,7 @@ import (
 const longArray = 64
 
 // contentOf returns the values that an object holds, and a function that makes it hold just those again.
-func (j *journal) contentOf(object *goja.Object) (parts []goja.Value, restore func()) {
+func (u *undoLog) contentOf(object *goja.Object) (parts []goja.Value, restore func()) {
 	if _, ok := asSeveral(object); ok {
 		return nil, func() {}
 	}
@@ -20,25 +20,25 @@ func (j *journal) contentOf(object *goja.Object) (parts []goja.Value, restore fu
 		saved := view.list.Clone()
 		return nil, func() { view.replace(slices.Collect(saved.Values())) }
 	}
-	switch j.r.values.shapeOf(object) {
+	switch u.r.values.shapeOf(object) {
 	case shapeEntry:
 		e := unwrap(object)
 		saved := e.Clone()
 		return nil, func() { *e = *saved }
 	case shapeArray:
-		return j.arrayContent(object)
+		return u.arrayContent(object)
 	case shapeSet:
-		j.r.vm.ForOf(object, func(item goja.Value) bool {
+		u.r.vm.ForOf(object, func(item goja.Value) bool {
 			parts = append(parts, item)
 			return true
 		})
-		return parts, func() { j.refill(object, "add", parts, 1) }
+		return parts, func() { u.refill(object, "add", parts, 1) }
 	case shapeMap:
-		j.r.vm.Pairs(object, func(key, value goja.Value) { parts = append(parts, key, value) })
-		return parts, func() { j.refill(object, "set", parts, 2) }
+		u.r.vm.Pairs(object, func(key, value goja.Value) { parts = append(parts, key, value) })
+		return parts, func() { u.refill(object, "set", parts, 2) }
 	case shapeDate:
-		saved := j.r.vm.CallMethod(object, "getTime")
-		return nil, func() { j.r.vm.CallMethod(object, "setTime", saved) }
+		saved := u.r.vm.CallMethod(object, "getTime")
+		return nil, func() { u.r.vm.CallMethod(object, "setTime", saved) }
 	case shapeRegExp:
 		saved := object.Get("lastIndex")
 		return nil, func() { machine.Rethrow(object.Set("lastIndex", saved)) }
@@ -46,18 +46,18 @@ func (j *journal) contentOf(object *goja.Object) (parts []goja.Value, restore fu
 		saved := slices.Clone(bytesOf(object))
 		return nil, func() { copy(bytesOf(object), saved) }
 	default:
-		return j.properties(object)
+		return u.properties(object)
 	}
 }
 
-func (j *journal) refill(object *goja.Object, method string, parts []goja.Value, width int) {
-	j.r.vm.CallMethod(object, "clear")
+func (u *undoLog) refill(object *goja.Object, method string, parts []goja.Value, width int) {
+	u.r.vm.CallMethod(object, "clear")
 	for args := range slices.Chunk(parts, width) {
-		j.r.vm.CallMethod(object, method, args...)
+		u.r.vm.CallMethod(object, method, args...)
 	}
 }
 
-func (j *journal) arrayContent(array *goja.Object) (items []goja.Value, restore func()) {
+func (u *undoLog) arrayContent(array *goja.Object) (items []goja.Value, restore func()) {
 	length := array.Get("length")
 	count := length.ToInteger()
 	for i := int64(0); count >= longArray && i < count; i++ {
@@ -71,30 +71,30 @@ func (j *journal) arrayContent(array *goja.Object) (items []goja.Value, restore 
 		return items, func() {
 			machine.Rethrow(array.Set("length", 0))
 			for chunk := range slices.Chunk(items, longArray) {
-				j.r.vm.CallMethod(array, "push", chunk...)
+				u.r.vm.CallMethod(array, "push", chunk...)
 			}
 		}
 	}
-	items, restoreItems := j.properties(array)
+	items, restoreItems := u.properties(array)
 	return items, func() {
 		restoreItems()
 		machine.Rethrow(array.Set("length", length))
 	}
 }
 
-func (j *journal) properties(object *goja.Object) (values []goja.Value, restore func()) {
+func (u *undoLog) properties(object *goja.Object) (values []goja.Value, restore func()) {
 	names := object.Keys()
 	values = make([]goja.Value, len(names))
 	for i, name := range names {
 		// A getter that throws has no value to save.
-		_ = j.r.vm.Try(func() { values[i] = object.Get(name) })
+		_ = u.r.vm.Try(func() { values[i] = object.Get(name) })
 	}
 	return values, func() {
 		// Properties keep the order in which they were made, so all from the first difference on are made anew.
 		now, same := object.Keys(), 0
 		for ; same < min(len(names), len(now)) && names[same] == now[same]; same++ {
 			if saved := values[same]; saved != nil && boxOf(object.Get(names[same])) != boxOf(saved) {
-				_ = object.Set(names[same], saved) // one that only has a getter stays
+				_ = object.Set(names[same], saved) // it fails for a property with only a getter, which cannot have changed
 			}
 		}
 		for _, name := range slices.Backward(now[same:]) {

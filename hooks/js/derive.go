@@ -9,7 +9,7 @@ var _, _ scripting.Deriver = (*script)(nil), (*expression)(nil)
 
 // Derivations is worked out on demand, since only a plan needs it.
 func (c *script) Derivations() []scripting.Derivation {
-	_, function, _ := parseScript(c.source) // it has been compiled
+	_, function, _ := parseScript(c.source) // it cannot fail, since the same source has been compiled
 	return analysis.Derivations(function, &c.engine.files, c.engine.varies)
 }
 

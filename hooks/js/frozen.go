@@ -15,7 +15,7 @@ import (
 // frozenObject is a copy of a variable that never changes, so that any runtime on any goroutine can take it up.
 type frozenObject struct {
 	root  *node
-	owner *runtime // only compared
+	owner *runtime // only its address is used
 	err   error
 }
 

@@ -81,7 +81,7 @@ func (g *globals) itemValue(it *item) goja.Value {
 		if it.name == "page" && !it.from.Get("batchExecutionId").IsNull() {
 			it.shown = g.page(it.from)
 		} else {
-			it.shown = entryObject{converter: g.values, depth: -1}.showItem(loop.Item) // no entry is around it
+			it.shown = entryObject{converter: g.values, depth: -1}.showItem(loop.Item) // a loop's item lies inside no entry
 		}
 	}
 	return it.shown

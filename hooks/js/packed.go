@@ -70,7 +70,7 @@ func unpack(object packer) *frozenObject {
 		if p.Null {
 			n.original = goja.Null()
 		} else if p.Original {
-			n.original = goja.Undefined() // only its owner could have used it
+			n.original = goja.Undefined() // a function or a prototype cannot leave its process
 		}
 		for _, child := range p.Children {
 			n.children = append(n.children, &nodes[child])

@@ -40,7 +40,7 @@ type runtime struct {
 	globals *globals
 	checks  *checks
 	console *console
-	journal journal
+	undoLog undoLog
 
 	// rejected has the promises that the running code has rejected, and not handled.
 	rejected []*goja.Promise
@@ -98,7 +98,7 @@ func newRuntime(e *Engine) *runtime {
 	r.globals = &globals{vm: r.vm, current: r.current, values: r.values}
 	r.checks = &checks{vm: r.vm, current: r.current, values: r.values}
 	r.console = &console{vm: r.vm, current: r.current, values: r.values}
-	r.journal.r = r
+	r.undoLog.r = r
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	r.vm.SetPromiseRejectionTracker(r.trackRejection)
@@ -193,7 +193,7 @@ func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, 
 		}
 		r.functions[c.id], _ = goja.AssertFunction(function)
 	}
-	if err := r.journal.prepare(c); err != nil {
+	if err := r.undoLog.prepare(c); err != nil {
 		return nil, nil, err
 	}
 	r.current.running, r.current.purpose, r.checks.pieces = c, c.purpose, r.checks.pieces[:0]

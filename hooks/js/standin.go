@@ -11,30 +11,30 @@ import (
 // maxNotes is the most changes that a stand-in notes singly. Then it saves the object, which ends the need for notes.
 const maxNotes = 100_000
 
-// standIn takes the place of an array, a Set, a Map or a plain object, and notes in the journal how to undo each change.
+// standIn takes the place of an array, a Set, a Map or a plain object, and notes in the undo log how to undo each change.
 // So a variable that grows with each row costs only what is added. Whatever else is done to it saves it whole first.
 type standIn struct {
-	*journal
+	*undoLog
 	object *goja.Object
 	shape  shape
 	notes  int
 }
 
 // standInFor returns nil for an object that can have none.
-func (j *journal) standInFor(object *goja.Object) *goja.Object {
-	if made := j.standIns[object]; made != nil {
+func (u *undoLog) standInFor(object *goja.Object) *goja.Object {
+	if made := u.standIns[object]; made != nil {
 		return made
 	}
-	shape := j.r.values.shapeOf(object)
+	shape := u.r.values.shapeOf(object)
 	if shape != shapePlain && shape != shapeArray && shape != shapeSet && shape != shapeMap {
 		return nil
 	}
-	made := j.r.vm.NewDynamicObject(&standIn{journal: j, object: object, shape: shape})
+	made := u.r.vm.NewDynamicObject(&standIn{undoLog: u, object: object, shape: shape})
 	machine.Rethrow(made.SetPrototype(nil))
-	if j.standIns == nil {
-		j.standIns = map[*goja.Object]*goja.Object{}
+	if u.standIns == nil {
+		u.standIns = map[*goja.Object]*goja.Object{}
 	}
-	j.standIns[object] = made
+	u.standIns[object] = made
 	return made
 }
 
@@ -57,8 +57,8 @@ func (s *standIn) note(undo func()) {
 	}
 }
 
-// hand returns a part of the object, which the script may then change.
-func (s *standIn) hand(part goja.Value) goja.Value {
+// share saves a part of the object and returns it, since the script may then change it.
+func (s *standIn) share(part goja.Value) goja.Value {
 	if _, isObject := part.(*goja.Object); isObject {
 		s.save(part)
 	}
@@ -70,7 +70,7 @@ func (s *standIn) Get(name string) goja.Value {
 	if object, ok := value.(*goja.Object); ok && object.ClassName() == "Function" && s.inherited(name) == value {
 		return s.method(object)
 	}
-	return s.hand(value)
+	return s.share(value)
 }
 
 func (s *standIn) inherited(name string) goja.Value {
@@ -83,7 +83,7 @@ func (s *standIn) inherited(name string) goja.Value {
 func (s *standIn) Set(name string, value goja.Value) bool {
 	object, old := s.object, s.object.Get(name)
 	switch {
-	case s.shape == shapeSet || s.shape == shapeMap: // as with a copy, only their elements count
+	case s.shape == shapeSet || s.shape == shapeMap: // a variable keeps only their elements, and no properties
 	case s.inherited(name) != nil || name == "__proto__":
 		s.save(object)
 	case old != nil:
@@ -112,14 +112,14 @@ func (s *standIn) Has(name string) bool { return s.object.Get(name) != nil }
 func (s *standIn) Keys() []string { return s.object.Keys() }
 
 // method returns a function that does to a stand-in what the original does to the object.
-func (j *journal) method(original *goja.Object) goja.Value {
-	if j.methods[original] == nil {
+func (u *undoLog) method(original *goja.Object) goja.Value {
+	if u.methods[original] == nil {
 		name := original.Get("name").String()
 		function, _ := goja.AssertFunction(original)
-		if j.methods == nil {
-			j.methods = map[*goja.Object]goja.Value{}
+		if u.methods == nil {
+			u.methods = map[*goja.Object]goja.Value{}
 		}
-		j.methods[original] = j.r.vm.Function(name, func(call goja.FunctionCall) goja.Value {
+		u.methods[original] = u.r.vm.Function(name, func(call goja.FunctionCall) goja.Value {
 			s := asStandIn(call.This)
 			if s == nil {
 				return machine.Must(function(call.This, call.Arguments...))
@@ -129,10 +129,10 @@ func (j *journal) method(original *goja.Object) goja.Value {
 			if result == goja.Value(s.object) && (name == "add" || name == "set") {
 				return call.This
 			}
-			return s.hand(result)
+			return s.share(result)
 		})
 	}
-	return j.methods[original]
+	return u.methods[original]
 }
 
 func (s *standIn) beforeCall(method string, key goja.Value) {

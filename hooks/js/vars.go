@@ -28,7 +28,7 @@ func (o varsObject) Get(name string) goja.Value {
 		return nil
 	}
 	if live, ok := variable.Object.(*liveObject); ok && live.r == o.r {
-		return o.r.journal.lend(name, live.value)
+		return o.r.undoLog.lend(name, live.value)
 	}
 	var value goja.Value
 	switch object := variable.Object.(type) {

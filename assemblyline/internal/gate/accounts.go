@@ -97,7 +97,7 @@ func describe(change connector.Change) report.Change {
 
 // report shows a connection's change once its cycle has finished.
 func (a *accounts) report(ctx context.Context, c *Conn, change report.Change, survives unit.Survival) {
-	_ = a.WithRules(ctx, c, func(ctx context.Context) error { // an element that is cancelled before its turn shows nothing
+	_ = a.WithRules(ctx, c, func(ctx context.Context) error { // fails only for a cancelled element, which changes nothing
 		a.show(c.Step, change, func(name string) bool {
 			rule, _ := c.Rules.For(ctx, name)
 			return rule.Secret

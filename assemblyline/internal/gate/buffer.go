@@ -107,7 +107,7 @@ func (win *Window) mayBuffer(ctx context.Context, w *write) bool {
 		return false
 	}
 	if c.Undoable() {
-		return !win.noUndo && (!w.change.Reply || c.replies.foretell(ctx, win, w))
+		return !win.noUndo && (!w.change.Reply || c.replies.predict(ctx, win, w))
 	}
 	return win.Alone && !w.change.Reply && win.sender.out == nil && !c.Step.InLoop && !win.cycle.sent && (len(win.buffer) == 0 || win.buffer[0].c == c)
 }
@@ -117,6 +117,7 @@ func (w *write) cascades(ctx context.Context) bool {
 	return ok && w.change.Operation != entry.Add && related.Cascades(ctx, new(w.change))
 }
 
+// add buffers a write, which counts as made from now on.
 func (win *Window) add(ctx context.Context, w *write) error {
 	win.lookups.outdate(ctx, w, true)
 	win.accounts.made(ctx, w)
@@ -179,7 +180,7 @@ func (win *Window) flush(ctx context.Context) error {
 	if c := buffer[0].c; c.Undoable() {
 		ctx = win.Units.Statements
 	} else if err := c.flushDoubts(); err != nil {
-		return win.Unit.Lose(err) // their cycles have been counted as done
+		return win.Unit.Lose(err) // the buffered writes' cycles count as done, so nothing more may commit
 	}
 	for index := range win.parts.open {
 		from, to := win.parts.open[index].buffered, len(buffer)

@@ -116,6 +116,7 @@ func (r *Run) EnvOf(s *program.Step, host *unit.Host) connector.Env {
 	return env
 }
 
+// learn notes what the connection can do, once it is open.
 func (c *Conn) learn() {
 	if identifier, ok := c.conn.(connector.Identifier); ok {
 		c.system = identifier.System()

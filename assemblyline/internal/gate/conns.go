@@ -66,7 +66,7 @@ func (cs *Conns) beforeOpen(ctx context.Context, c *Conn) error {
 		}
 	}
 	if c.Step.Params != nil && c.Step.Writes() && c.Traits.Replaces {
-		return cs.window.barrier(ctx) // opening alone makes the file appear
+		return cs.window.barrier(ctx) // opening creates the file, which a replay could not take back
 	}
 	return nil
 }

@@ -22,8 +22,9 @@ type wideConn struct {
 	unlinked map[string]*entry.Entry
 }
 
-// readWhole returns all that an entry holds, or nil if its record has that already or it has gone.
-func (rs *Records) readWhole(ctx context.Context, c *Conn, target connector.Record) (whole *entry.Entry, err error) {
+// readDeleted returns all the attributes of an entry that is about to be deleted. It returns nil if the record has them all
+// already, or if the entry has gone.
+func (rs *Records) readDeleted(ctx context.Context, c *Conn, target connector.Record) (whole *entry.Entry, err error) {
 	if names := c.Step.Attributes; names == nil || slices.Contains(names, mapping.All) {
 		return nil, nil
 	}

@@ -50,13 +50,14 @@ func (u *uncommitted) of(tx *unit.Tx) *journal.Pending {
 // actsAtOnce reports whether a connection's changes take effect when they are sent.
 func (c *Conn) actsAtOnce() bool { return !c.Undoable() && !c.Traits.Stages && !c.Traits.Replaces }
 
-// prepare comes before a write. One that acts at once may be sent after its cycle, so its record is made now.
+// prepare reads the entry that a delete will remove. For a write that acts at once it also makes the record, since a buffered
+// write is sent after its cycle has gone.
 func (rs *Records) prepare(ctx context.Context, w *write) (err error) {
 	if rs.Journal == nil {
 		return nil
 	}
 	if w.change.Operation == entry.Delete {
-		if w.deleted, err = rs.readWhole(ctx, w.c, w.change.Target); err != nil {
+		if w.deleted, err = rs.readDeleted(ctx, w.c, w.change.Target); err != nil {
 			return err
 		}
 	}

@@ -353,7 +353,7 @@ func (c *Conn) keepsItsKey(ctx context.Context, change connector.Change, key str
 
 // Renames reports whether an edit gives the entry another name.
 func (c *Conn) Renames(ctx context.Context, edit connector.Edit) bool {
-	rule, _ := c.Rules.For(ctx, edit.Name) // the edit was worked out by this rule
+	rule, _ := c.Rules.For(ctx, edit.Name) // it cannot fail, since the edit was made by the same rule
 	return rule.Renames
 }
 

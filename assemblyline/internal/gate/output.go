@@ -32,7 +32,7 @@ func (o *Output) mustStage(c *Conn) bool {
 	case c.Traits.Replaces:
 		return !s.FailureEndsRun && (!s.EndsCycle || o.cycle.undoable)
 	default:
-		// Rows with a snapshot wait too, so that their doubts are logged together, and likewise rows with a record.
+		// A row that a snapshot or the journal must note first waits too, so that a commit notes all its rows at once.
 		return !s.EndsCycle || o.cycle.undoable || len(o.tracker.Rows()) > 0 || o.Journal != nil
 	}
 }

@@ -40,6 +40,7 @@ func (p *part) count(more ...count) {
 	}
 }
 
+// top returns the innermost open part.
 func (ps *Parts) top() *part { return &ps.open[len(ps.open)-1] }
 
 // Begin opens a part of the work that may be undone alone.
@@ -69,7 +70,7 @@ func (ps *Parts) Keep(ended unit.Part) error {
 
 // Skip ends a part and any still open within it, and undoes what they wrote to databases.
 func (ps *Parts) Skip(ctx context.Context, ended unit.Part) error {
-	// A refusal among the part's own writes would have ended it in another way.
+	// The part's buffered writes are sent first: if one is refused, the part has failed before it could be skipped.
 	if len(ps.window.buffer) > ps.open[ended].buffered || ps.window.sender.has(ended) || ps.window.sender.refused {
 		if err := ps.window.flush(ctx); err != nil {
 			return err
@@ -89,7 +90,7 @@ func (ps *Parts) Fail(ctx context.Context, ended unit.Part) error {
 	}
 	switch {
 	case int(ended) >= len(ps.open):
-		return nil // it failed as it was being kept
+		return nil // Keep has failed, and has ended the part already
 	case ps.cycle.irreversible:
 		return ps.undo(ended, unit.AllButFailure)
 	default:

@@ -98,7 +98,7 @@ func (g *Gate) Scan(ctx context.Context, c *Conn, visit func(connector.Record) e
 			record, err := iterator.Next(ctx)
 			g.renames.Follow(c.system, c.conn, record)
 			switch {
-			case err == io.EOF: //nolint:errorlint // one that wraps it comes from a source that was cut off
+			case err == io.EOF: //nolint:errorlint // an error that only wraps io.EOF means that the source was cut off
 				return g.simulation.Failure()
 			case err != nil:
 				return fmt.Errorf("the whole target could not be read: %w", err)

@@ -59,7 +59,7 @@ func (rs *Records) encode(ctx context.Context, w *write, out journal.Encoded) jo
 		Time: rs.Journal.Now(), Step: c.Step.Label, Target: c.facts.target, Operation: w.change.Operation, Source: secrets.Text(rs.source()),
 		Terms: record.Terms[:0], Edits: record.Edits[:0],
 	}
-	_ = rs.WithRules(ctx, c, func(ctx context.Context) error { // an element that is cancelled before its turn writes nothing
+	_ = rs.WithRules(ctx, c, func(ctx context.Context) error { // fails only for a cancelled element, which writes nothing
 		recorder{ctx, c, secrets, rs.Line.Decrypts && !rs.Line.JournalsDecrypted, record}.describe(&w.change, cmp.Or(w.deleted, w.change.Target.Entry))
 		return nil
 	})
@@ -155,7 +155,7 @@ func (r recorder) terms(values entry.Value) {
 }
 
 func (r recorder) term(text string) {
-	const repeatsWithin = 8 // one that is missed only takes room
+	const repeatsWithin = 8 // a repeat further back is stored twice, which does no harm
 	if text != "" && text != redact.Mask && text != r.Key && !slices.Contains(r.Terms[:min(len(r.Terms), repeatsWithin)], text) {
 		r.Terms = append(r.Terms, text)
 	}
@@ -171,7 +171,7 @@ func (r recorder) facts(name string) *attributeFacts {
 }
 
 func (r recorder) lookUp(name string) *attributeFacts {
-	const mostRemembered = 10_000 // names may come with the data
+	const mostRemembered = 10_000 // a source may bring ever new attribute names
 	c := r.c
 	if facts := c.facts.attributes[name]; facts != nil {
 		return facts
@@ -180,7 +180,7 @@ func (r recorder) lookUp(name string) *attributeFacts {
 	facts := &attributeFacts{name: strings.Clone(name), hold: rule.Hold, secret: rule.Secret}
 	facts.identifies = c.Step.Link != nil && code.HasName(c.Step.Link.Attributes, name)
 	if keyed, ok := c.conn.(connector.Keyed); ok && !facts.identifies {
-		facts.identifies, _ = keyed.Unique(r.ctx, []string{name}) // likewise a target that cannot be asked
+		facts.identifies, _ = keyed.Unique(r.ctx, []string{name}) // if the target cannot be asked, the write will report that
 	}
 	if len(c.facts.attributes) == mostRemembered {
 		clear(c.facts.attributes)

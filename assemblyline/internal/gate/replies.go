@@ -19,12 +19,12 @@ type replies struct {
 	// names are the attributes that the step reads of a reply, once known. Nil is all.
 	names []string
 	known bool
-	// missed means that a foretold reply was wrong, as when others draw from the same sequence. No more are then foretold.
+	// missed means that a prediction was wrong, as when others draw from the same sequence. No more are then made.
 	missed bool
 }
 
-// foretell reports whether the write has been given its reply.
-func (r *replies) foretell(ctx context.Context, win *Window, w *write) bool {
+// predict gives the write the reply that it will probably get, and reports whether it could.
+func (r *replies) predict(ctx context.Context, win *Window, w *write) bool {
 	c := w.c
 	teller, ok := c.conn.(ability.Foreteller)
 	if !ok || r.missed || !win.Alone || !c.Undoable() {

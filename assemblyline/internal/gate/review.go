@@ -172,7 +172,7 @@ func (r *Reviewer) review(s *program.Step, change *plan.Change, survives unit.Su
 	}
 	r.Unit.Veto(fmt.Errorf("%s: %w", s.Label, unplanned(change)))
 	if survives == unit.AllButFailure {
-		return nil, errLeftOut // the row might outlast its cycle
+		return nil, errLeftOut // a staged row may be written even if its cycle is undone
 	}
 	return nil, nil
 }

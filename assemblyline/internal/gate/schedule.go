@@ -25,7 +25,8 @@ type run struct {
 	writes []int
 }
 
-// relation has the last run that is tied by any of its keys, by all at once, and by each.
+// relation has, for one [ability.Tie.Relation], the last run with any tie to it, the last with a tie to all its keys, and the
+// last for each key.
 type relation struct {
 	last, all int
 	byKey     map[string]int

@@ -65,7 +65,8 @@ func (win *Window) collect() {
 	s := &win.sender
 	if d := s.out; d != nil {
 		d.err = s.job.wait()
-		s.out, s.refused = nil, win.delivered(d) != nil
+		s.refused = win.delivered(d) != nil
+		s.out = nil
 		clear(d.writes[:cap(d.writes)])
 		s.spare = d.writes[:0]
 	}

@@ -26,7 +26,7 @@ func (g *Gate) addParents(ctx context.Context, c *Conn, change connector.Change)
 	for i := 0; err == nil && i < len(missing); i++ {
 		if err = g.addParent(ctx, c, missing[i]); errs.IsFailure(err) {
 			if still, unknown := g.missingParents(ctx, c, change); unknown == nil && len(still) < len(missing)-i {
-				err = nil // another process was quicker
+				err = nil // another process has added it meanwhile
 			}
 		}
 	}

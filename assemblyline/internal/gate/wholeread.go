@@ -41,8 +41,8 @@ type wholeRead struct {
 	written writeSet
 	// cost is that of the lookups since the last mirror, and tried what it was at the last attempt.
 	cost, tried int
-	// hopeless means that the target is too large, or cannot be read so.
-	hopeless bool
+	// unfit means that the target is too large, or cannot be read whole.
+	unfit bool
 }
 
 // writeSet has the hashes of the keys and IDs that a step has written. A collision only costs a lookup.
@@ -106,7 +106,7 @@ func (w *wholeRead) expire() {
 func (l *Lookups) readIfDue(ctx context.Context, c *Conn) error {
 	w := &c.whole
 	finder, ok := c.conn.(connector.WholeFinder)
-	if !ok || !l.Alone || w.mirror != nil || w.hopeless {
+	if !ok || !l.Alone || w.mirror != nil || w.unfit {
 		return nil
 	}
 	most := min(w.cost, mirrorEntries)
@@ -129,7 +129,7 @@ func (l *Lookups) readIfDue(ctx context.Context, c *Conn) error {
 		}
 		return err
 	})
-	w.hopeless = failed || !whole && most == mirrorEntries
+	w.unfit = failed || !whole && most == mirrorEntries
 	if whole && !failed {
 		w.mirror, w.readAt, w.written, w.exact = copied, began, writeSet{}, c.Undoable()
 	}

@@ -132,7 +132,7 @@ func (win *Window) recallWrite(c *Conn, done *outcome) bool {
 	}
 	memo.sent, *done = nil, sent.outcome
 	if sent.err != nil {
-		memo.answers = nil // the cycle takes another way from here
+		memo.answers = nil // after a failed write, the replayed cycle makes other lookups
 	}
 	return true
 }
@@ -147,8 +147,12 @@ func (win *Window) IsWanted() bool { return win.wanted && !win.Env.DryRun && win
 
 // Open starts to buffer writes. Without varsSaved, the buffering ends before any code that may change a variable.
 func (win *Window) Open(varsSaved bool) {
-	win.part, win.sender.refused = win.parts.Begin(), false
-	win.open, win.live, win.varsSaved, win.memos, win.index, win.answers = true, true, varsSaved, nil, -1, 0
+	win.part = win.parts.Begin()
+	win.open, win.live = true, true
+	win.varsSaved = varsSaved
+	win.sender.refused = false
+	win.memos, win.answers = nil, 0
+	win.index = -1
 }
 
 // IsLive reports whether the cycles of the open window may yet be replayed.
@@ -164,7 +168,8 @@ func (win *Window) Close() error {
 	}
 	clear(win.buffer)
 	win.setBuffer(win.buffer[:0])
-	win.open, win.live, win.logs, win.memos = false, false, nil, nil
+	win.open, win.live = false, false
+	win.logs, win.memos = nil, nil
 	return errs.First(err, win.parts.Keep(win.part), win.parts.Settle())
 }
 
@@ -172,7 +177,10 @@ func (win *Window) Close() error {
 func (win *Window) StartReplay() error {
 	win.parts.open[win.part].buffered = 0
 	err := win.parts.undo(win.part, unit.Replay)
-	win.open, win.live, win.replaying, win.buffer, win.logs, win.index = false, false, true, nil, nil, -1
+	win.open, win.live = false, false
+	win.replaying = true
+	win.buffer, win.logs = nil, nil
+	win.index = -1
 	win.sender.refused, win.sender.sent = false, 0
 	win.lookups.Forget()
 	return err

@@ -91,7 +91,7 @@ func (g *Gate) write(ctx context.Context, w *write, done *outcome) (err error) {
 		g.send(ctx, w, done)
 	}
 	if done.err != nil && w.change.Operation == entry.Delete && errs.Is[*connector.Gone](done.err) {
-		*done = outcome{made: true} // as when it went along with another entry
+		*done = outcome{made: true} // the entry has gone already, perhaps along with its parent
 	}
 	g.accounts.conclude(ctx, w, done)
 	return done.err
@@ -184,6 +184,7 @@ func (g *Gate) prepare(ctx context.Context, w *write) (err error) {
 	})
 }
 
+// beforeChange takes the lock of a system with one writer, and notes as in doubt the snapshot's rows that a change follows from.
 func (g *Gate) beforeChange(ctx context.Context, c *Conn, by leavers.Author) error {
 	if err := g.Keys.lockWriter(ctx, c.Traits); err != nil {
 		return err
@@ -213,7 +214,7 @@ func (g *Gate) mayOutliveState(c *Conn) bool {
 	return !c.Undoable() || g.Line.MayReplace || !g.Unit.CommitsWithState(c.host.Joined[len(c.host.Joined)-1])
 }
 
-// flushDoubts comes before a write that takes effect at once.
+// flushDoubts stores which changes are in doubt, before a write that takes effect at once. After a crash they are offered again.
 func (c *Conn) flushDoubts() error {
 	if !c.keepsChanges() {
 		return nil

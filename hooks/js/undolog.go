@@ -8,11 +8,11 @@ import (
 	"github.com/loopline/loopline/internal/scripting"
 )
 
-// journal lets a runtime take back what scripts do to the objects in variables.
+// undoLog lets a runtime take back what scripts do to the objects in variables.
 //
 // No script gets hold of such an object before all that can be reached from it is saved. That costs as much as a copy,
 // so a script that only takes members of a variable gets a [standIn], which saves just what each change replaces.
-type journal struct {
+type undoLog struct {
 	r *runtime
 	// roots has the object of each checkpoint that is open.
 	roots []*liveObject
@@ -28,90 +28,90 @@ type journal struct {
 	methods  map[*goja.Object]goja.Value
 }
 
-// checkpoint is a place in a journal.
+// checkpoint is a place in an undo log.
 type checkpoint struct {
 	object         *liveObject
 	position, cost int
 }
 
 func (o *liveObject) Checkpoint() scripting.Checkpoint {
-	j := &o.r.journal
-	j.roots = append(j.roots, o)
-	j.saved, j.standIns = nil, nil
-	return &checkpoint{object: o, position: len(j.undo), cost: j.cost}
+	u := &o.r.undoLog
+	u.roots = append(u.roots, o)
+	u.saved, u.standIns = nil, nil
+	return &checkpoint{object: o, position: len(u.undo), cost: u.cost}
 }
 
 func (c *checkpoint) Restore() {
-	j := &c.object.r.journal
-	for len(j.undo) > c.position {
-		last := len(j.undo) - 1
+	u := &c.object.r.undoLog
+	for len(u.undo) > c.position {
+		last := len(u.undo) - 1
 		// Only an object that a script has frozen since can refuse.
-		_ = c.object.inspect(j.undo[last])
-		j.undo = slices.Delete(j.undo, last, last+1)
+		_ = c.object.inspect(u.undo[last])
+		u.undo = slices.Delete(u.undo, last, last+1)
 	}
-	j.saved, j.standIns = nil, nil
+	u.saved, u.standIns = nil, nil
 }
 
 func (c *checkpoint) Release() {
-	j := &c.object.r.journal
-	at := slices.Index(j.roots, c.object)
-	j.roots = slices.Delete(j.roots, at, at+1)
-	if !j.isOpen() {
-		j.undo, j.saved, j.standIns = nil, nil, nil
+	u := &c.object.r.undoLog
+	at := slices.Index(u.roots, c.object)
+	u.roots = slices.Delete(u.roots, at, at+1)
+	if !u.isOpen() {
+		u.undo, u.saved, u.standIns = nil, nil, nil
 	}
 }
 
-func (c *checkpoint) Cost() int { return c.object.r.journal.cost - c.cost }
+func (c *checkpoint) Cost() int { return c.object.r.undoLog.cost - c.cost }
 
-func (j *journal) isOpen() bool { return len(j.roots) > 0 }
+func (u *undoLog) isOpen() bool { return len(u.roots) > 0 }
 
 // prepare gets ready for a piece of code. One that cannot be analysed may hold any object already.
-func (j *journal) prepare(c *code) error {
-	j.byMember = nil
-	if !j.isOpen() {
+func (u *undoLog) prepare(c *code) error {
+	u.byMember = nil
+	if !u.isOpen() {
 		return nil
 	}
 	if !c.facts.IsOpaque(c.engine.currentHazards()) {
-		j.byMember = c.byMember
+		u.byMember = c.byMember
 		return nil
 	}
-	return j.r.protect(c.source, func() {
-		for _, root := range j.roots {
-			j.save(root.value)
+	return u.r.protect(c.source, func() {
+		for _, root := range u.roots {
+			u.save(root.value)
 		}
 	})
 }
 
 // lend returns what a script gets for a variable.
-func (j *journal) lend(name string, v goja.Value) goja.Value {
+func (u *undoLog) lend(name string, v goja.Value) goja.Value {
 	object, ok := v.(*goja.Object)
-	if !ok || !j.isOpen() || j.saved[object] {
+	if !ok || !u.isOpen() || u.saved[object] {
 		return v
 	}
-	if j.byMember[name] {
-		if standIn := j.standInFor(object); standIn != nil {
+	if u.byMember[name] {
+		if standIn := u.standInFor(object); standIn != nil {
 			return standIn
 		}
 	}
-	j.save(object)
+	u.save(object)
 	return v
 }
 
 // save notes how to put back the present content of each object that can be reached from v.
-func (j *journal) save(v goja.Value) {
-	if j.saved == nil {
-		j.saved = map[*goja.Object]bool{}
+func (u *undoLog) save(v goja.Value) {
+	if u.saved == nil {
+		u.saved = map[*goja.Object]bool{}
 	}
 	for waiting := []goja.Value{v}; len(waiting) > 0; {
 		object, ok := waiting[len(waiting)-1].(*goja.Object)
 		waiting = waiting[:len(waiting)-1]
-		if !ok || j.saved[object] {
+		if !ok || u.saved[object] {
 			continue
 		}
-		parts, restore := j.contentOf(object)
-		j.saved[object] = true
-		j.undo = append(j.undo, restore)
-		j.cost += 1 + len(parts)
+		parts, restore := u.contentOf(object)
+		u.saved[object] = true
+		u.undo = append(u.undo, restore)
+		u.cost += 1 + len(parts)
 		for _, part := range parts {
 			if _, isObject := part.(*goja.Object); isObject {
 				waiting = append(waiting, part)
