@@ -92,6 +92,7 @@ func (n *Node) Describe() string {
 	}
 }
 
+// Child returns the item that one step of a fault's path names: an index, or a key in any letter case, here or in Base.
 func (n *Node) Child(name string) *Node {
 	if n.IsList() {
 		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(n.Items) {
@@ -132,8 +133,10 @@ func (n *Node) locate(path []string, message string) *Node {
 	return n
 }
 
+// IsBlock reports whether n is text that starts on the line after a | or a >.
 func (n *Node) IsBlock() bool { return n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
 
+// LacksSettings reports whether a connector, or one that it uses, has lost a setting to a fault.
 func (n *Node) LacksSettings() bool {
 	return n != nil && (len(n.Excused) > 0 || n.Base.LacksSettings())
 }
