@@ -36,7 +36,7 @@ func (c *chunked) take(ctx context.Context) (bool, error) {
 	}
 	r, group := c.reading, &c.gate.Unit.Group
 	if r.Taken() >= c.covered && len(r.Queue) >= fewestChunked && c.columns.areMet(r) {
-		c.waiting, c.covered = c.runner.Run(ctx, group.Room(), c.gate.Document), r.Taken()+len(r.Queue)
+		c.waiting, c.covered = c.runner.Run(ctx, group.Room(), c.gate.Output.Document), r.Taken()+len(r.Queue)
 	}
 	if len(c.waiting) == 0 || c.waiting[0].Start != r.Taken() {
 		return false, nil
@@ -57,14 +57,14 @@ func (c *chunked) conclude(chunk *chunks.Chunk) error {
 		if part.Count == 0 {
 			continue
 		}
-		if err := c.gate.Splice(part.Document, part.Records, part.Count); err != nil {
+		if err := c.gate.Output.Splice(part.Document, part.Records, part.Count); err != nil {
 			c.trail = c.trail[:0] // it is no one entry's fault
 			return c.blame(part.Step, err)
 		}
 	}
 	for id, rows := range chunk.Added {
 		if rows > 0 {
-			c.gate.CountSpliced(c.line.Steps[id], rows)
+			c.gate.Output.CountSpliced(c.line.Steps[id], rows)
 		}
 	}
 	for range chunk.Cycles {

@@ -140,7 +140,7 @@ func (c *columnCheck) of(s *program.Step) []string {
 	if it := f.cycle.item; it != nil && it.Lane != nil && it.Lane.Copied[s.ID] != nil {
 		return it.Lane.Copied[s.ID]
 	}
-	switch names, conn := c.sources[s.ID].names, f.gate.Conn(s); {
+	switch names, conn := c.sources[s.ID].names, f.gate.Conns.Of(s); {
 	case names != nil:
 		return names
 	case f.parent != nil:
@@ -169,7 +169,7 @@ func (c *columnCheck) anotherFeedHas(ctx context.Context, need *program.Need) bo
 
 // peek returns the columns of a feed whose turn has not come, or nil. A fault is left for that turn.
 func (c *columnCheck) peek(ctx context.Context, feed *program.Step) []string {
-	conn := c.fiber.gate.Conn(feed)
+	conn := c.fiber.gate.Conns.Of(feed)
 	if feed.Group != nil {
 		return append(slices.Clip(feed.Group.By), feed.Group.Into)
 	}

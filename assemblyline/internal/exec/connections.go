@@ -45,7 +45,7 @@ func (c connections) openEarly(ctx context.Context, s *program.Step) error {
 
 // open returns the step's connection for its params as they are now.
 func (c connections) open(ctx context.Context, s *program.Step) (*gate.Conn, error) {
-	if open := c.gate.Conn(s); open != nil && s.Params == nil {
+	if open := c.gate.Conns.Of(s); open != nil && s.Params == nil {
 		return open, nil
 	}
 	var params []entry.Value
@@ -56,7 +56,7 @@ func (c connections) open(ctx context.Context, s *program.Step) (*gate.Conn, err
 }
 
 func (c connections) openWith(ctx context.Context, s *program.Step, params []entry.Value) (*gate.Conn, error) {
-	old := c.gate.Conn(s)
+	old := c.gate.Conns.Of(s)
 	if old != nil && slices.EqualFunc(old.Params, params, entry.Value.Equal) {
 		return old, nil
 	}
@@ -79,7 +79,7 @@ func (c connections) openWith(ctx context.Context, s *program.Step, params []ent
 	if err := c.fire(ctx, s, hooks.BeforeInitialize, quietly); err != nil {
 		return nil, err
 	}
-	opened, err := c.gate.Open(ctx, s, settings, params)
+	opened, err := c.gate.Conns.Open(ctx, s, settings, params)
 	if err != nil {
 		return nil, err
 	}
@@ -95,12 +95,12 @@ func (c connections) fire(ctx context.Context, s *program.Step, point hooks.Poin
 
 // close closes the step's connection, if it is open.
 func (c connections) close(ctx context.Context, s *program.Step, quietly bool) error {
-	open := c.gate.Conn(s)
+	open := c.gate.Conns.Of(s)
 	if open == nil {
 		return nil
 	}
 	state := &c.steps[s.ID]
-	err := c.gate.Close(ctx, open, func() error { return c.fire(ctx, s, hooks.BeforeClose, quietly) }, state.reading.Close)
+	err := c.gate.Conns.Close(ctx, open, func() error { return c.fire(ctx, s, hooks.BeforeClose, quietly) }, state.reading.Close)
 	state.reading = nil
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func (c connections) closeAll(ctx context.Context) error {
 				helper.closeRuntime()
 			}
 			c.steps[s.ID].helpers = nil
-			if c.gate.Conn(s) != nil {
+			if c.gate.Conns.Of(s) != nil {
 				c.at = s
 				failed = errs.First(failed, errs.UnlessEndOfRun(c.apart(ctx, s, false, func() error { return c.close(ctx, s, false) })))
 			}

@@ -45,7 +45,7 @@ func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 		l.cycle.resuming = append(l.cycle.resuming, c)
 		defer func() { l.cycle.resuming = l.cycle.resuming[:len(l.cycle.resuming)-1] }()
 	}
-	l.gate.Forecast = loopForecast(l.fiber, c.reading, l.gate.Forecast)
+	l.gate.Lookups.Forecast = loopForecast(l.fiber, c.reading, l.gate.Lookups.Forecast)
 	var before map[string]entry.Value
 	if s.Snapshot != nil || s.Resume != nil {
 		before = scalars(l.scope.Vars)
@@ -82,7 +82,7 @@ func (c *connectorLoop) concludeReading() {
 func (c *connectorLoop) enter(ctx context.Context) (err error) {
 	s, state := c.step, &c.steps[c.step.ID]
 	if s.Unrepeatable {
-		c.gate.NoRedo()
+		c.gate.Cycle.NoRedo()
 	}
 	if c.conn, err = c.connections().open(ctx, s); err != nil {
 		return err

@@ -43,7 +43,7 @@ type flow func(ctx context.Context, c *cycle) error
 func (c *cycle) run(ctx context.Context, it *source.Item, steps flow, redoable bool, await func(context.Context) error) error {
 	f := c.fiber
 	c.begin(it, redoable, await)
-	part := f.gate.Begin()
+	part := f.gate.Parts.Begin()
 
 	err := f.protect(func() error { return steps(ctx, c) })
 
@@ -55,7 +55,7 @@ func (c *cycle) run(ctx context.Context, it *source.Item, steps flow, redoable b
 		err = c.skip(ctx, part, jump)
 	case !errs.IsFailure(err):
 		if err = f.blame(f.line.Root, f.gate.Unit.Verify(part)); err == nil {
-			err = f.gate.Keep(part)
+			err = f.gate.Parts.Keep(part)
 		}
 	}
 	if errs.IsFailure(err) {
@@ -163,7 +163,7 @@ func (c *cycle) postpones(err error) bool {
 
 func (c *cycle) skip(ctx context.Context, part unit.Part, jump *program.Jump) error {
 	f, it := c.fiber, c.item
-	if err := f.gate.Skip(ctx, part); err != nil {
+	if err := f.gate.Parts.Skip(ctx, part); err != nil {
 		return err
 	}
 	f.tracker.PassedOver(jump.From, jump)
@@ -178,7 +178,7 @@ func (c *cycle) skip(ctx context.Context, part unit.Part, jump *program.Jump) er
 // fail undoes and records a failed cycle. It returns nil if the run goes on.
 func (c *cycle) fail(ctx context.Context, part unit.Part, cause error) error {
 	f, it := c.fiber, c.item
-	if err := f.gate.Fail(ctx, part); errs.IsControl(err) {
+	if err := f.gate.Parts.Fail(ctx, part); errs.IsControl(err) {
 		return err
 	} else if err != nil {
 		cause = errors.Join(cause, err)
@@ -275,7 +275,7 @@ func (c *cycle) end() error {
 	case it.Number != 0:
 		u.Group.Add()
 	}
-	return f.gate.Settle()
+	return f.gate.Parts.Settle()
 }
 
 // commitNow is the commit step: it makes the work so far durable, with the positions of the loops in hand.
@@ -294,7 +294,7 @@ func (f *fiber) apart(ctx context.Context, s *program.Step, tentative bool, body
 	f.trail, f.scope.Work = f.trail[:0], entry.New()
 	f.gate.StartCycle(tentative, nil)
 	f.inCycle.Forget()
-	part := f.gate.Begin()
+	part := f.gate.Parts.Begin()
 	err := f.blame(s, f.protect(body))
 	f.tracker.Abandon()
 	jump := jumpOf(err)
@@ -303,13 +303,13 @@ func (f *fiber) apart(ctx context.Context, s *program.Step, tentative bool, body
 	}
 	switch {
 	case err != nil && f.cycle.postpones(err):
-		return errs.First(f.gate.Fail(ctx, part), errPostponed)
+		return errs.First(f.gate.Parts.Fail(ctx, part), errPostponed)
 	case err != nil:
-		return errs.First(err, f.gate.Fail(ctx, part))
+		return errs.First(err, f.gate.Parts.Fail(ctx, part))
 	case jump != nil && jump.Kind == program.SkipCycle:
-		return f.gate.Skip(ctx, part)
+		return f.gate.Parts.Skip(ctx, part)
 	}
-	if err = errs.First(f.gate.Keep(part), ctx.Err()); err == nil && jump != nil && jump.Kind == program.EndRun {
+	if err = errs.First(f.gate.Parts.Keep(part), ctx.Err()); err == nil && jump != nil && jump.Kind == program.EndRun {
 		return errs.EndOfRun
 	}
 	return err

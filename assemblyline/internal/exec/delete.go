@@ -13,7 +13,7 @@ import (
 )
 
 func (o operation) delete(ctx context.Context) error {
-	return o.gate.Exclusively(ctx, o.conn, func(ctx context.Context) error {
+	return o.gate.Keys.Exclusively(ctx, o.conn, func(ctx context.Context) error {
 		link, found, err := o.search(ctx)
 		if err != nil {
 			return err
@@ -50,7 +50,7 @@ func (o operation) below(ctx context.Context, record connector.Record) ([]connec
 	if err != nil || len(below) == 0 || inferred == nil {
 		return below, err
 	}
-	target, err := o.gate.Target(ctx, o.conn)
+	target, err := o.gate.Conns.Target(ctx, o.conn)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (o operation) below(ctx context.Context, record connector.Record) ([]connec
 
 // spareIfClaimed ends the step if an inferred delete has found an entry that must stay.
 func (o operation) spareIfClaimed(ctx context.Context, inferred *leavers.InferredDelete, link connector.Link, match connector.Record) error {
-	target, err := o.gate.Target(ctx, o.conn)
+	target, err := o.gate.Conns.Target(ctx, o.conn)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (o operation) unlink(ctx context.Context) error {
 	if len(o.tracker.Rows()) == 0 || o.tracker.Inferred() != nil {
 		return nil
 	}
-	target, err := o.gate.Target(ctx, o.conn)
+	target, err := o.gate.Conns.Target(ctx, o.conn)
 	if err == nil {
 		o.tracker.Unlinked(target)
 	}

@@ -80,7 +80,7 @@ func (r *round) claimFound(ctx context.Context, sought leavers.Sought) error {
 	if err != nil {
 		return err
 	}
-	target, err := r.gate.Target(ctx, conn)
+	target, err := r.gate.Conns.Target(ctx, conn)
 	if err == nil {
 		r.tracker.Linked(ctx, target, link, found)
 	}

@@ -64,7 +64,7 @@ func (d *driver) commit(ctx context.Context) error {
 
 // idle is called while the feed waits. It makes the work so far durable.
 func (d *driver) idle(ctx context.Context) error {
-	d.gate.Idle()
+	d.gate.Lookups.Forget()
 	if d.dispatcher != nil {
 		if err := d.dispatcher.Poll(ctx); err != nil {
 			return err

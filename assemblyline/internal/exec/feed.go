@@ -73,14 +73,14 @@ func (d *feeder) readAll(ctx context.Context) error {
 // read reads one iterator to its end.
 func (d *feeder) read(ctx context.Context, s *program.Step) (err error) {
 	d.at, d.trail = s, d.trail[:0]
-	r, err := startReading(ctx, d.fiber, d.gate.Conn(s))
+	r, err := startReading(ctx, d.fiber, d.gate.Conns.Of(s))
 	if err != nil {
 		return d.apart(ctx, s, false, func() error { return d.offer(ctx, s, loopEnder{err, s}) })
 	}
 	pump := lanes.StartPump(ctx, r, d.progress)
 	defer func() { err = errs.First(err, d.blame(s, pump.Stop())) }()
-	d.gate.Forecast = &forecast{Reading: r, f: d.fiber}
-	defer func() { d.gate.Forecast = nil }()
+	d.gate.Lookups.Forecast = &forecast{Reading: r, f: d.fiber}
+	defer func() { d.gate.Lookups.Forecast = nil }()
 	chunked := newChunked(d, r)
 	var it source.Item
 	for !it.EndsSource() {

@@ -76,8 +76,8 @@ func (r *run) newFiber(txs *unit.Transactions, scope *hooks.Scope) *fiber {
 	u.Group = unit.Group{Every: r.line.CommitEvery, Within: r.line.CommitAfter}
 	f.gate = r.gates.New(u, f.tally.Tally, f.tracker, f.trail.source)
 	f.inCycle.Outer, f.gate.Secrets = &r.lineSecrets, cycleSecrets{f}.all
-	f.gate.Unshown = foresight{f}.unshown
-	logger := slog.New(redact.Handler(f.gate.Handler(r.log), cycleSecrets{f}.all))
+	f.gate.Plan.Unshown = foresight{f}.unshown
+	logger := slog.New(redact.Handler(f.gate.Window.Handler(r.log), cycleSecrets{f}.all))
 	*scope = hooks.Scope{
 		Logger: logger, Stdout: scriptOutput{f}, Commit: f.cycle.commitNow, DryRun: r.gates.Env.DryRun,
 		State: scripting.State{Runtime: scope.Runtime, Texts: new(entry.TextBlock), Settle: f.settle},
@@ -91,7 +91,7 @@ func (r *run) newFiber(txs *unit.Transactions, scope *hooks.Scope) *fiber {
 type scriptOutput struct{ f *fiber }
 
 func (o scriptOutput) Write(p []byte) (int, error) {
-	o.f.gate.NoRedo()
+	o.f.gate.Cycle.NoRedo()
 	return o.f.out.Write(p)
 }
 

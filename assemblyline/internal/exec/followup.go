@@ -67,7 +67,7 @@ func (u *followUp) write(ctx context.Context, scope leavers.Scope, from refs.Ori
 		return false, err
 	}
 	u.gate.Unit.Group.Add()
-	return made, errs.First(u.gate.Settle(), u.commitIfDue(ctx))
+	return made, errs.First(u.gate.Parts.Settle(), u.commitIfDue(ctx))
 }
 
 // unresolved fails an entry whose ref does not find one entry. A run that was told to stop early may not have come to that yet.

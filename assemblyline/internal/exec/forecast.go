@@ -61,7 +61,7 @@ func (c *forecast) Links(ctx context.Context, s *program.Step, entries int, expe
 func (p span) Len() int { return p.len }
 
 func (p span) Passed() bool {
-	current, _ := p.f.gate.Forecast.(*forecast)
+	current, _ := p.f.gate.Lookups.Forecast.(*forecast)
 	for current != nil && current != p.forecast {
 		current = current.outer
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/diff"
-	"github.com/loopline/loopline/assemblyline/internal/gate"
+	"github.com/loopline/loopline/assemblyline/internal/dryrun"
 	"github.com/loopline/loopline/assemblyline/internal/later"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/program"
@@ -39,7 +39,7 @@ func (f foresight) found(s *program.Step, found []connector.Record) {
 		return
 	}
 	var simulated *entry.Entry
-	if at := slices.IndexFunc(found, func(r connector.Record) bool { return gate.IsSimulated(r.ID) }); at >= 0 {
+	if at := slices.IndexFunc(found, func(r connector.Record) bool { return dryrun.IsSimulated(r.ID) }); at >= 0 {
 		simulated = found[at].Entry
 	}
 	f.noteSimulated(s, simulated)

@@ -61,7 +61,7 @@ func (g *gatherer) proposals(ctx context.Context) (proposals []proposal, err err
 	}
 	journal := &g.supplies.gathered
 	// The groups are about to be read anew, so what the cycles have kept of them can go.
-	g.gate.Idle()
+	g.gate.Lookups.Forget()
 	for _, s := range g.line.Inferrers {
 		if supplier := g.steps[s.ID].supplier; supplier != nil {
 			clear(supplier.groups)

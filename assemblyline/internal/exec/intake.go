@@ -193,7 +193,7 @@ func brokenSource(s *program.Step, cause error) error {
 
 // mustKeep reports whether the feed's entry may be needed as it came, after the cycle has changed it.
 func (in intake) mustKeep() bool {
-	return in.loop == nil && in.line.ChangesWork && (in.gate.IsLive() || in.showsEntries()) || in.it.Late != nil ||
+	return in.loop == nil && in.line.ChangesWork && (in.gate.Window.IsLive() || in.showsEntries()) || in.it.Late != nil ||
 		in.loop != nil && in.line.Report != "" && in.line.ChangesWork
 }
 

@@ -36,26 +36,26 @@ func (t *thread) StartBatch(batch []*source.Item) (end func()) {
 		coming.Queue[i].Entry = it.Lane.Work
 	}
 	t.coming, t.batchSize = &forecast{Reading: coming, f: t.fiber}, len(batch)
-	return t.gate.StartBatch()
+	return t.gate.Lookups.StartBatch()
 }
 
 func (t *thread) GainsByBatches(ctx context.Context) bool {
 	inTheWay := func(s *program.Step) bool {
-		return s.InFiber && (s.Inner.Effects&code.Impure != 0 || s.Unrepeatable || s.Connector != nil && t.gate.Conn(s) == nil)
+		return s.InFiber && (s.Inner.Effects&code.Impure != 0 || s.Unrepeatable || s.Connector != nil && t.gate.Conns.Of(s) == nil)
 	}
 	return t.line.CommitEvery > 1 && !t.watcher.WantsTraces() && !slices.ContainsFunc(t.line.Steps, inTheWay) && t.gate.OnlyBatches(ctx)
 }
 
 func (t *thread) Together(ctx context.Context, rest []*source.Item, stops func(*source.Item) bool) (done, alone int, err error) {
-	t.gate.Forecast = t.coming
-	defer func() { t.gate.Forecast = nil }()
-	counted, evidence, buffers := t.tally.Clone(), t.tracker.Checkpoint(), t.gate.WantsWindow()
+	t.gate.Lookups.Forecast = t.coming
+	defer func() { t.gate.Lookups.Forecast = nil }()
+	counted, evidence, buffers := t.tally.Clone(), t.tracker.Checkpoint(), t.gate.Window.IsWanted()
 	if buffers {
-		t.gate.OpenWindow(false)
+		t.gate.Window.Open(false)
 	}
 	var marks []laneMark
 	for _, it := range rest[:min(len(rest), t.windowSize)] {
-		if done > 0 && (stops(it) || buffers != t.gate.IsLive()) {
+		if done > 0 && (stops(it) || buffers != t.gate.Window.IsLive()) {
 			break
 		}
 		for t.coming.Taken() <= t.batchSize-len(rest)+done {
@@ -75,14 +75,14 @@ func (t *thread) Together(ctx context.Context, rest []*source.Item, stops func(*
 		}
 	}
 	if buffers && !errors.Is(err, gate.ErrReplay) {
-		err = errs.First(t.protect(t.gate.CloseWindow), err)
+		err = errs.First(t.protect(t.gate.Window.Close), err)
 	}
 	if !errors.Is(err, gate.ErrReplay) {
 		t.windowSize = min(2*t.windowSize, largestWindow)
 		return done, alone, err
 	}
-	err = t.gate.StartReplay()
-	t.gate.EndReplay()
+	err = t.gate.Window.StartReplay()
+	t.gate.Window.EndReplay()
 	*t.tally.Tally = counted
 	t.tracker.Rewind(evidence)
 	for i := range marks {

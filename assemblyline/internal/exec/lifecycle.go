@@ -171,13 +171,13 @@ func (l lifecycle) alsoFailed(first, later error) error {
 func (l lifecycle) release(err error) error {
 	u := l.gate.Unit
 	err = errs.First(err, l.protect(l.gate.Commit))
-	err = errs.First(err, l.protect(func() error { return l.gate.Publish(err == nil) }))
+	err = errs.First(err, l.protect(func() error { return l.gate.Records.Publish(err == nil) }))
 	l.tally.Publish(err == nil)
 	if err == nil {
 		err = l.protect(l.gate.Commit)
 	}
 	u.DropWaiting()
-	l.gate.UncountUnmadeMoves()
+	l.gate.Mover.UncountUnmade()
 	u.Doubts.Stop()
 	l.sweeper.state = nil
 	if l.Kept == nil || l.line.NeedsLock || u.Lost() {

@@ -43,16 +43,16 @@ const (
 // looping returns the performer of a kind of loop, which reports whether it came to its own end.
 func looping(kind func(loop, context.Context) (complete bool, err error)) func(context.Context, *fiber, *program.Step) error {
 	return func(ctx context.Context, f *fiber, s *program.Step) error {
-		conn, current, matches, forecast := f.scope.Conn, f.scope.Current, f.scope.Matches, f.gate.Forecast
+		conn, current, matches, forecast := f.scope.Conn, f.scope.Current, f.scope.Matches, f.gate.Lookups.Forecast
 		defer func() {
-			f.scope.Conn, f.scope.Current, f.scope.Matches, f.gate.Forecast = conn, current, matches, forecast
+			f.scope.Conn, f.scope.Current, f.scope.Matches, f.gate.Lookups.Forecast = conn, current, matches, forecast
 		}()
 		l, complete := loop{f, s}, false
 		f.forgetSeen(s)
 		restore, err := l.enterLocals(ctx)
 		defer restore()
 		if s.Verb != program.Loop {
-			f.gate.Forecast = nil // a Connector Loop sets its own, once its link has been looked up
+			f.gate.Lookups.Forecast = nil // a Connector Loop sets its own, once its link has been looked up
 		}
 		if err == nil {
 			complete, err = kind(l, ctx)
@@ -111,9 +111,9 @@ func (l loop) repeat(ctx context.Context, from looper) (complete bool, err error
 	frame := l.enterFrame(l.step, l.step.Loop.ItemName)
 	defer l.leaveFrame(frame)
 	// An irreversible change in one iteration is no reason to keep the rows that another wrote to files.
-	before := l.gate.Irreversible()
+	before := l.gate.Cycle.Irreversible()
 	since := before
-	defer func() { l.gate.SetIrreversible(since) }()
+	defer func() { l.gate.Cycle.SetIrreversible(since) }()
 	limit, stops := l.limit()
 	for {
 		if err := ctx.Err(); err != nil {
@@ -122,7 +122,7 @@ func (l loop) repeat(ctx context.Context, from looper) (complete bool, err error
 		if stops && limit > 0 && frame.Times == limit && !from.atEnd(ctx) {
 			return false, nil
 		}
-		l.gate.SetIrreversible(before)
+		l.gate.Cycle.SetIrreversible(before)
 		state := passed
 		result, err := l.iterate(ctx, func() (err error) {
 			frame.Index, l.at = frame.Times, l.step
@@ -136,7 +136,7 @@ func (l loop) repeat(ctx context.Context, from looper) (complete bool, err error
 			frame.Times++
 			return l.runBody(ctx)
 		})
-		since = since || l.gate.Irreversible()
+		since = since || l.gate.Cycle.Irreversible()
 		if err = errs.First(from.done(result), err); err != nil || state == ended {
 			return state == ended && !errs.IsFailure(err), err
 		}
@@ -165,7 +165,7 @@ func (l loop) iterate(ctx context.Context, pass func() error) (result source.Out
 	s := l.step
 	var part unit.Part
 	if s.Loop.ContinueOnError {
-		part = l.gate.Begin()
+		part = l.gate.Parts.Begin()
 	}
 	l.tracker.Enter(s)
 	if err = l.blame(s, pass()); jumps(err, program.Continue, s) {
@@ -177,7 +177,7 @@ func (l loop) iterate(ctx context.Context, pass func() error) (result source.Out
 		return source.Abandoned, err
 	case !errs.IsFailure(err):
 		if part > 0 {
-			if kept := l.gate.Keep(part); kept != nil {
+			if kept := l.gate.Parts.Keep(part); kept != nil {
 				return source.Abandoned, kept
 			}
 		}
@@ -196,13 +196,13 @@ func (l loop) iterate(ctx context.Context, pass func() error) (result source.Out
 }
 
 func (l loop) dropIteration(ctx context.Context, part unit.Part, cause error) error {
-	if err := l.gate.Fail(ctx, part); err != nil {
+	if err := l.gate.Parts.Fail(ctx, part); err != nil {
 		return err
 	}
 	if failure, _ := errors.AsType[errs.Blamed](cause); failure.Step != l.step.Label {
 		l.counts(l.step).Errors++
 	}
-	l.gate.NoRedo()
+	l.gate.Cycle.NoRedo()
 	l.cycle.fault(l.step)
 	return l.cycle.record(cause, false)
 }

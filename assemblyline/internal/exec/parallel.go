@@ -113,7 +113,7 @@ func (f *fiber) join(helper *fiber) error {
 // work runs elements on one helper until there are none left.
 func (p *parallelLoop) work(ctx context.Context, helper loop) {
 	frame := helper.enterFrame(p.step, p.step.Loop.ItemName)
-	before := helper.gate.Irreversible()
+	before := helper.gate.Cycle.Irreversible()
 	since := before
 	for ctx.Err() == nil {
 		i := int(p.next.Add(1)) - 1
@@ -123,17 +123,17 @@ func (p *parallelLoop) work(ctx context.Context, helper loop) {
 		frame.Index, frame.Times, frame.Item = i, i+1, p.items[i]
 		helper.vars = p.start.Clone()
 		helper.scope.Work, helper.scope.Vars = p.scope.Work.Clone(), helper.vars.Of(p.step.Home)
-		helper.gate.SetIrreversible(before)
+		helper.gate.Cycle.SetIrreversible(before)
 		p.element(ctx, helper, frame)
-		since = since || helper.gate.Irreversible()
+		since = since || helper.gate.Cycle.Irreversible()
 	}
-	helper.gate.SetIrreversible(since)
+	helper.gate.Cycle.SetIrreversible(since)
 }
 
 func (p *parallelLoop) element(ctx context.Context, helper loop, frame *hooks.Loop) {
 	s, g := p.step, helper.gate
 	defer g.Unit.EndTurn()
-	part := g.Begin()
+	part := g.Parts.Begin()
 	_, err := helper.iterate(ctx, func() error {
 		own, stop := g.Unit.WithTimeout(ctx, s.Loop.Timeout)
 		defer stop()
@@ -152,9 +152,9 @@ func (p *parallelLoop) element(ctx context.Context, helper loop, frame *hooks.Lo
 	}
 	if errs.IsFailure(err) {
 		// The cycle fails, and then decides what becomes of the rows that the element wrote.
-		err = g.Skip(ctx, part)
+		err = g.Parts.Skip(ctx, part)
 	} else {
-		err = g.Keep(part)
+		err = g.Parts.Keep(part)
 	}
 	if err != nil {
 		p.cancel(err)

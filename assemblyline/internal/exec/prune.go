@@ -78,7 +78,7 @@ func (p *pruner) survey(ctx context.Context, step *pruning) error {
 		if err != nil {
 			return err
 		}
-		target, err := p.gate.Target(ctx, conn)
+		target, err := p.gate.Conns.Target(ctx, conn)
 		if err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (p *pruner) remove(ctx context.Context, allowed map[*program.Step]bool) err
 				return nil, err
 			}
 			p.gate.Unit.Group.Add()
-			if err := errs.First(p.gate.Settle(), p.commitIfDue(ctx)); err != nil {
+			if err := errs.First(p.gate.Parts.Settle(), p.commitIfDue(ctx)); err != nil {
 				return nil, err
 			}
 		}
@@ -212,7 +212,7 @@ func (p *pruner) delete(ctx context.Context, o operation, l *leftover) error {
 	if err != nil {
 		return err
 	}
-	target, err := o.gate.Target(ctx, o.conn)
+	target, err := o.gate.Conns.Target(ctx, o.conn)
 	if err != nil {
 		return err
 	}

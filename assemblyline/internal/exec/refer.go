@@ -85,7 +85,7 @@ func (s *supplier) refer(ctx context.Context, index int, item *mapping.Item) (va
 	if isAdd && found.unknown {
 		foresight{s.fiber}.refersToNew(s.step, item.To)
 	}
-	note := refs.Note{Scope: s.refScope, Item: index, Sought: sought, Added: isAdd, Unsure: s.gate.IsReplaying()}
+	note := refs.Note{Scope: s.refScope, Item: index, Sought: sought, Added: isAdd, Unsure: s.gate.Window.IsReplaying()}
 	note.Repeats = s.repeats && item.Policy.Overwrites()
 	if !merges {
 		note.Old = old
@@ -185,7 +185,7 @@ func (f *fiber) origin() refs.Origin {
 
 // findHolder finds the entry that a note is about. It returns nil if that has gone.
 func (s *supplier) findHolder(ctx context.Context, link connector.Link, id string) (*connector.Record, error) {
-	conn, err := s.gate.Finder(ctx, s.conn)
+	conn, err := s.gate.Conns.Finder(ctx, s.conn)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (o operation) comebackOf(ctx context.Context, record connector.Record) (*co
 	if o.step.Prune == nil || o.registers[o.step].IsEmpty() {
 		return nil, nil
 	}
-	target, err := o.gate.Target(ctx, o.conn)
+	target, err := o.gate.Conns.Target(ctx, o.conn)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (s splitter) Conclude(it *source.Item, blocked bool) error {
 func (s splitter) CommitIfDue(ctx context.Context) error { return s.commitIfDue(ctx) }
 
 func (s splitter) MakeWay() error {
-	if !s.gate.HasUncommitted() {
+	if !s.gate.Parts.HasUncommitted() {
 		return nil
 	}
 	return s.gate.Commit()

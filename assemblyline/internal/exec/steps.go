@@ -92,5 +92,5 @@ func move(ctx context.Context, f *fiber, s *program.Step) error {
 		}
 		paths = append(paths, path.At(0).String())
 	}
-	return f.gate.Move(ctx, s, paths[0], paths[1])
+	return f.gate.Mover.Move(ctx, s, paths[0], paths[1])
 }

@@ -63,9 +63,9 @@ func (s *sweeper) burstEnded(ctx context.Context, r *source.Reading) error {
 		s.ended.add(&source.Reading{Step: r.Step, Position: r.Position, Columns: r.Columns, Inferred: r.Inferred})
 		r.Inferred = nil
 	}
-	forecast := s.gate.Forecast
-	defer func() { s.gate.Forecast = forecast }()
-	s.gate.Forecast = nil
+	forecast := s.gate.Lookups.Forecast
+	defer func() { s.gate.Lookups.Forecast = forecast }()
+	s.gate.Lookups.Forecast = nil
 	if err := errs.First(s.catchUp(ctx), s.run(ctx, false)); err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func newLanes(main *fiber) (all []lanes.Lane, threads []*thread) {
 	}
 	for i := range count {
 		t := newThread(main.run, main.vars.Clone(), i)
-		t.gate.TakeTurnsOnKeys()
+		t.gate.Keys.TakeTurns()
 		all, threads, fibers = append(all, lanes.Thread{Fiber: t, Pace: pace}), append(threads, t), append(fibers, t.parts())
 	}
 	switch {
@@ -140,7 +140,7 @@ func (t *thread) Cycle(ctx context.Context, it *source.Item, mayRedo bool, await
 		t.tracker.RewindTo(evidence)
 		it.Change.Rewind(mark)
 		vars.Restore()
-		t.gate.Idle() // the winner may have changed what was looked up ahead
+		t.gate.Lookups.Forget() // the winner may have changed what was looked up ahead
 	}
 	return err
 }

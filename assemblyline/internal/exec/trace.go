@@ -68,7 +68,7 @@ func (t tracer) step(ctx context.Context, s *program.Step) error {
 	if err != nil {
 		notes = append(notes, noteOf(err))
 	}
-	if c, state := t.gate.Conn(s), &t.steps[s.ID]; c != nil && !c.Traits.Local && state.traced != c {
+	if c, state := t.gate.Conns.Of(s), &t.steps[s.ID]; c != nil && !c.Traits.Local && state.traced != c {
 		state.traced = c
 		notes = append(notes, t.gate.Path(ctx, c))
 	}

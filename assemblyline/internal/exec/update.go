@@ -17,7 +17,7 @@ func (o operation) update(ctx context.Context) error {
 	if o.scope.Work.Operation == entry.Delete {
 		return errors.New("the entry is tagged delete, and update would write it back: use a delta step, which follows the tag")
 	}
-	return o.gate.Exclusively(ctx, o.conn, o.addOrModify)
+	return o.gate.Keys.Exclusively(ctx, o.conn, o.addOrModify)
 }
 
 func (o operation) addOrModify(ctx context.Context) error {
@@ -75,7 +75,7 @@ func (o operation) claim(ctx context.Context, link connector.Link, found []conne
 		pick()
 		return match, false, err
 	}
-	target, err := o.gate.Target(ctx, o.conn)
+	target, err := o.gate.Conns.Target(ctx, o.conn)
 	if err != nil {
 		return nil, false, err
 	}

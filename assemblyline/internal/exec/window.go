@@ -41,7 +41,7 @@ type window struct {
 
 // open reports whether the gate has any use for a window.
 func (w *window) open(f *fiber) bool {
-	if !f.gate.WantsWindow() {
+	if !f.gate.Window.IsWanted() {
 		return false
 	}
 	if w.fiber == nil {
@@ -52,7 +52,7 @@ func (w *window) open(f *fiber) bool {
 	if f.line.Usage.Effects&code.ChangesVars != 0 {
 		w.vars = w.saver.Save(f.vars)
 	}
-	f.gate.OpenWindow(w.vars != nil)
+	f.gate.Window.Open(w.vars != nil)
 	return true
 }
 
@@ -66,7 +66,7 @@ func (w *window) take(ctx context.Context, it *source.Item) error {
 	switch {
 	case errors.Is(err, gate.ErrReplay):
 		return w.replay(ctx)
-	case err == nil && w.gate.IsLive() && len(w.items) < w.size && w.bytes < windowBytes:
+	case err == nil && w.gate.Window.IsLive() && len(w.items) < w.size && w.bytes < windowBytes:
 		return nil
 	}
 	closed := w.finish()
@@ -88,7 +88,7 @@ func (w *window) close(ctx context.Context) error {
 }
 
 func (w *window) finish() error {
-	err := w.gate.CloseWindow()
+	err := w.gate.Window.Close()
 	if !errors.Is(err, gate.ErrReplay) {
 		w.reset()
 		w.size = min(2*w.size, largestWindow)
@@ -105,8 +105,8 @@ func (w *window) reset() {
 // replay takes back the window's cycles, and runs them again one write at a time.
 func (w *window) replay(ctx context.Context) error {
 	items := slices.Clone(w.items)
-	err := w.gate.StartReplay()
-	defer w.gate.EndReplay()
+	err := w.gate.Window.StartReplay()
+	defer w.gate.Window.EndReplay()
 	*w.fiber.tally.Tally, w.gate.Unit.Group = w.tally, w.group
 	w.tracker.Rewind(w.evidence)
 	w.vars.Restore()

@@ -77,10 +77,6 @@ type common struct {
 	Alone, inBatch bool
 	// Secrets returns what must not be shown of the cycle in hand.
 	Secrets func() *redact.Secrets
-	// Forecast, if set, knows the entries that will come to the step in hand.
-	Forecast Forecast
-	// Unshown must be set if the run has a Review.
-	Unshown Unshown
 	// source returns the place of the entry in hand.
 	source  func() string
 	tally   *tally.Tally

@@ -27,6 +27,8 @@ type Lookups struct {
 	keys   *Keys
 	conns  *Conns
 
+	// Forecast, if set, knows the entries that will come to the step in hand.
+	Forecast Forecast
 	// inbox has what other threads have committed, and notices what this one will tell them when it commits.
 	inbox   inbox
 	notices []notice

@@ -127,7 +127,7 @@ func TestBatchesAndDryRunsEqualOneWriteAtATime(t *testing.T) {
 		try := func(name string, dry runKind, batches bool) {
 			r := open(t, dir, dry, on(program.Delta, distantPeople()), on(program.Delta, distantPeople()))
 			defer r.close()
-			r.Alone, r.Forecast = batches, &uids
+			r.Alone, r.Lookups.Forecast = batches, &uids
 			same(t, name+": wants a window", r.Window.IsWanted(), batches && dry == realRun)
 			for rest := cycles; len(rest) > 0; {
 				n := 1

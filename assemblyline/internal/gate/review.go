@@ -23,7 +23,11 @@ import (
 type Unshown func(s *program.Step, operation entry.Operation) (later plan.Later, secret []string)
 
 // Reviewer puts a dry run's changes in its plan, and checks a real run's against the plan.
-type Reviewer struct{ *common }
+type Reviewer struct {
+	*common
+	// Unshown must be set if the run has a Review.
+	Unshown Unshown
+}
 
 // errLeftOut tells a caller within the gate to go on without making its change, which has been vetoed.
 var errLeftOut = errors.New("the change is left out")

@@ -141,7 +141,7 @@ func TestWhatOutdatesALookupMadeAhead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, withPeople(t), realRun, on(program.Update, distantPeople()), on(program.Update, distantPeople()))
-			r.Forecast = &uids
+			r.Lookups.Forecast = &uids
 			same(t, "the first lookup", list(r.find(r.c[0], where("uid", "a"))), "a=0")
 			// Only a lookup that reaches the database finds these.
 			_, err := r.c[0].conn.(connector.BatchApplier).ApplyAll(ctx, []connector.Change{addOf("b", "1"), addOf("unforeseen", "1")})
@@ -154,7 +154,7 @@ func TestWhatOutdatesALookupMadeAhead(t *testing.T) {
 
 func TestAStepFindsItsOwnWritesThoughItLookedAhead(t *testing.T) {
 	r := start(t, withPeople(t), realRun, on(program.Delta, distantPeople()))
-	r.Forecast = &uids
+	r.Lookups.Forecast = &uids
 	r.Window.Open(true)
 	c := r.c[0]
 	ok(t, r.set(c, r.find(c, where("uid", "a"))[0], "mail", "1"), r.add(c, "b", "1"))
@@ -164,7 +164,7 @@ func TestAStepFindsItsOwnWritesThoughItLookedAhead(t *testing.T) {
 
 func TestAMergedEntryIsNotReadAgain(t *testing.T) {
 	r := start(t, withPeople(t), realRun, on(program.Delta, distantPeople()))
-	r.Forecast = &uids
+	r.Lookups.Forecast = &uids
 	r.Window.Open(true)
 	c, link, members := r.c[0], where("uid", "a"), entry.Texts("0", "1")
 	edit := connector.Edit{Name: "mail", Old: entry.Text("0"), New: members, Added: []entry.Value{entry.Text("1")}}
