@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/textblock"
 )
 
 func spelt(e *entry.Entry) string { return string(entry.Nested(e).AppendJSONWithNulls(nil)) }
@@ -61,7 +62,7 @@ func TestNamesAndRowsAgreeWithPlainAccess(t *testing.T) {
 }
 
 func TestABlocksTextsStayAsTheyWere(t *testing.T) {
-	var block entry.TextBlock
+	var block textblock.Block
 	var buffer []byte
 	var kept []string
 	for i := range 1000 {

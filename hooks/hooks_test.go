@@ -10,6 +10,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 func Example() {
@@ -68,7 +69,7 @@ func TestVarsCloneSharesNothing(t *testing.T) {
 	var vars hooks.Vars
 	nested, object := entry.New(), &counter{1}
 	vars.Set("a", entry.Nested(nested))
-	vars.Store("A", scripting.Variable{Object: object})
+	rawvars.Of(&vars).Store("A", scripting.Variable{Object: object})
 	clone := vars.Clone()
 	nested.Set("x", entry.Int(1))
 	object.n++

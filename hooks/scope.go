@@ -41,8 +41,8 @@ type Scope struct {
 	// Commit makes all work so far durable. A hook must return its error.
 	Commit func(ctx context.Context) error
 
-	// State is the engine's own.
-	scripting.State
+	// Engine is the engine's own. A hook leaves it alone.
+	Engine scripting.State
 }
 
 // Loop describes a loop that is running.

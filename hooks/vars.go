@@ -6,11 +6,13 @@ import (
 )
 
 // Vars holds a run's variables. Names are case-sensitive. The zero Vars is empty and ready for use.
-type Vars struct{ scripting.Variables }
+type Vars scripting.Variables
+
+func (v *Vars) raw() *scripting.Variables { return (*scripting.Variables)(v) }
 
 // Get returns a variable's value, or null.
 func (v *Vars) Get(name string) entry.Value {
-	variable, _ := v.Load(name)
+	variable, _ := v.raw().Load(name)
 	if variable.Object != nil {
 		return variable.Object.Value()
 	}
@@ -18,23 +20,25 @@ func (v *Vars) Get(name string) entry.Value {
 }
 
 // Set gives a variable a value.
-func (v *Vars) Set(name string, value entry.Value) { v.Store(name, scripting.Variable{Value: value}) }
+func (v *Vars) Set(name string, value entry.Value) {
+	v.raw().Store(name, scripting.Variable{Value: value})
+}
 
 // Delete removes a variable.
-func (v *Vars) Delete(name string) { v.Variables.Delete(name) }
+func (v *Vars) Delete(name string) { v.raw().Delete(name) }
 
 // Names returns the variables' names, sorted.
-func (v *Vars) Names() []string { return v.Variables.Names() }
+func (v *Vars) Names() []string { return v.raw().Names() }
 
 // Clone returns a copy that shares nothing that can change.
 func (v *Vars) Clone() *Vars {
 	clone := &Vars{}
-	for name, variable := range v.All() {
+	for name, variable := range v.raw().All() {
 		if variable.Object != nil {
 			variable.Object = variable.Object.Copy()
 		}
 		variable.Value = variable.Value.Clone()
-		clone.Store(name, variable)
+		clone.raw().Store(name, variable)
 	}
 	return clone
 }

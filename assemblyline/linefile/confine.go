@@ -10,7 +10,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/filesys"
-	"github.com/loopline/loopline/hooks/js"
+	"github.com/loopline/loopline/internal/js/tags"
 	"github.com/loopline/loopline/internal/settings"
 )
 
@@ -124,5 +124,5 @@ func (p pieces) escape(tag settings.Syntax, isValue func(before string) bool) (s
 		}
 		before += part.text
 	}
-	return js.Escape(string(tag), parts, values)
+	return tags.Apply(string(tag), parts, values)
 }

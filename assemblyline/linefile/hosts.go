@@ -7,7 +7,7 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/hooks/js"
+	"github.com/loopline/loopline/internal/js/textflow"
 	"github.com/loopline/loopline/internal/redact"
 	"github.com/loopline/loopline/internal/settings"
 )
@@ -58,7 +58,7 @@ func (cs *connectors) checkChosenHosts(owner *yamltree.Node, config connector.Co
 	}
 	for _, param := range params.Items {
 		if field, _ := settings.Lookup(config, param.Name()); field.Syntax() == settings.URL {
-			cs.vars.eachUse(param, "", func(n *yamltree.Node, use js.VarUse, v *variable) {
+			cs.vars.eachUse(param, "", func(n *yamltree.Node, use textflow.VarUse, v *variable) {
 				refuse(n, slices.Concat(pieces{{text: use.Before}}, v.pieces, pieces{{text: use.After}}).hostChooser())
 			})
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
-	"github.com/loopline/loopline/hooks/js"
+	"github.com/loopline/loopline/internal/js/textflow"
 	"github.com/loopline/loopline/internal/settings"
 	"github.com/loopline/loopline/internal/suggest"
 )
@@ -100,7 +100,7 @@ func (vs *variables) checkExpression(item *yamltree.Node, syntax settings.Syntax
 	if syntax == "" {
 		return
 	}
-	vs.eachUse(item, string(syntax), func(n *yamltree.Node, use js.VarUse, v *variable) {
+	vs.eachUse(item, string(syntax), func(n *yamltree.Node, use textflow.VarUse, v *variable) {
 		joined := slices.Concat(pieces{{text: use.Before}}, v.pieces)
 		text, err := joined.confine(syntax)
 		if err == nil && text != joined.String() {
@@ -113,12 +113,12 @@ func (vs *variables) checkExpression(item *yamltree.Node, syntax settings.Syntax
 }
 
 // eachUse visits the variables whose text may reach the result of an item's expression, other than through the tag.
-func (vs *variables) eachUse(item *yamltree.Node, tag string, visit func(expression *yamltree.Node, use js.VarUse, v *variable)) {
+func (vs *variables) eachUse(item *yamltree.Node, tag string, visit func(expression *yamltree.Node, use textflow.VarUse, v *variable)) {
 	n := cmp.Or(item.Get("from"), item)
 	if !n.IsText() {
 		return
 	}
-	for _, use := range js.UnescapedVars(n.Text, tag) {
+	for _, use := range textflow.UnescapedVars(n.Text, tag) {
 		for _, name := range sortedKeys(vs.byName) {
 			if use.Name == name || use.Name == "" {
 				visit(n, use, vs.byName[name])

@@ -14,7 +14,7 @@ import (
 	"github.com/loopline/loopline/hooks/js/internal/fast"
 	"github.com/loopline/loopline/hooks/js/internal/joins"
 	"github.com/loopline/loopline/hooks/js/internal/rewrite"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 	"github.com/loopline/loopline/internal/scripting"
 	"github.com/loopline/loopline/internal/scripting/specialize"
 )
@@ -90,7 +90,7 @@ func (c *code) Analysis() scripting.Analysis {
 
 // canSkipRuntime reports whether the names in the code still mean what the compiled Go takes them to, and nobody asks which are absent.
 func (c *code) canSkipRuntime(s *hooks.Scope) bool {
-	return c.hidden == nil && s.Absent == nil && c.engine.currentHazards()&analysis.PatchesBuiltins == 0
+	return c.hidden == nil && s.Engine.Absent == nil && c.engine.currentHazards()&analysis.PatchesBuiltins == 0
 }
 
 type script struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/scalar"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 	"github.com/loopline/loopline/internal/scripting"
 )
 
@@ -52,10 +52,10 @@ func (o entryObject) Get(name string) goja.Value {
 	if syntax.IsMethod(name) {
 		return nil
 	}
-	if scope := o.converter.current.scope; scope.Absent != nil && !o.Has(name) {
+	if scope := o.converter.current.scope; scope.Engine.Absent != nil && !o.Has(name) {
 		for _, root := range []hooks.Root{hooks.RootWork, hooks.RootConn} {
 			if scope.Entry(root) == o.entry {
-				machine.Rethrow(scope.Absent(scripting.Attribute{Root: root, Name: name}))
+				machine.Rethrow(scope.Engine.Absent(scripting.Attribute{Root: root, Name: name}))
 			}
 		}
 	}

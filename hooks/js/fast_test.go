@@ -72,7 +72,7 @@ func (g generator) scopes(shared scripting.Runtime) (compiled, interpreted *hook
 		Work: entry.New().Set("a", g.value()).Set("b", g.value()).Set("c", g.value()),
 		Vars: &hooks.Vars{}, Loop: &hooks.Loop{ItemName: "item", Item: g.value(), Index: 3},
 	}
-	s.Runtime = shared
+	s.Engine.Runtime = shared
 	s.Vars.Set("v", g.value())
 	twin := s
 	twin.Work, twin.Vars = s.Work.Clone(), s.Vars.Clone()
@@ -158,8 +158,8 @@ func TestCompiledTextMethodsAgreeOnEachLetter(t *testing.T) {
 func TestSimpleCodeStartsNoRuntime(t *testing.T) {
 	s := newScope()
 	err := run(newEngine(), s, "vars.n = work.qty * 2; vars.n++; work.id = `${work.uid.toUpperCase()}-${vars.n}`; if (work.id.length > 3) system.skipEntry()")
-	if s.Runtime != nil || s.Work.String("id") != "ANN-21" || fmt.Sprint(err) != "skipEntry()" {
-		t.Errorf("got %v, %v, and the runtime %v", s.Work.Get("id"), err, s.Runtime)
+	if s.Engine.Runtime != nil || s.Work.String("id") != "ANN-21" || fmt.Sprint(err) != "skipEntry()" {
+		t.Errorf("got %v, %v, and the runtime %v", s.Work.Get("id"), err, s.Engine.Runtime)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // item is a name that is global for as long as a loop has an item of that name.

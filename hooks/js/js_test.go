@@ -101,7 +101,7 @@ func TestCancelling(t *testing.T) {
 		}
 		wantOutput(t, e, s, `console.log("again")`, "again")
 	}
-	s.Runtime.Close()
+	s.Engine.Runtime.Close()
 }
 
 func TestCommitMayRunScripts(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
-	"github.com/loopline/loopline/hooks/js/internal/tags"
+	"github.com/loopline/loopline/internal/js/syntax"
+	"github.com/loopline/loopline/internal/js/tags"
 	"github.com/loopline/loopline/internal/wait"
 )
 

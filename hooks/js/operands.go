@@ -10,7 +10,7 @@ import (
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/rewrite"
-	"github.com/loopline/loopline/hooks/js/internal/tags"
+	"github.com/loopline/loopline/internal/js/tags"
 )
 
 // unplaced names code that an error is never blamed on. goja gives that name to the code of eval.

@@ -32,7 +32,7 @@ func wantResults(t *testing.T, purpose specialize.Purpose, scope func() *hooks.S
 		x := specialize.Expr(must(e.Values(at(text))), purpose).(*expression)
 		for _, way := range []string{"compiled", "interpreted"} {
 			s := scope()
-			s.Runtime = shared
+			s.Engine.Runtime = shared
 			got, err := x.Eval(t.Context(), s)
 			if part, fails := strings.CutPrefix(want, "!"); fails != (err != nil) || fails && !strings.Contains(err.Error(), part) || !fails && got.String() != want {
 				t.Errorf("%s, %s: got %v, %v; want %s", text, way, got, err, want)
@@ -273,8 +273,8 @@ func TestTheRulesLeaveSimpleCodeCompiled(t *testing.T) {
 	} {
 		s, plain := rulesScope(), must(newEngine().Values(at(text)))
 		x := specialize.Expr(plain, purpose)
-		if _, err := x.Eval(t.Context(), s); err != nil || s.Runtime != nil {
-			t.Errorf("%s: %v, and the runtime %v", text, err, s.Runtime)
+		if _, err := x.Eval(t.Context(), s); err != nil || s.Engine.Runtime != nil {
+			t.Errorf("%s: %v, and the runtime %v", text, err, s.Engine.Runtime)
 		}
 		if before, after := plain.(scripting.Analyzer).Analysis(), x.(scripting.Analyzer).Analysis(); before.Meaning != after.Meaning {
 			t.Errorf("%s means %s for its purpose, and else %s", text, after.Meaning, before.Meaning)

@@ -64,12 +64,12 @@ type invocation struct {
 
 // enter returns the scope's runtime, ready for a call.
 func (e *Engine) enter(ctx context.Context, s *hooks.Scope) (*runtime, error) {
-	if s.Runtime == nil {
-		s.Runtime = &runtimes{}
+	if s.Engine.Runtime == nil {
+		s.Engine.Runtime = &runtimes{}
 	}
-	rs, ok := s.Runtime.(*runtimes)
+	rs, ok := s.Engine.Runtime.(*runtimes)
 	if !ok {
-		return nil, fmt.Errorf("the scope already has the runtime of another language, a %T", s.Runtime)
+		return nil, fmt.Errorf("the scope already has the runtime of another language, a %T", s.Engine.Runtime)
 	}
 	for _, r := range rs.all {
 		if r.engine == e {
@@ -167,7 +167,7 @@ func (r *runtime) watch(ctx context.Context) {
 }
 
 func (c *code) call(ctx context.Context, s *hooks.Scope) (*runtime, goja.Value, error) {
-	if s.NoRuntime {
+	if s.Engine.NoRuntime {
 		return nil, nil, errors.New("the code needs the interpreter")
 	}
 	r, err := c.engine.enter(ctx, s)

@@ -9,8 +9,8 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
-	"github.com/loopline/loopline/hooks/js/internal/tags"
+	"github.com/loopline/loopline/internal/js/syntax"
+	"github.com/loopline/loopline/internal/js/tags"
 )
 
 // globals shows the scope to scripts, under names such as work, vars and item.

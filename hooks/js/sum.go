@@ -29,13 +29,13 @@ func (l *library) sum(call goja.FunctionCall) goja.Value {
 
 // settleMarks reads the numbers of each call of sum by one decimal mark within a file, as a map item does.
 func (l *library) settleMarks(list entry.Value) (entry.Value, error) {
-	if l.current.running == nil || l.current.scope.Settle == nil || !slices.ContainsFunc(slices.Collect(list.Values()), convert.MayHaveMark) {
+	if l.current.running == nil || l.current.scope.Engine.Settle == nil || !slices.ContainsFunc(slices.Collect(list.Values()), convert.MayHaveMark) {
 		return list, nil
 	}
 	frames := l.vm.CaptureCallStack(2, nil)
 	caller := &frames[len(frames)-1]
 	// Two short expressions on one line of a file may have the same position.
-	return l.current.scope.Settle(fmt.Sprint(l.current.running.id, caller.Position()), list, entry.KindDecimal)
+	return l.current.scope.Engine.Settle(fmt.Sprint(l.current.running.id, caller.Position()), list, entry.KindDecimal)
 }
 
 func sumOf(list entry.Value) (entry.Value, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 const someVariables = `vars.list = [1, {n: 1}]; vars.long = Array(70).fill(0); vars.seen = {a: 1, b: [1]}; vars.set = new Set([1, 2])
@@ -55,10 +56,10 @@ func TestACheckpointChangesNothingAndRestoresAll(t *testing.T) {
 		}
 		some := rapid.SliceOfN(rapid.SampledFrom(pool), 0, 8)
 		for texts, round := []string{someVariables}, 0; round < 4; round++ {
-			outer := noted.Vars.Checkpoint()
+			outer := rawvars.Of(noted.Vars).Checkpoint()
 			apply(plain, texts)
 			apply(noted, texts)
-			inner := noted.Vars.Checkpoint()
+			inner := rawvars.Of(noted.Vars).Checkpoint()
 			for range 2 {
 				apply(noted, rapid.SliceOfN(rapid.SampledFrom(changes), 0, 8).Draw(t, "undone"))
 				inner.Restore()
@@ -76,7 +77,7 @@ func TestACheckpointChangesNothingAndRestoresAll(t *testing.T) {
 func TestACheckpointCoversCodeThatKeptAnObject(t *testing.T) {
 	e, s := newEngine(`const kept = []; function add(x) { kept.push(x) }`), newScope()
 	wantOutput(t, e, s, `vars.list = kept; add(1)`, "")
-	checkpoint := s.Vars.Checkpoint()
+	checkpoint := rawvars.Of(s.Vars).Checkpoint()
 	defer checkpoint.Release()
 	wantOutput(t, e, s, `add(2)`, "")
 	checkpoint.Restore()
@@ -94,7 +95,7 @@ func TestAddingToALargeVariableDoesNotCopyIt(t *testing.T) {
 		`vars.map.get(7).push(1); vars.map.set("new", 1); console.log("ok")`: false,
 		`const list = vars.list; list.push(1)`:                               true,
 	} {
-		checkpoint := s.Vars.Checkpoint()
+		checkpoint := rawvars.Of(s.Vars).Checkpoint()
 		if err := run(e, s, text); err != nil || checkpoint.Cost() > 100 != copies {
 			t.Errorf("%s cost %d: %v", text, checkpoint.Cost(), err)
 		}
@@ -109,7 +110,7 @@ func TestALongTextInAVariableGrowsAndGoesBack(t *testing.T) {
 	var checkpoint scripting.Checkpoint
 	for i := range 3000 {
 		if i == 2000 {
-			checkpoint = s.Vars.Checkpoint()
+			checkpoint = rawvars.Of(s.Vars).Checkpoint()
 		}
 		if err := grow.Run(t.Context(), s); err != nil {
 			t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 func TestExpressions(t *testing.T) {
@@ -110,7 +111,7 @@ func TestKeptValuesOutliveCollectionAndOthersDoNot(t *testing.T) {
 		wantOutput(t, e, s, `for (let i = 0; i < 2000; i++) work.day`, "")
 		goruntime.GC()
 	}
-	if held := len(s.Runtime.(*runtimes).all[0].values.origins.byAddress); held > 10000 {
+	if held := len(s.Engine.Runtime.(*runtimes).all[0].values.origins.byAddress); held > 10000 {
 		t.Errorf("%d of 20000 dropped values are still recorded", held)
 	}
 	if err := run(e, s, `conn = vars.kept`); err != nil || !s.Conn.Equal(typed()) {
@@ -164,7 +165,7 @@ func TestVariables(t *testing.T) {
 		vars.start.list.push("b"); vars.n = 1.5; vars.big = 2n; vars.entry = work.clone(); vars.tally = new Tally()
 		vars.all = {map: new Map([[1, new Set([work.price])]]), date: new Date(5), re: /a/g, A: 1, a: 2}
 		vars.all.self = vars.all; vars.f = () => 7`, "")
-	if n, _ := s.Vars.Load("n"); n.Object != nil || s.Vars.Get("start").String() != `{"list":["a","b"]}` {
+	if n, _ := rawvars.Of(s.Vars).Load("n"); n.Object != nil || s.Vars.Get("start").String() != `{"list":["a","b"]}` {
 		t.Errorf("got %v and %v", n, s.Vars.Get("start"))
 	}
 	saved := s.Vars.Clone()

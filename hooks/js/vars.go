@@ -10,6 +10,7 @@ import (
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
 	"github.com/loopline/loopline/hooks/js/internal/fast"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // varsObject is vars as scripts see it. It holds nothing itself, since a scope's Vars may be replaced.
@@ -23,7 +24,7 @@ func (o varsObject) vars() *hooks.Vars {
 }
 
 func (o varsObject) Get(name string) goja.Value {
-	variable, ok := o.vars().Load(name)
+	variable, ok := rawvars.Of(o.vars()).Load(name)
 	if !ok {
 		return nil
 	}
@@ -47,7 +48,7 @@ func (o varsObject) Get(name string) goja.Value {
 		value = o.r.values.toPlain(object.Value())
 	}
 	// From now on the script's object is the variable, so that changes in place last.
-	o.vars().Store(name, scripting.Variable{Object: &liveObject{o.r, value}})
+	rawvars.Of(o.vars()).Store(name, scripting.Variable{Object: &liveObject{o.r, value}})
 	return value
 }
 
@@ -67,12 +68,12 @@ func (o varsObject) Set(name string, v goja.Value) bool {
 			return true
 		}
 	}
-	o.vars().Store(name, scripting.Variable{Object: &liveObject{o.r, v}})
+	rawvars.Of(o.vars()).Store(name, scripting.Variable{Object: &liveObject{o.r, v}})
 	return true
 }
 
 func (o varsObject) Has(name string) bool {
-	_, ok := o.vars().Load(name)
+	_, ok := rawvars.Of(o.vars()).Load(name)
 	return ok
 }
 
@@ -88,7 +89,7 @@ func showsPlain(vars *hooks.Vars, name string) bool {
 	if vars == nil {
 		return false
 	}
-	variable, _ := vars.Load(name)
+	variable, _ := rawvars.Of(vars).Load(name)
 	return variable.Object == nil
 }
 
@@ -97,7 +98,7 @@ func variableValue(vars *hooks.Vars, path []string) (value entry.Value, rest []s
 	if vars == nil {
 		return value, nil, true
 	}
-	variable, _ := vars.Load(path[0])
+	variable, _ := rawvars.Of(vars).Load(path[0])
 	rest = path[1:]
 	switch object := variable.Object.(type) {
 	case nil:

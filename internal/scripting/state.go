@@ -1,6 +1,9 @@
 package scripting
 
-import "github.com/loopline/loopline/entry"
+import (
+	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/textblock"
+)
 
 // State is the part of a scope that only the engine and a scripting language use.
 type State struct {
@@ -11,7 +14,7 @@ type State struct {
 	Settle func(item string, value entry.Value, kind entry.Kind) (entry.Value, error)
 
 	// Texts makes the strings that expressions give. It may be nil.
-	Texts *entry.TextBlock
+	Texts *textblock.Block
 	// NoRuntime makes simple code fail where it would need its interpreter. See [Analysis.Simple].
 	NoRuntime bool
 	// Runtime belongs to the scripting language, which keeps its interpreter here between calls.

@@ -9,7 +9,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/textblock"
 	"github.com/loopline/loopline/parsers/internal/table"
 	"github.com/loopline/loopline/parsers/internal/textio"
 )
@@ -49,7 +49,7 @@ func (d dialect) cut(text string) (before, after string, found bool) {
 type scanner struct {
 	text           *textio.Reader
 	noQuotes, lazy bool
-	texts          entry.TextBlock
+	texts          textblock.Block
 
 	// Of the row that was scanned last: multiline is set if a cell has a line break, and tightText if a delimiter has neither
 	// a space nor a quote after it. Only a spaced dialect tells the latter.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/entrybuild"
+	"github.com/loopline/loopline/internal/textblock"
 )
 
 // textName holds the text of an element that also has children.
@@ -20,7 +21,7 @@ type content struct {
 	// count adds to the nodes of the record, which are limited.
 	count   func(nodes int) error
 	builder entrybuild.Builder
-	texts   entry.TextBlock
+	texts   textblock.Block
 	text    []byte // a stack: the text of each open element
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/loopline/loopline/internal/ability"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/program"
@@ -77,7 +78,7 @@ func NewRunner(line *program.Line, reading *source.Reading, vars *hooks.Vars) *R
 // until the next call.
 func (r *Runner) Run(ctx context.Context, room int, documentOf func(*program.Step) ability.Document) []*Chunk {
 	for _, name := range r.line.Usage.VarsRead() {
-		if variable, _ := r.vars.Load(name); variable.Object != nil {
+		if variable, _ := rawvars.Of(r.vars).Load(name); variable.Object != nil {
 			return nil // it belongs to an interpreter, which is for one goroutine
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/loopline/loopline/internal/convert"
 	"github.com/loopline/loopline/internal/redact"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/textblock"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -46,7 +47,7 @@ type write struct{ step, part, start int }
 
 func newWorker(r *Runner) *worker {
 	w := &worker{runner: r, feed: r.reading.Step, jumps: make([]*program.Jump, len(r.line.Steps))}
-	w.scope = hooks.Scope{Vars: r.vars, State: scripting.State{Texts: new(entry.TextBlock), Settle: w.settle, NoRuntime: true}}
+	w.scope = hooks.Scope{Vars: r.vars, Engine: scripting.State{Texts: new(textblock.Block), Settle: w.settle, NoRuntime: true}}
 	w.copiesInput = r.line.Usage.Effects != 0 || r.line.ChangesWork && w.feed.Map.IsIdentity()
 	return w
 }

@@ -42,7 +42,7 @@ func (c *columnCheck) follow(ctx context.Context, it *source.Item) error {
 	}
 	f := c.fiber
 	if it.From != c.feed {
-		c.feed, c.deferred, f.scope.Absent = it.From, nil, nil
+		c.feed, c.deferred, f.scope.Engine.Absent = it.From, nil, nil
 		c.version++
 	}
 	switch {
@@ -61,7 +61,7 @@ func (c *columnCheck) follow(ctx context.Context, it *source.Item) error {
 
 // inherit readies a helper of a parallel loop for a visit.
 func (c *columnCheck) inherit(parent *columnCheck) {
-	c.feed, c.deferred, c.fiber.scope.Absent = parent.feed, maps.Clone(parent.deferred), nil
+	c.feed, c.deferred, c.fiber.scope.Engine.Absent = parent.feed, maps.Clone(parent.deferred), nil
 	c.version++
 }
 
@@ -194,9 +194,9 @@ func (c *columnCheck) watch() {
 	if c.deferred == nil {
 		return
 	}
-	c.fiber.scope.Absent = nil
+	c.fiber.scope.Engine.Absent = nil
 	if c.deferred[c.fiber.at] {
-		c.fiber.scope.Absent = c.absent
+		c.fiber.scope.Engine.Absent = c.absent
 	}
 }
 

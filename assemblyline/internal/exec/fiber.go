@@ -20,6 +20,7 @@ import (
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/redact"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/textblock"
 )
 
 // fiber runs steps and their code on one goroutine. A run has a main one, which reads the feed; one more for each thread of its
@@ -80,7 +81,7 @@ func (r *run) newFiber(txs *unit.Transactions, scope *hooks.Scope) *fiber {
 	logger := slog.New(redact.Handler(f.gate.Window.Handler(r.log), cycleSecrets{f}.all))
 	*scope = hooks.Scope{
 		Logger: logger, Stdout: scriptOutput{f}, Commit: f.cycle.commitNow, DryRun: r.gates.Env.DryRun,
-		State: scripting.State{Runtime: scope.Runtime, Texts: new(entry.TextBlock), Settle: f.settle},
+		Engine: scripting.State{Runtime: scope.Engine.Runtime, Texts: new(textblock.Block), Settle: f.settle},
 	}
 	f.cycle.fiber = f
 	f.columns = columnCheck{fiber: f, sources: make([]sourceColumns, len(r.line.Steps)), version: 1}
@@ -96,9 +97,9 @@ func (o scriptOutput) Write(p []byte) (int, error) {
 }
 
 func (f *fiber) closeRuntime() {
-	if f.scope.Runtime != nil {
-		f.scope.Runtime.Close()
-		f.scope.Runtime = nil
+	if f.scope.Engine.Runtime != nil {
+		f.scope.Engine.Runtime.Close()
+		f.scope.Engine.Runtime = nil
 	}
 }
 

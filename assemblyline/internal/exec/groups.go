@@ -50,7 +50,7 @@ func startGrouping(ctx context.Context, f *fiber, r *source.Reading) error {
 }
 
 func (g *grouping) Close() error {
-	if runtime := g.scope.Runtime; g.step.Verb == program.Iterate && runtime != nil {
+	if runtime := g.scope.Engine.Runtime; g.step.Verb == program.Iterate && runtime != nil {
 		runtime.Close()
 	}
 	return g.Iterator.Close()
@@ -81,11 +81,11 @@ func (g *grouping) mapRecord(ctx context.Context, record connector.Record) (*ent
 		return record.Entry, nil
 	}
 	scope := g.scope
-	work, conn, loop, vars, settle, absent := scope.Work, scope.Conn, scope.Loop, scope.Vars, scope.Settle, scope.Absent
+	work, conn, loop, vars, settle, absent := scope.Work, scope.Conn, scope.Loop, scope.Vars, scope.Engine.Settle, scope.Engine.Absent
 	defer func() {
-		scope.Work, scope.Conn, scope.Loop, scope.Vars, scope.Settle, scope.Absent = work, conn, loop, vars, settle, absent
+		scope.Work, scope.Conn, scope.Loop, scope.Vars, scope.Engine.Settle, scope.Engine.Absent = work, conn, loop, vars, settle, absent
 	}()
-	scope.Work, scope.Conn, scope.Loop, scope.Vars, scope.Settle, scope.Absent = g.work, record.Entry, g.loop, g.vars, g.settle, nil
+	scope.Work, scope.Conn, scope.Loop, scope.Vars, scope.Engine.Settle, scope.Engine.Absent = g.work, record.Entry, g.loop, g.vars, g.settle, nil
 	g.file = record.Place.Source
 	return g.step.Group.Members.Map(ctx, scope)
 }

@@ -48,8 +48,8 @@ func (k *Kept) Close() error {
 	defer k.mu.Unlock()
 	var failures []error
 	for _, kept := range k.idle {
-		if kept.scope.Runtime != nil {
-			kept.scope.Runtime.Close()
+		if kept.scope.Engine.Runtime != nil {
+			kept.scope.Engine.Runtime.Close()
 		}
 		failures = append(failures, kept.txs.Close())
 	}

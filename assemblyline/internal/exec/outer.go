@@ -11,6 +11,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // A loop's inferred deletes are made after all feeds and loops, so that someone who moves from one file to the next stays. Each
@@ -67,7 +68,7 @@ func (e *endedReadings) sets(loop *program.Step, name string) bool {
 func scalars(vars *hooks.Vars) map[string]entry.Value {
 	values := map[string]entry.Value{}
 	for _, name := range vars.Names() {
-		if variable, _ := vars.Load(name); variable.Object == nil && variable.Value.Kind() < entry.KindNested {
+		if variable, _ := rawvars.Of(vars).Load(name); variable.Object == nil && variable.Value.Kind() < entry.KindNested {
 			values[name] = variable.Value
 		}
 	}
@@ -90,7 +91,7 @@ func putOffDeletes(c *connectorLoop) {
 		outer.Vars[name] = scripting.Variable{Value: value}
 	}
 	for _, name := range c.step.OuterVars {
-		if variable, exists := c.scope.Vars.Load(name); exists {
+		if variable, exists := rawvars.Of(c.scope.Vars).Load(name); exists {
 			outer.Vars[name] = detach(variable)
 		}
 	}

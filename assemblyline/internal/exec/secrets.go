@@ -6,6 +6,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/redact"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // cycleSecrets keeps the secrets of a fiber's cycle. An entry's are noted when it comes in, since a step may copy a value to
@@ -41,7 +42,7 @@ func (c cycleSecrets) look() {
 		found = redact.Glance(found, match)
 	}
 	if scope.Vars != nil && c.line.Usage.Effects&code.ChangesVars != 0 {
-		for name := range scope.Vars.All() {
+		for name := range rawvars.Of(scope.Vars).All() {
 			if redact.IsSecret(name) {
 				found = redact.GatherNamed(found, name, scope.Vars.Get(name))
 			}

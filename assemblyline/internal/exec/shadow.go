@@ -6,6 +6,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // shadow gives variables other values for a while.
@@ -21,15 +22,15 @@ type hiddenVariable struct {
 }
 
 func (s *shadow) set(name string, variable scripting.Variable) {
-	was, existed := s.vars.Load(name)
+	was, existed := rawvars.Of(s.vars).Load(name)
 	s.hidden = append(s.hidden, hiddenVariable{name, was, existed})
-	s.vars.Store(name, variable)
+	rawvars.Of(s.vars).Store(name, variable)
 }
 
 func (s *shadow) restore() {
 	for _, hidden := range s.hidden {
 		if hidden.existed {
-			s.vars.Store(hidden.name, hidden.was)
+			rawvars.Of(s.vars).Store(hidden.name, hidden.was)
 		} else {
 			s.vars.Delete(hidden.name)
 		}

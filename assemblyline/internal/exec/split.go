@@ -66,7 +66,7 @@ func (s splitter) flow(ctx context.Context, c *cycle) error {
 	it.Lane.Keys, it.Lane.Copied, it.Lane.Gaps = s.linkKeys(ctx), s.columns.copied(), gaps
 	it.Lane.Secrets = cycleSecrets{s.fiber}.handOver()
 	it.Lane.Work, it.Outcome = s.scope.Work, source.Handed
-	if s.scope.Runtime != nil {
+	if s.scope.Engine.Runtime != nil {
 		it.Lane.Work = it.Lane.Work.Clone() // a script on this fiber may have kept it
 	}
 	s.scope.Work, s.scope.Conn = nil, nil

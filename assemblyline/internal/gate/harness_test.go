@@ -193,6 +193,8 @@ func (r *rig) beginCycle() unit.Part {
 	return r.Parts.Begin()
 }
 
+func (r *rig) keep(part unit.Part) error { return r.Parts.Keep(part) }
+
 // counted returns the changes of all steps as added/modified/deleted.
 func (r *rig) counted() string {
 	var added, modified, deleted int

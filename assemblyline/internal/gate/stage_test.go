@@ -46,7 +46,7 @@ func TestWhichRowsOfACycleStayInAFile(t *testing.T) {
 		end  func(*rig, unit.Part) error
 		want string
 	}{
-		"kept":    {(*rig).Keep, "abc"},
+		"kept":    {(*rig).keep, "abc"},
 		"skipped": {func(r *rig, part unit.Part) error { return r.Parts.Skip(ctx, part) }, "abc"},
 		"failed":  {fail, "ac"},
 		"failed after a change with undo": {func(r *rig, part unit.Part) error {
@@ -79,7 +79,7 @@ func TestWhichRowsOfACycleStayInAFile(t *testing.T) {
 			t.Run(fmt.Sprintf("%s, append %t", name, appends), func(t *testing.T) {
 				r := start(t, t.TempDir(), realRun, toFile(appends), on(program.Add, memconn.Config{Name: "m"}), on(program.Add, newDirectory()))
 				for _, uid := range []string{"a", "b", "c"} {
-					part, end := r.beginCycle(), (*rig).Keep
+					part, end := r.beginCycle(), (*rig).keep
 					if uid == "b" {
 						end = c.end
 					}

@@ -330,8 +330,8 @@ func (item *Item) Eval(ctx context.Context, scope *hooks.Scope) (entry.Value, er
 
 // Finish converts the values that the item's source gave, and applies its default.
 func (item *Item) Finish(scope *hooks.Scope, value entry.Value) (_ entry.Value, err error) {
-	if item.Unformatted != entry.KindNull && scope.Settle != nil {
-		value, err = scope.Settle(item.To, value, item.Unformatted)
+	if item.Unformatted != entry.KindNull && scope.Engine.Settle != nil {
+		value, err = scope.Engine.Settle(item.To, value, item.Unformatted)
 	}
 	if err == nil && item.Convert != nil {
 		value, err = item.Convert(value)

@@ -43,8 +43,8 @@ func NewSource(expr hooks.Expr) *Source {
 func (s *Source) Eval(ctx context.Context, scope *hooks.Scope) (entry.Value, error) {
 	if ref := s.Reference; ref != nil {
 		value, there := s.first.Lookup(scope.Entry(ref.Root))
-		if !there && scope.Absent != nil {
-			return value, scope.Absent(scripting.Attribute{Root: ref.Root, Name: ref.Path[0]})
+		if !there && scope.Engine.Absent != nil {
+			return value, scope.Engine.Absent(scripting.Attribute{Root: ref.Root, Name: ref.Path[0]})
 		}
 		if len(ref.Path) == 1 {
 			return value.Clone(), nil

@@ -6,6 +6,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // The costs are in values copied.
@@ -30,7 +31,7 @@ func (s *Saver) Save(set Set) *Checkpoint {
 	}
 	c := &Checkpoint{saver: s, set: set, byHome: make(map[*program.Home]scripting.Checkpoint, len(set))}
 	for home, vars := range set {
-		c.byHome[home] = vars.Checkpoint()
+		c.byHome[home] = rawvars.Of(vars).Checkpoint()
 	}
 	return c
 }

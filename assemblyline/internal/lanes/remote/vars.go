@@ -9,6 +9,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // packer is a script's object that can go to another process as it is, and not only as a value.
@@ -48,12 +49,12 @@ func (f *Fiber) changedVars(declared map[string]entry.Value) (changed, secret []
 			continue
 		}
 		for _, name := range slices.Sorted(maps.Keys(start)) {
-			if _, exists := vars.Load(name); !exists {
+			if _, exists := rawvars.Of(vars).Load(name); !exists {
 				changed = append(changed, wireVar{Home: number, Name: name})
 			}
 		}
 		for _, name := range vars.Names() {
-			variable, _ := vars.Load(name)
+			variable, _ := rawvars.Of(vars).Load(name)
 			value := vars.Get(name)
 			if first, ok := start[name]; ok && isUnchanged(variable, value, first) {
 				continue
@@ -113,7 +114,7 @@ func (f *Fiber) applyVars(sent []wireVar) error {
 		case err != nil || len(values) != 1:
 			return errDamagedBatch
 		case v.Object != nil:
-			vars.Store(v.Name, scripting.Variable{Object: packedObject{values[0], v.Object}})
+			rawvars.Of(vars).Store(v.Name, scripting.Variable{Object: packedObject{values[0], v.Object}})
 		default:
 			vars.Set(v.Name, values[0])
 		}

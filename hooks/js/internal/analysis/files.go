@@ -9,7 +9,7 @@ import (
 
 	"github.com/dop251/goja/ast"
 
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // Files holds the top-level statements of the script files, in order. The zero Files has none.

@@ -12,7 +12,7 @@ import (
 	"github.com/dop251/goja/token"
 	"github.com/dop251/goja/unistring"
 
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // Meaning returns [scripting.Analysis.Meaning] for an expression with that text. It covers what the expression uses of the

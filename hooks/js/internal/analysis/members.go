@@ -4,7 +4,7 @@ import (
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
 
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // UsedByMember returns the variables of which the code only takes members, as in vars.list.push(x) or vars.seen[id].

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dop251/goja/ast"
 
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // ScriptMeaning is [Meaning] for the body of a script. It leaves out the statements that only log, and is empty if all do.

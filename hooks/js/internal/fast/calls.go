@@ -10,7 +10,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // textMethod takes valid UTF-8. An argument that was not given is null.
@@ -193,7 +193,7 @@ func (c *casing) compile(operand Expr) Expr {
 			}
 			changed[i] = char
 		}
-		return entry.Text(s.Texts.String(changed)), true
+		return entry.Text(s.Engine.Texts.String(changed)), true
 	}
 }
 

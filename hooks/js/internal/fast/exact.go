@@ -7,8 +7,8 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/scalar"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
 	"github.com/loopline/loopline/internal/exact"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // calculation gives an exact number, or gives up.

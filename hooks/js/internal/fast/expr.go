@@ -17,8 +17,9 @@ import (
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/hooks/js/internal/joins"
 	"github.com/loopline/loopline/hooks/js/internal/scalar"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
-	"github.com/loopline/loopline/hooks/js/internal/tags"
+	"github.com/loopline/loopline/internal/js/syntax"
+	"github.com/loopline/loopline/internal/js/tags"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 	"github.com/loopline/loopline/internal/scripting/specialize"
 )
 
@@ -230,7 +231,7 @@ func scopeMember(object, name string) Expr {
 			if s.Vars == nil {
 				return giveUp()
 			}
-			variable, ok := s.Vars.Load(name)
+			variable, ok := rawvars.Of(s.Vars).Load(name)
 			return variable.Value, ok && variable.Object == nil
 		})
 	case object == "fiber" && name == "index":
@@ -420,7 +421,7 @@ func interpolation(parts []string, values []Expr) Expr {
 			}
 			out = append(append(out, text...), parts[i+1]...)
 		}
-		return entry.Text(s.Texts.String(out)), true
+		return entry.Text(s.Engine.Texts.String(out)), true
 	}
 }
 

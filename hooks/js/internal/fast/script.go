@@ -8,8 +8,9 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 	"github.com/loopline/loopline/internal/scripting"
+	"github.com/loopline/loopline/internal/scripting/rawvars"
 )
 
 // Script is assignments to attributes and variables, ifs, returns and signals.
@@ -180,7 +181,7 @@ func (st *step) assign(s *hooks.Scope, value entry.Value) (change, bool) {
 		if s.Vars == nil || value.Kind() == entry.KindText && len(value.String()) > LongText {
 			return made, false
 		}
-		made.old, made.existed = s.Vars.Load(st.name)
+		made.old, made.existed = rawvars.Of(s.Vars).Load(st.name)
 		s.Vars.Set(st.name, value)
 		return made, true
 	}
@@ -200,7 +201,7 @@ func (st *step) assign(s *hooks.Scope, value entry.Value) (change, bool) {
 func (c change) undo(s *hooks.Scope) {
 	switch name := c.step.name; {
 	case c.step.action == setVariable && c.existed:
-		s.Vars.Store(name, c.old)
+		rawvars.Of(s.Vars).Store(name, c.old)
 	case c.step.action == setVariable:
 		s.Vars.Delete(name)
 	case c.existed:

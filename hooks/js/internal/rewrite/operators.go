@@ -5,7 +5,7 @@ import (
 	"github.com/dop251/goja/token"
 	"github.com/dop251/goja/unistring"
 
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 func (w rewriter) binary(n *ast.BinaryExpression) (ast.Expression, shape) {

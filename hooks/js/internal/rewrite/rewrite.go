@@ -11,7 +11,7 @@ import (
 	"github.com/dop251/goja/ast"
 
 	"github.com/loopline/loopline/hooks/js/internal/joins"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
+	"github.com/loopline/loopline/internal/js/syntax"
 	"github.com/loopline/loopline/internal/scripting/specialize"
 )
 

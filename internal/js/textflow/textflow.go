@@ -1,4 +1,5 @@
-package js
+// Package textflow finds the variables whose text an expression may put in its result.
+package textflow
 
 import (
 	"slices"
@@ -9,15 +10,8 @@ import (
 	"github.com/dop251/goja/parser"
 	"github.com/dop251/goja/token"
 
-	"github.com/loopline/loopline/entry"
-	"github.com/loopline/loopline/hooks/js/internal/syntax"
-	"github.com/loopline/loopline/hooks/js/internal/tags"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
-
-// Escape joins literal parts with the values between them, as the template tag dn, filter, url or path does.
-func Escape(tag string, parts []string, values []entry.Value) (string, error) {
-	return tags.Apply(tag, parts, values)
-}
 
 // VarUse is a variable whose text may become part of an expression's result.
 type VarUse struct {
