@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -63,31 +64,63 @@ func (c *conn) openArchive(ctx context.Context, outer *content) (*archive, error
 }
 
 func chooseMembers(files []*zip.File, pattern string) ([]member, error) {
-	var chosen []member
-	var names []string
+	var all []member
 	for _, file := range files {
-		name := strings.TrimLeft(strings.ReplaceAll(file.Name, `\`, "/"), "/")
+		name := strings.TrimPrefix(strings.TrimLeft(strings.ReplaceAll(file.Name, `\`, "/"), "/"), "./")
 		if name == "" || strings.HasSuffix(name, "/") || file.Mode().IsDir() || isHidden(name) && !isHidden(pattern) {
 			continue
 		}
-		names = append(names, name)
-		if pattern == "" || strings.EqualFold(pattern, name) || doublestar.MatchUnvalidated(strings.ToLower(pattern), strings.ToLower(name)) {
-			chosen = append(chosen, member{file: file, name: name})
+		all = append(all, member{file: file, name: name})
+	}
+	slices.SortStableFunc(all, func(a, b member) int { return strings.Compare(a.name, b.name) })
+	switch {
+	case len(all) == 0:
+		return nil, errors.New("the zip holds no file")
+	case pattern == "" && len(all) > 1:
+		return nil, fmt.Errorf(`member: it must say which of the %d files in the zip to read, as "*.csv" does; there are %s`, len(all), someNames(all))
+	case pattern == "":
+		return all, nil
+	}
+	return matchMembers(all, pattern)
+}
+
+// matchMembers finds a pattern without a slash in whichever one folder has such files, since people often zip a whole folder.
+// Matches in several folders may be parts of the export or old copies of it, so the pattern must then say which.
+func matchMembers(all []member, pattern string) ([]member, error) {
+	glob := strings.ToLower(strings.TrimPrefix(pattern, "./"))
+	var exact, chosen []member
+	folders := map[string]bool{}
+	anyFolder := !strings.Contains(pattern, "/") && pattern != "**"
+	for _, m := range all {
+		name := strings.ToLower(m.name)
+		switch {
+		case name == glob:
+			exact = append(exact, m)
+		case anyFolder && doublestar.MatchUnvalidated(glob, path.Base(name)):
+			chosen, folders[path.Dir(name)] = append(chosen, m), true
+		case doublestar.MatchUnvalidated(glob, name):
+			chosen = append(chosen, m)
 		}
 	}
-	slices.SortStableFunc(chosen, func(a, b member) int { return strings.Compare(a.name, b.name) })
-	slices.Sort(names)
-	const mostShown = 8
-	shown := fmt.Sprintf("%q", names[:min(len(names), mostShown)])
 	switch {
-	case len(names) == 0:
-		return nil, errors.New("the zip holds no file")
-	case len(chosen) == 0:
-		return nil, fmt.Errorf("member: %q matches none of the %d files in the zip, such as %s", pattern, len(names), shown)
-	case len(chosen) > 1 && pattern == "":
-		return nil, fmt.Errorf(`member: it must say which of the %d files in the zip to read, as "*.csv" does; there are %s`, len(names), shown)
+	case exact != nil:
+		return exact, nil
+	case chosen == nil:
+		return nil, fmt.Errorf("member: %q matches none of the files in the zip, such as %s", pattern, someNames(all))
+	case len(folders) > 1:
+		return nil, fmt.Errorf(`member: %q matches in several folders of the zip, such as %s; say "**/%[1]s" for all, or "./%[1]s" for the top one`,
+			pattern, someNames(chosen))
 	}
 	return chosen, nil
+}
+
+func someNames(members []member) string {
+	const mostShown = 8
+	var names []string
+	for _, m := range members[:min(len(members), mostShown)] {
+		names = append(names, m.name)
+	}
+	return fmt.Sprintf("%q", names)
 }
 
 // isHidden reports a path such as __MACOSX/._a.csv, which an archiver adds by itself.

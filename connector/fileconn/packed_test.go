@@ -230,3 +230,18 @@ func TestAscIsArmouredOpenPGPUnlessNothingSaysSo(t *testing.T) {
 	plain.Parser = plain.ByExtension[".csv"]
 	try.Equal(t, try.Read(t, plain).Values("id"), "3")
 }
+
+func TestMembersInFolders(t *testing.T) {
+	dir := t.TempDir()
+	folder := file(try.Write(t, dir, "folder.zip", zipped(t, "readme.txt", "x", "export/a.csv", "id\n1\n", "export/b.csv", "id\n2\n")))
+	folder.Member = "*.csv"
+	try.Equal(t, try.Read(t, folder).Values("id"), "1 2")
+
+	mixed := file(try.Write(t, dir, "mixed.zip", zipped(t, "a.csv", "id\n1\n", "old/a.csv", "id\n2\n")))
+	for member, want := range map[string]string{"**/*.csv": "1 2", "**": "1 2", "./*.csv": "1", "a.csv": "1", "old/*.csv": "2"} {
+		mixed.Member = member
+		try.Equal(t, try.Read(t, mixed).Values("id"), want)
+	}
+	mixed.Member = "*.csv"
+	refused(t, mixed, "several folders", `"**/*.csv"`, `"./*.csv"`)
+}
