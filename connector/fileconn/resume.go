@@ -1,12 +1,16 @@
 package fileconn
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/internal/resume"
+	"github.com/loopline/loopline/filesys"
+	"github.com/loopline/loopline/internal/witness"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -46,5 +50,32 @@ func (f resumedFile) Parser() parsers.Parser { return f.conn.adapt(f.conn.config
 func (f resumedFile) Finished(place connector.Place) {
 	if logger := f.conn.env.Logger; logger != nil {
 		logger.Warn(place.String() + " was unfinished when an earlier run read it, and now comes again; check what that run made of it")
+	}
+}
+
+// EndsUnfinished goes by whether the file is being written, since many a whole file lacks its last line end.
+func (f resumedFile) EndsUnfinished(reading connector.Iterator) bool {
+	it := reading.(*iterator)
+	file, local := it.source.file.(*os.File)
+	if !local || it.content.whole == nil || it.parted != nil { // a packed file or a workbook shows by itself that it is cut
+		return false
+	}
+	tail := make([]byte, min(it.source.size, 2)) // a line end in UTF-16
+	if _, err := file.ReadAt(tail, it.source.size-int64(len(tail))); err != nil {
+		return false // the reading meets the same fault
+	}
+	if text := bytes.TrimRight(tail, "\x00"); bytes.HasSuffix(text, []byte("\n")) || bytes.HasSuffix(text, []byte("\r")) {
+		return false
+	}
+	if witness.IsOpenForWriting(filesys.Local(file.Name())) {
+		return true
+	}
+	now, err := file.Stat()
+	return err == nil && now.Size() != it.source.size
+}
+
+func (f resumedFile) Left(place connector.Place) {
+	if logger := f.conn.env.Logger; logger != nil {
+		logger.Info(place.String() + " is still being written, so it waits for the next run")
 	}
 }

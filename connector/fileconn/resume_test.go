@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -12,6 +13,8 @@ import (
 	"github.com/loopline/loopline/connector/fileconn"
 	"github.com/loopline/loopline/connector/internal/try"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/filesys"
+	"github.com/loopline/loopline/internal/witness"
 	"github.com/loopline/loopline/parsers"
 	"github.com/loopline/loopline/parsers/csvparser"
 	"github.com/loopline/loopline/parsers/fixedparser"
@@ -149,4 +152,29 @@ func TestResumeAfterACutAtAnyByte(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestResumeLeavesALineThatIsBeingWritten(t *testing.T) {
+	config, marks := file(try.Write(t, t.TempDir(), "a.csv", "n,m\n1,10")), map[string][]byte{}
+	resumed := func(want string) {
+		t.Helper()
+		got := try.Resume(t, config, marks)
+		try.Must(t, got.Err)
+		try.Equal(t, got.Values("m"), want)
+	}
+	resumed("10")
+	writer, err := os.OpenFile(config.FilePath, os.O_WRONLY|os.O_APPEND, 0)
+	try.Must(t, err)
+	defer writer.Close()
+	if !witness.IsOpenForWriting(filesys.Local(config.FilePath)) {
+		t.Skip("this system does not tell that a file is open")
+	}
+	for _, step := range [][2]string{{"", ""}, {"\n2,20\n3", "20"}, {",3", ""}, {"00\n", "300"}, {"4,40", ""}} {
+		_, err := writer.WriteString(step[0])
+		try.Must(t, err)
+		resumed(step[1])
+	}
+	try.Must(t, writer.Close())
+	resumed("40")
+	resumed("")
 }

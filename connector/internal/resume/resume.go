@@ -6,6 +6,7 @@ package resume
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/loopline/loopline/connector"
@@ -22,6 +23,10 @@ type File interface {
 	Parser() parsers.Parser
 	// Finished is told of a record that comes a second time, since it was unfinished the first.
 	Finished(place connector.Place)
+	// EndsUnfinished reports whether a reading that Iterate has just started ends in a line that is still being written.
+	EndsUnfinished(reading connector.Iterator) bool
+	// Left is told of the record on that line, which waits for a later run.
+	Left(place connector.Place)
 }
 
 // Start returns a reading of what follows the position, or of everything if what comes before it has changed.
@@ -44,6 +49,7 @@ func start(ctx context.Context, it *iterator, from connector.Position) (connecto
 	if it.Iterator, err = it.iterate(ctx, it.bytes); err != nil {
 		return nil, err
 	}
+	it.unfinished = it.file != nil && it.file.EndsUnfinished(it.Iterator)
 	return it, nil
 }
 
@@ -55,17 +61,47 @@ type iterator struct {
 	stored position
 	now    counter
 	bytes  *prefixWriter
+	// unfinished means that the last record is not to be given. The reading then stays one ahead, to know which that is.
+	unfinished bool
+	ahead      *read
+}
+
+// read is what one call of Next gave.
+type read struct {
+	record connector.Record
+	err    error
 }
 
 func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 	if it.stored.records > 0 {
 		return it.catchUp(ctx)
 	}
-	record, err := it.Iterator.Next(ctx)
+	record, err := it.nextFinished(ctx)
 	if it.now.count(record.Entry, err) {
 		record.Progress = it.progress()
 	}
 	return record, err
+}
+
+// nextFinished returns the source's next record, but ends before one that is still being written.
+func (it *iterator) nextFinished(ctx context.Context) (connector.Record, error) {
+	if !it.unfinished {
+		return it.Iterator.Next(ctx)
+	}
+	if it.ahead == nil {
+		it.ahead = &read{}
+		it.ahead.record, it.ahead.err = it.Iterator.Next(ctx)
+	}
+	next := *it.ahead
+	if _, bad := errors.AsType[*parsers.BadRecord](next.err); next.err != nil && !bad {
+		return next.record, next.err
+	}
+	it.ahead.record, it.ahead.err = it.Iterator.Next(ctx)
+	if it.ahead.err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
+		it.file.Left(next.record.Place)
+		return it.ahead.record, io.EOF
+	}
+	return next.record, next.err
 }
 
 func (it *iterator) progress() *connector.Progress {
@@ -126,6 +162,7 @@ func (it *iterator) startOver(ctx context.Context) (connector.Record, error) {
 	it.Close()
 	it.Iterator, it.bytes = again, bytes
 	it.stored, it.now = position{}, counter{}
+	it.unfinished = it.file != nil && it.file.EndsUnfinished(again)
 	return it.Next(ctx)
 }
 
