@@ -35,11 +35,11 @@ func TestGroups(t *testing.T) {
 				run("k,n\nb,1\na,many\n", mapped).says("in.csv:3", "a group would lack this record"),
 				run("k,count\nb,1\n", mapped).says("conn.n cannot be there"),
 				run("k,n\nb,1\n", "group: {by: [k, key]}").says("conn.key cannot be there"),
+				run("k,n\nb,1\na,2\nb,3\n", "group: {by: k, sorted: true}").says("in.csv:4", "not sorted"),
 			} {
 				same(t, r.out, "")
 				same(t, r.Status == report.Succeeded, false)
 			}
-			run("k,n\nb,1\na,2\nb,3\n", "group: {by: k, sorted: true}").says("in.csv:4", "not sorted")
 		})
 	}
 }
@@ -171,7 +171,7 @@ flow:
 
 	// A row that fails its whole file is still shown, and the earlier report stays.
 	f.run(fmt.Sprintf(line, false)).is(report.Partial, "")
-	same(t, f.read("refused/a.2026-1.csv"), first[0]+"\n"+first[1]+"\n")
+	same(t, f.read("refused/a.2026-1.csv"), first[0]+"\n"+strings.TrimSuffix(first[1], `"`)+`; this failed the whole file, so send all of it again"`+"\n")
 	same(t, strings.Contains(f.read("rejects.jsonl"), `"record":{"id":"2","line":"=A1"`), true)
 }
 

@@ -1,8 +1,11 @@
 package assemblyline_test
 
 import (
+	"archive/zip"
 	"context"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,5 +107,98 @@ func TestAFileThatCannotBeUnpackedIsNamedOnce(t *testing.T) {
 		"feed: {iterate: {type: directory, path: in}}\nflow: [{loop: {type: file}, params: {filePath: work.path}, do: [skipEntry]}]",
 	} {
 		same(t, strings.Count(f.run(line).says("in/a.zip: the name ends in .zip").Error, "a.zip"), 1)
+	}
+}
+
+// reportedLine reads in/* with the given keys on its loop, refuses the rows whose n is no number, and stores the others.
+func reportedLine(keys string) string {
+	return `
+errors: {max: -1, report: refused}
+feed: {iterate: {type: directory, path: in}}
+flow:
+  - {params: {filePath: work.path}, ` + keys + `, do: [
+      {validate: {n: {as: decimal}}},
+      {update: {type: sql, url: "${DB}", table: people, create: true}, link: {id: work.id}, map: {n: work.n}, prune: true}]}`
+}
+
+func TestALineReadsItsOwnReport(t *testing.T) {
+	for _, c := range []struct{ parser, data, added, want string }{
+		{"encoding: windows-1252", "id;n\nM\xfcller;many\nz;1\n", "", "Müller2 z1"},
+		{"skipRows: 2", "Title\nDay\nid;n\na;many\nb;many\nc;many\nz;1\n", "", "a2 b2 c2 z1"},
+		{"header: false, columns: [id, n]", "a;many\nz;1\n", "", "a2 z1"},
+		{"columns: [id, n]", "key;count\na;many\ny;1\nz;1\n", "", "a2 y1 z1"},
+		{`footer: '^END;(?P<count>\d+)'`, "id;n\na;many\nz;1\nEND;2\n", "", "a2 z1"},
+		{`footer: '^END;(?P<count>\d+)'`, "id;n\na;many\nz;1\nEND;2\n", "END;2;;\n", "a2 z1"},
+		{"quote: none", "id;n\n27\";many\nz;1\n", "", `27"2 z1`},
+		{`delimiter: "^"`, "id^n\n@ann^many\nz^1\n", "", "@ann2 z1"},
+	} {
+		t.Run(c.parser, func(t *testing.T) {
+			f := newFolder(t)
+			line := reportedLine("continueOnError: true, loop: {type: file, parser: {type: csv, " + c.parser + "}}")
+			f.write("in/a.csv", c.data)
+			f.run(line).is(report.Partial, "")
+			f.write("in/a.csv", strings.ReplaceAll(f.read("refused/a.csv"), "many", "2")+c.added)
+			f.run(line).says("has the columns line and error")
+			same(t, f.read("refused/a-1.csv"), "missing")
+			same(t, f.column("select id || n from people order by id"), c.want)
+		})
+	}
+}
+
+func TestTheReportOnAFileThatFailedWholeCannotStandInForIt(t *testing.T) {
+	for _, keys := range []string{"", ", continueOnError: true, group: {by: [id, n]}, map: {id: conn.id, n: {as: int}}"} {
+		f := newFolder(t)
+		line := reportedLine("loop: {type: file}" + keys)
+		f.write("in/a.csv", "id,n\na,1\nb,many\n")
+		f.run(line).is(report.Partial, "")
+		same(t, strings.Count(f.read("refused/a.csv"), "send all of it again"), 1)
+		f.write("in/a.csv", strings.ReplaceAll(f.read("refused/a.csv"), "many", "2"))
+		f.run(line).is(report.Partial, "").says("in/a.csv:2: this is the report on a file that failed whole")
+		f.write("in/a.csv", "id,n\na,1\nb,2\n")
+		f.run(line).is(report.Succeeded, "")
+	}
+}
+
+func TestAReportDoesNotGuessItsDecimalMark(t *testing.T) {
+	const line = `
+errors: {max: -1, report: refused}
+feed: {iterate: {type: file, filePath: in.csv}, map: {n: {as: decimal%s}}%s}
+flow: [{script: console.log(work.n)}]`
+	for _, group := range []string{"", ", group: {by: n}"} {
+		f := newFolder(t)
+		f.write("in.csv", "n;line;error\n1.000;3;no id\n")
+		f.run(fmt.Sprintf(line, "", group)).says("has two readings")
+		f.run(fmt.Sprintf(line, `, format: "1.234,5"`, group)).is(report.Succeeded, "1000")
+		f.write("in.csv", "n;line;error\n2,5;2;no id\n1.000;3;no id\n")
+		f.run(fmt.Sprintf(line, "", group)).is(report.Succeeded, "2.5|1000")
+	}
+}
+
+func zipOf(t *testing.T, namesAndTexts ...string) string {
+	var data strings.Builder
+	archive := zip.NewWriter(&data)
+	for pair := range slices.Chunk(namesAndTexts, 2) {
+		member, err := archive.Create(pair[0])
+		same(t, err, nil)
+		_, err = io.WriteString(member, pair[1])
+		same(t, err, nil)
+	}
+	same(t, archive.Close(), nil)
+	return data.String()
+}
+
+func TestEachMemberOfAZipHasItsOwnHeader(t *testing.T) {
+	for _, keys := range []string{"", ", group: {by: [id, n]}"} {
+		f := newFolder(t)
+		line := reportedLine(`continueOnError: true, loop: {type: file, member: "*.csv"}` + keys)
+		f.write("in/x.zip", zipOf(t, "a.csv", "id,n,note\na,1,\nb,x,\n", "b.csv", "n;id\n3;c\nx;d\n"))
+		same(t, strings.Contains(f.run(line).log, "x.zip, "), false)
+		for name, want := range map[string]string{"a": "id,n,note,line,error\nb,x,,3,", "b": "n;id;line;error\nx;d;3;"} {
+			start, _, _ := strings.Cut(f.read("refused/x-"+name+".csv"), `"`)
+			same(t, start, want)
+		}
+		f.write("in/x.zip", zipOf(t, "a.csv", "id,n\na,1\n", "b.csv", "n;id;line;error\n4;d;3;no number\n"))
+		f.run(line).says("x.zip[b.csv] has the columns line and error")
+		same(t, f.column("select id || n from people order by id"), "a1 c3 d4")
 	}
 }

@@ -44,6 +44,8 @@ type ReadOptions struct {
 	Used []string
 	// Live is set for a source such as a pipe, whose next record may be long in coming.
 	Live bool
+	// MayBeReport is set if the line writes error reports, so that the data may be one that was sent back.
+	MayBeReport bool
 }
 
 // MediaTyper is a [Parser] whose format has a name in HTTP, for the headers Content-Type and Accept.

@@ -38,7 +38,8 @@ func (e *StepError) Place() connector.Place {
 func (e *StepError) Source() string {
 	var parts []string
 	for i, place := range e.Places {
-		repeated := place.Line == 0 && i+1 < len(e.Places) && e.Places[i+1].Source == place.Source
+		repeated := place.Line == 0 && i+1 < len(e.Places) &&
+			(e.Places[i+1].Source == place.Source || strings.HasPrefix(e.Places[i+1].Source, place.Source+"["))
 		if text := place.String(); text != "" && !repeated {
 			parts = append(parts, text)
 		}

@@ -58,7 +58,7 @@ func (c *conn) inFile(err error) error {
 
 // adapt returns a format as this step reads it.
 func (c *conn) adapt(parser parsers.Parser, live bool) parsers.Parser {
-	options := parsers.ReadOptions{Used: rows.Used(c.env), Live: live}
+	options := parsers.ReadOptions{Used: rows.Used(c.env), Live: live, MayBeReport: c.env.WantsOriginals}
 	if c.env.Mode == connector.Lookup && c.config.readsStream() {
 		options.Used = nil // a stream is read once for all lookups
 	}

@@ -37,6 +37,14 @@ func Escape(text string) string {
 	return text
 }
 
+// Unescape takes out the apostrophe that [Escape] adds.
+func Unescape(text string) string {
+	if rest, escaped := strings.CutPrefix(text, "'"); escaped && Is(rest) {
+		return rest
+	}
+	return text
+}
+
 func isDigitsAndPunctuation(text string) bool {
 	for _, r := range text {
 		// From the comma to the 9, ASCII has the hyphen, the point, the slash and the digits.

@@ -55,18 +55,20 @@ func (c Config) NewReader(r io.Reader) (parsers.Reader, error) {
 }
 
 // Adapt returns the format for a source that may be live. Its reader then waits for later rows only while the table is in doubt.
-func (c Config) Adapt(options parsers.ReadOptions) parsers.Parser { return adapted{c, options.Live} }
+func (c Config) Adapt(options parsers.ReadOptions) parsers.Parser {
+	return adapted{c, options.Live, options.MayBeReport}
+}
 
 type adapted struct {
 	Config
-	live bool
+	live, mayBeReport bool
 }
 
 func (a adapted) NewReader(r io.Reader) (parsers.Reader, error) {
 	if err := a.Check(); err != nil {
 		return nil, err
 	}
-	return newReader(a.Config, r, a.live)
+	return newReader(a, r)
 }
 
 // NewWriter starts a table, or goes on with one in its own columns, delimiter and line ends.

@@ -20,18 +20,21 @@ type reader struct {
 	dialect dialect
 	body    *table.Body
 	end     record.End
+	// mayBeReport and isReport are about an error report that was sent back.
+	mayBeReport, isReport bool
 }
 
-func newReader(config Config, source io.Reader, live bool) (*reader, error) {
+func newReader(config adapted, source io.Reader) (*reader, error) {
 	text, err := textio.NewReader(source, config.Encoding, config.MaxRecordSize)
 	footer, footerErr := table.ParseFooter(config.Footer)
 	if err := errors.Join(err, footerErr); err != nil {
 		return nil, err
 	}
 	return &reader{
-		config: config, text: text, scanner: scanner{text: text, noQuotes: config.Quote == noQuote, lazy: config.LazyQuotes},
+		config: config.Config, mayBeReport: config.mayBeReport, text: text,
+		scanner: scanner{text: text, noQuotes: config.Quote == noQuote, lazy: config.LazyQuotes},
 		options: table.Options{
-			Columns: config.Columns, Separator: config.Separator, Footer: footer, Nulls: config.Nulls, Live: live,
+			Columns: config.Columns, Separator: config.Separator, Footer: footer, Nulls: config.Nulls, Live: config.live,
 			NoHeader: config.NoHeader, SureHeader: config.SureHeader, Skipped: config.SkipRows > 0,
 		},
 	}, nil
@@ -56,6 +59,9 @@ func (r *reader) read() (*entry.Entry, int, error) {
 
 // open passes over all that comes before the first record. With an error, it returns the line.
 func (r *reader) open() (line int, err error) {
+	if r.mayBeReport {
+		r.noticeReport()
+	}
 	declared, err := r.skipPreamble()
 	if errors.Is(err, io.EOF) {
 		err = nil // whether there may be no rows is for the table to say
@@ -92,6 +98,11 @@ func (r *reader) readRow(row *table.Row) error {
 		r.text.Advance(end)
 		if r.scanner.multiline && r.config.Quote == "" && r.body != nil && swallowsRows(row.Cells, r.dialect.delimiter, r.body.Fits) {
 			return errSwallowed
+		}
+		if r.isReport {
+			if err := restoreReportRow(row); err != nil {
+				return err
+			}
 		}
 		if !row.IsEmpty() && !row.IsRule(r.options.Footer) {
 			return nil

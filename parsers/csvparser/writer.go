@@ -80,7 +80,7 @@ func newWriter(config Config, target io.Writer, options parsers.WriteOptions) (*
 // readExisting reads the header of a table that is appended to. It returns nil if there is no table yet.
 func readExisting(config Config, existing io.Reader) (*reader, error) {
 	config.SureHeader = true // rows that an earlier run appended must not put its header in doubt
-	old, err := newReader(config, existing, false)
+	old, err := newReader(adapted{Config: config}, existing)
 	if err != nil {
 		return nil, err
 	}

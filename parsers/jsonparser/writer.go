@@ -174,7 +174,7 @@ type documentWriter struct {
 	written, closed bool
 }
 
-var errSingle = errors.New("the document is a single entry, and has it already")
+var errSingle = errors.New("the document is a single entry, and an earlier entry of this run has filled it")
 
 func (w *documentWriter) CheckWrite(e *entry.Entry, before int) error {
 	if w.single && (before > 0 || w.written) {

@@ -25,7 +25,7 @@ var (
 
 const defaultRoot = "entries"
 
-var errSingle = errors.New("the document is a single entry, and has it already")
+var errSingle = errors.New("the document is a single entry, and an earlier entry of this run has filled it")
 
 type writer struct {
 	namespaces namespaces

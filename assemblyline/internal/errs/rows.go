@@ -16,14 +16,23 @@ type Row struct {
 	Original *entry.Entry
 	Raw      string
 	Cells    []string
+	// Header is that of the row's table.
+	Header Header
+}
+
+// Header describes one table of a source. It is zero for a source without columns.
+type Header struct {
+	Columns   []string
+	Delimiter string
+	// IsReport means that the table is an error report that was sent back.
+	IsReport bool
 }
 
 // Rows are the rows of one file that a failure concerns.
 type Rows struct {
 	List []Row
-	// Columns and Delimiter are the file's, if it has them.
-	Columns   []string
-	Delimiter string
+	// FailsFile means that the file's other rows were not taken either.
+	FailsFile bool
 	// Complete is set once no more rows of the file can fail.
 	Complete *atomic.Bool
 }

@@ -83,7 +83,7 @@ func (o operation) fillSingle() error {
 	place := o.gates.Place(o.conn)
 	file := [...]string{place.File, place.System}
 	if _, filled := o.singles.LoadOrStore(file, true); filled {
-		return errors.New("the document is a single entry, and has it already")
+		return errors.New("the document is a single entry, and an earlier entry of this run has filled it")
 	}
 	o.gate.Unit.Then(unit.Effect{Survives: unit.AllButFailure, Undo: func(*unit.Unit) error {
 		o.singles.Delete(file)

@@ -118,9 +118,14 @@ func (c *connectorLoop) lookUp(ctx context.Context) error {
 		r.Queue = append(r.Queue, source.Arrival{Record: record})
 	}
 	r.Queue = append(r.Queue, source.End())
+	if c.line.Report != "" && s.ReadsFiles() {
+		for _, record := range found {
+			r.Headers.Note(record.Place.Source, c.conn.Columns(), "")
+		}
+	}
 	if s.Group != nil {
 		r.Iterator, r.Queue, r.Columns = group.Of(found), nil, c.conn.Columns()
-		if err := startGrouping(ctx, c.fiber, r); err != nil {
+		if err := startGrouping(ctx, c.fiber, r, true); err != nil {
 			return err
 		}
 	}

@@ -220,6 +220,9 @@ func (c *cycle) record(cause error, isCycle bool) error {
 	reject.Error, _ = errors.AsType[*report.StepError](cause)
 	blamed, _ := errors.AsType[errs.Blamed](cause)
 	reject.Record, reject.Rows = blamed.Record, blamed.Rows
+	if reject.Rows != nil && (isCycle || !f.trail.reads(reject.Rows)) {
+		reject.Rows.FailsFile = true // the error has left the loop that read the row
+	}
 	if reject.Rows == nil && c.item != nil && f.line.Report != "" {
 		reject.Rows = c.item.Rows()
 	}

@@ -20,7 +20,8 @@ import (
 // grouping is a reading whose records are gathered into groups.
 type grouping struct {
 	*group.Iterator
-	step *program.Step
+	step    *program.Step
+	reading *source.Reading
 	// records is the source, and columns are its own, once it has given one.
 	records connector.Iterator
 	columns []string
@@ -37,15 +38,17 @@ type grouping struct {
 }
 
 // startGrouping makes a reading give the groups of its records.
-func startGrouping(ctx context.Context, f *fiber, r *source.Reading) error {
+func startGrouping(ctx context.Context, f *fiber, r *source.Reading, mayReadAhead bool) error {
 	s := r.Step
-	g := &grouping{step: s, records: r.Iterator, columns: r.Columns, scope: f.scope, work: f.scope.Work.Clone(), loop: f.scope.Loop, vars: f.scope.Vars}
+	g := &grouping{step: s, reading: r, records: r.Iterator, columns: r.Columns, scope: f.scope, work: f.scope.Work.Clone(), loop: f.scope.Loop, vars: f.scope.Vars}
 	if s.Verb == program.Iterate {
 		g.scope, g.work, g.vars = &hooks.Scope{Logger: f.Logger, Stdout: f.out, DryRun: f.scope.DryRun}, nil, f.scope.Vars.Clone()
 		g.scope.Commit = func(context.Context) error { return errors.New("the map of a group cannot commit") }
 	}
-	g.Iterator = group.New(r.Iterator, group.Options{Group: s.Group, Map: g.mapRecord, KeepsRows: f.line.Report != "" || f.line.Rejects != ""})
-	r.Iterator, r.Columns, r.Groups = g, g.Columns(), rowsOf{g}
+	g.Iterator = group.New(r.Iterator, group.Options{
+		Group: s.Group, Map: g.mapRecord, KeepsRows: f.line.Report != "" || f.line.Rejects != "", MayReadAhead: mayReadAhead,
+	})
+	r.Iterator, r.Columns, r.Groups = g, g.Columns(), g
 	return f.gate.Admit(ctx, s.Group.Map.Effects())
 }
 
@@ -56,20 +59,13 @@ func (g *grouping) Close() error {
 	return g.Iterator.Close()
 }
 
-// rowsOf is a grouping as the source of a report.
-type rowsOf struct{ *grouping }
-
-func (r rowsOf) Columns() []string {
-	if columned, ok := r.records.(parsers.Columned); ok && !r.started {
-		return columned.Columns() // the very first record was bad
-	}
-	return r.columns
-}
-
 func (g *grouping) mapRecord(ctx context.Context, record connector.Record) (*entry.Entry, error) {
 	m := g.step.Group.Map
 	if !g.started {
-		g.columns, g.started = rowsOf{g}.Columns(), true
+		g.started = true
+		if columned, ok := g.records.(parsers.Columned); ok {
+			g.columns = columned.Columns()
+		}
 		if err := g.checkColumns(); err != nil {
 			return nil, err
 		}
@@ -94,7 +90,11 @@ func (g *grouping) settle(item string, value entry.Value, kind entry.Kind) (entr
 	if !convert.MayHaveMark(value) {
 		return value, nil
 	}
-	return g.marks.Of(source.MarkKey{File: g.file, Item: item}).Settle(value, kind == entry.KindInt)
+	column := g.marks.Of(source.MarkKey{File: g.file, Item: item})
+	if !column.Knows() && convert.HasTwoReadings(value) && g.reading.LacksRows(g.file) {
+		return value, unknownMark(value)
+	}
+	return column.Settle(value, kind == entry.KindInt)
 }
 
 // checkColumns fails the run if the source lacks a name that the map or the key reads.

@@ -122,8 +122,8 @@ func (in intake) present(ctx context.Context) (bool, error) {
 	if s.Link == nil {
 		in.counts(s).Read++
 	}
-	if in.line.Report != "" && it.From.IsReport() {
-		in.tracker.Evidence.NotWhole(it.Place.Source+" has the columns line and error, so it is a report of failed rows and not the whole source", false)
+	if report := it.From.Headers.TakeReport(); report != "" && !s.OutsideCycles() {
+		in.tracker.Evidence.NotWhole(report+" has the columns line and error, so it is a report of failed rows and not the whole source", false)
 	}
 	cycleSecrets{in.fiber}.note(it.Entry)
 	if it.From.LearnsMarks {

@@ -23,13 +23,12 @@ func (f *fiber) settle(item string, value entry.Value, kind entry.Kind) (entry.V
 		return value, nil
 	}
 	columns := []*convert.Column{row.from.Marks.Of(source.MarkKey{File: row.file, Item: item, Step: f.at.ID})}
-	if (row.from.LearnsMarks || row.from.Midway) && convert.HasTwoReadings(value) {
+	if convert.HasTwoReadings(value) && (row.from.LearnsMarks || row.from.LacksRows(row.file)) {
 		columns = append(columns, row.columnsWith(value)...)
 		if at := slices.IndexFunc(columns, (*convert.Column).Knows); at >= 0 {
 			columns = columns[at : at+1]
-		} else if row.from.Midway {
-			return value, fmt.Errorf(`%.60q has two readings as a number, and the rows that could tell which are not read here; `+
-				`say which with format: "1,234.5" or format: "1.234,5"`, value.String())
+		} else if row.from.LacksRows(row.file) {
+			return value, unknownMark(value)
 		}
 	}
 	for _, column := range columns {
@@ -42,6 +41,11 @@ func (f *fiber) settle(item string, value entry.Value, kind entry.Kind) (entry.V
 		}
 	}
 	return value, nil
+}
+
+func unknownMark(value entry.Value) error {
+	return fmt.Errorf(`%.60q has two readings as a number, and the rows that could tell which are not read here; `+
+		`say which with format: "1,234.5" or format: "1.234,5"`, value.String())
 }
 
 // markedRow is the row in hand of a source whose entries are numbered.

@@ -67,8 +67,11 @@ func startReading(ctx context.Context, f *fiber, c *gate.Conn) (r *source.Readin
 	if _, own := r.Iterator.(parsers.Columned); !own {
 		r.Columns = c.Columns()
 	}
+	if f.line.Report != "" && s.ReadsFiles() {
+		r.NoteHeaders()
+	}
 	if s.Group != nil {
-		if err := startGrouping(ctx, f, r); err != nil {
+		if err := startGrouping(ctx, f, r, c.Repeatable()); err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
 	}

@@ -91,6 +91,11 @@ func (t *trail) failing(withRows bool) (record *entry.Entry, rows *errs.Rows) {
 	return record, rows
 }
 
+// reads reports whether the loop that gave the rows is still running.
+func (t *trail) reads(rows *errs.Rows) bool {
+	return slices.ContainsFunc(*t, func(s spot) bool { return s.from.Gave(rows) })
+}
+
 func (t *trail) retried() int {
 	for _, spot := range slices.Backward(*t) {
 		if spot.retried > 0 {

@@ -31,6 +31,8 @@ type Options struct {
 	Map func(ctx context.Context, record connector.Record) (*entry.Entry, error)
 	// KeepsRows makes [Iterator.Rows] work.
 	KeepsRows bool
+	// MayReadAhead means that the source never waits for more records, as a pipe does.
+	MayReadAhead bool
 	// Memory replaces the default bound, in bytes.
 	Memory int
 }
@@ -59,6 +61,8 @@ type Iterator struct {
 	open, openKey []byte
 	passed        map[[2]uint64]struct{}
 	seeds         [2]maphash.Seed
+	// ready has the groups of a sorted source that were read ahead.
+	ready [][]byte
 }
 
 var (
@@ -78,14 +82,6 @@ func New(source connector.Iterator, options Options) *Iterator {
 // Columns returns the attributes of a group.
 func (it *Iterator) Columns() []string { return it.layout.Names() }
 
-// Delimiter returns that of the source.
-func (it *Iterator) Delimiter() string {
-	if delimited, ok := it.source.(parsers.Delimited); ok {
-		return delimited.Delimiter()
-	}
-	return ""
-}
-
 // Fraction says how much of the source has been read.
 func (it *Iterator) Fraction() float64 {
 	if sizer, ok := it.source.(connector.Sizer); ok && it.Sorted {
@@ -101,10 +97,9 @@ func (it *Iterator) Close() error { return errors.Join(it.source.Close(), it.gat
 func (it *Iterator) Next(ctx context.Context) (connector.Record, error) {
 	var records []byte
 	switch {
-	case it.failure != nil:
 	case it.Sorted:
-		records, it.failure = it.nextAdjacent(ctx)
-	default:
+		records = it.nextSorted(ctx)
+	case it.failure == nil:
 		records, it.failure = it.nextGathered(ctx)
 	}
 	if records == nil {
@@ -244,6 +239,26 @@ func (it *Iterator) unpack(records string) (record connector.Record, err error) 
 func (it *Iterator) Rows(group connector.Record) (rows []errs.Row) {
 	_ = it.each(group.ID, func(_ *entry.Entry, row errs.Row) { rows = append(rows, row) }) // it has been unpacked once already
 	return rows
+}
+
+// nextSorted reads ahead as far as the memory allows, so that a small source that is unsorted or broken gives no group at all.
+func (it *Iterator) nextSorted(ctx context.Context) []byte {
+	if len(it.ready) == 0 {
+		for size := 0; it.failure == nil && (size == 0 || it.MayReadAhead && size < it.gatherer.memory); {
+			var records []byte
+			if records, it.failure = it.nextAdjacent(ctx); records != nil {
+				it.ready, size = append(it.ready, records), size+len(records)
+			} else if it.failure != io.EOF { //nolint:errorlint // one that wraps it comes from a source that was cut off
+				it.ready = nil
+			}
+		}
+	}
+	if len(it.ready) == 0 {
+		return nil
+	}
+	records := it.ready[0]
+	it.ready[0], it.ready = nil, it.ready[1:]
+	return records
 }
 
 func (it *Iterator) nextAdjacent(ctx context.Context) ([]byte, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/entrycodec"
+	"github.com/loopline/loopline/internal/errorreport"
 	"github.com/loopline/loopline/internal/formula"
 	"github.com/loopline/loopline/internal/move"
 	"github.com/loopline/loopline/internal/spool"
@@ -27,23 +28,6 @@ import (
 
 // maxColumns bounds a report on records whose names are data. It is the most that a spreadsheet shows.
 const maxColumns = 16_000
-
-// The columns that a report adds.
-const (
-	lineColumn  = "line"
-	errorColumn = "error"
-)
-
-// IsReport reports whether a file's header has the columns that a report adds, side by side.
-func IsReport(columns []string) bool {
-	is := func(at int, name string) bool { return strings.EqualFold(strings.TrimLeft(columns[at], "_"), name) }
-	for at := 1; at < len(columns); at++ {
-		if is(at-1, lineColumn) && is(at, errorColumn) {
-			return true
-		}
-	}
-	return false
-}
 
 // extensions matches those of a format and of its packing.
 var extensions = regexp.MustCompile(`(?i)(\.[a-z][a-z0-9]{0,5})??(\.(gz|zip|pgp|gpg|asc))*$`)
@@ -64,6 +48,8 @@ type table struct {
 	delimiter string
 	columns   []string
 	rows      spool.Spool
+	// beyondASCII means that some row or error needs more than ASCII.
+	beyondASCII bool
 }
 
 // Add notes the rows of a failure.
@@ -71,12 +57,15 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 	if r.Folder == "" || rows == nil {
 		return nil
 	}
+	if rows.FailsFile {
+		message += errorreport.WholeFile
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, row := range rows.List {
 		at := slices.IndexFunc(r.pending, func(t *table) bool { return t.source == row.Place.Source })
 		if at < 0 {
-			at, r.pending = len(r.pending), append(r.pending, &table{source: row.Place.Source, delimiter: cmp.Or(rows.Delimiter, ","), columns: slices.Clone(rows.Columns)})
+			at, r.pending = len(r.pending), append(r.pending, &table{source: row.Place.Source, delimiter: cmp.Or(row.Header.Delimiter, ","), columns: slices.Clone(row.Header.Columns)})
 		}
 		r.pending[at].complete = rows.Complete
 		if err := r.pending[at].add(row, message); err != nil {
@@ -91,7 +80,9 @@ func (t *table) add(row errs.Row, message string) error {
 	if values == nil {
 		values = t.unreadable(row)
 	}
-	for name := range values.All() {
+	t.beyondASCII = t.beyondASCII || isBeyondASCII(message)
+	for name, value := range values.All() {
+		t.beyondASCII = t.beyondASCII || isBeyondASCII(value.String())
 		if len(t.columns) < maxColumns {
 			t.columns = code.AppendName(t.columns, name)
 		}
@@ -102,6 +93,8 @@ func (t *table) add(row errs.Row, message string) error {
 	}
 	return t.rows.Append(entrycodec.Append(nil, entry.New().Set("values", entry.Nested(values)).SetString("line", line).SetString("error", message)))
 }
+
+func isBeyondASCII(text string) bool { return utf8.RuneCountInString(text) != len(text) }
 
 // unreadable lays a bad record out under the columns. What is left over goes into the last.
 func (t *table) unreadable(row errs.Row) *entry.Entry {
@@ -172,6 +165,12 @@ func (t *table) publish(folder string) error {
 }
 
 func (t *table) write(file io.Writer) error {
+	// Without a byte-order mark, Excel and a line with another encoding would both misread UTF-8.
+	if t.beyondASCII || slices.ContainsFunc(t.columns, isBeyondASCII) {
+		if _, err := io.WriteString(file, "\uFEFF"); err != nil {
+			return err
+		}
+	}
 	out := csv.NewWriter(file)
 	out.Comma, _ = utf8.DecodeRuneInString(t.delimiter)
 	write := func(cells []string) {
@@ -181,7 +180,7 @@ func (t *table) write(file io.Writer) error {
 		_ = out.Write(cells) // Error reports it
 	}
 	header := slices.Clone(t.columns)
-	for _, name := range []string{lineColumn, errorColumn} {
+	for _, name := range []string{errorreport.LineColumn, errorreport.ErrorColumn} {
 		for code.HasName(t.columns, name) {
 			name = "_" + name
 		}

@@ -41,6 +41,8 @@ type Reading struct {
 
 	// Groups is set if the entries are groups.
 	Groups Groups
+	// Headers is filled if the source is a file and the line has errors.report.
+	Headers Headers
 
 	// Queue has what has been read ahead. Fill tries to make it that long, and is nil if the source must not be read ahead.
 	Queue []Arrival
@@ -52,17 +54,12 @@ type Reading struct {
 
 	taken   int
 	started bool
-	// delimiter is set with the columns.
-	delimiter string
-	// concluded means that none of its rows can fail any more, and inspected that [Reading.IsReport] has been asked.
+	// concluded means that none of its rows can fail any more.
 	concluded atomic.Bool
-	inspected bool
 }
 
 // Groups knows the records that a reading's groups were made of.
 type Groups interface {
-	// Columns returns those of the records, or nil.
-	Columns() []string
 	Rows(group connector.Record) []errs.Row
 }
 
@@ -92,9 +89,6 @@ func (r *Reading) Read(ctx context.Context) Arrival {
 	record, err := r.Iterator.Next(ctx)
 	if columned, ok := r.Iterator.(parsers.Columned); ok && !r.started {
 		r.Columns = columned.Columns()
-	}
-	if delimited, ok := r.Iterator.(parsers.Delimited); ok && !r.started {
-		r.delimiter = delimited.Delimiter()
 	}
 	r.started = true
 	return Arrival{record, err}

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
-	"github.com/loopline/loopline/assemblyline/internal/rejects"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers"
 )
@@ -15,18 +14,18 @@ func (it *Item) Rows() *errs.Rows {
 	if r == nil || !r.Step.ReadsFiles() || it.Late != nil || it.IsEnd() || it.Place.Source == "" {
 		return nil
 	}
-	rows := &errs.Rows{Columns: r.header(), Delimiter: r.delimiter, Complete: &r.concluded}
-	row := errs.Row{Place: it.Place, Entry: it.Entry, Original: it.Original}
+	list := []errs.Row{{Place: it.Place, Entry: it.Entry, Original: it.Original}}
 	if refused, ok := errors.AsType[*errs.RefusedRow](it.Err); ok {
-		row = refused.Row
+		list[0] = refused.Row
 	} else if bad, ok := errors.AsType[*parsers.BadRecord](it.Err); ok {
-		row.Raw, row.Cells = bad.Raw, bad.Cells
+		list[0].Raw, list[0].Cells = bad.Raw, bad.Cells
 	} else if r.Groups != nil && it.Entry != nil {
-		rows.List = r.Groups.Rows(it.Record)
-		return rows
+		list = r.Groups.Rows(it.Record)
 	}
-	rows.List = []errs.Row{row}
-	return rows
+	for i := range list {
+		list[i].Header = r.Headers.Of(list[i].Place.Source)
+	}
+	return &errs.Rows{List: list, FailsFile: it.EndsSource(), Complete: &r.concluded}
 }
 
 // Unmapped returns the item's entry as it came. A group then lists its records as they were before the map.
@@ -47,19 +46,8 @@ func (it *Item) Unmapped() *entry.Entry {
 // Conclude notes that none of the reading's rows can fail any more, so that its report is complete.
 func (r *Reading) Conclude() { r.concluded.Store(true) }
 
-// IsReport reports, the first time that it is asked, whether the source is a report of failed rows that has been sent back.
-func (r *Reading) IsReport() bool {
-	if r.inspected {
-		return false
-	}
-	r.inspected = true
-	return r.Step.ReadsFiles() && !r.Step.OutsideCycles() && rejects.IsReport(r.header())
-}
+// Gave reports whether the rows are this reading's. The reading may be nil.
+func (r *Reading) Gave(rows *errs.Rows) bool { return r != nil && rows.Complete == &r.concluded }
 
-// header returns the columns of the source's own records.
-func (r *Reading) header() []string {
-	if r.Groups != nil {
-		return r.Groups.Columns()
-	}
-	return r.Columns
-}
+// LacksRows reports whether a file of the reading is only a part of what its sender wrote, so that it may not show its decimal mark.
+func (r *Reading) LacksRows(file string) bool { return r.Midway || r.Headers.Of(file).IsReport }

@@ -90,7 +90,7 @@ func (b *Body) Read() (*entry.Entry, int, error) {
 	for {
 		row, err := b.rows.Next()
 		if err != nil {
-			if b.options.Footer.pattern != nil && !b.footerRead && errors.Is(err, io.EOF) {
+			if b.options.Footer.pattern != nil && !b.options.Footer.optional && !b.footerRead && errors.Is(err, io.EOF) {
 				err = errNoFooter
 			}
 			return nil, row.Line, err
@@ -146,7 +146,9 @@ func (b *Body) whatFollows() (end, header bool) {
 
 // readFooter reports whether a row is the footer. A last row that is not is held back, since it may be a part of one.
 func (b *Body) readFooter(row *Row) (bool, error) {
-	if end, header := b.whatFollows(); !end && (!header || !b.options.Footer.matches(row)) {
+	end, header := b.whatFollows()
+	mustBe := end && !b.options.Footer.optional
+	if !mustBe && (!end && !header || !b.options.Footer.matches(row)) {
 		return false, nil
 	}
 	err := b.options.Footer.check(row, b.records)

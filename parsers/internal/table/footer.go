@@ -13,6 +13,14 @@ type Footer struct {
 	pattern *regexp.Regexp
 	// none is footer: false, by which the last row is a record whatever it looks like.
 	none bool
+	// optional means that the data may end without the footer.
+	optional bool
+}
+
+// Optional returns a footer that is passed over if it is there, whatever its count. A last row that does not match is a record.
+func (f Footer) Optional() Footer {
+	f.optional, f.none = true, true
+	return f
 }
 
 // ParseFooter reads the setting: a regular expression, or false.
@@ -61,7 +69,7 @@ func (f Footer) check(row *Row, records int) error {
 		return fmt.Errorf("the last row, %.80q, does not match footer, so the data may be cut short", row.text(","))
 	}
 	at := f.pattern.SubexpIndex("count")
-	if at < 0 {
+	if at < 0 || f.optional {
 		return nil
 	}
 	digits := strings.NewReplacer(" ", "", ",", "", ".", "", "'", "").Replace(groups[at])

@@ -1,0 +1,38 @@
+package csvparser
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/internal/errorreport"
+	"github.com/loopline/loopline/internal/formula"
+	"github.com/loopline/loopline/parsers/internal/table"
+	"github.com/loopline/loopline/parsers/internal/textio"
+)
+
+var errWholeFile = errors.New("this is the report on a file that failed whole, so it lacks the other rows; mend and send that file instead")
+
+// noticeReport sets aside the settings for the layout of the sender's own files, if the data is an error report that was sent
+// back. A report has its header on the first line, ordinary quotes, and no footer unless the sender has added one.
+func (r *reader) noticeReport() {
+	end, err := r.text.LineEnd(0, 0) // an error comes again when the line is read
+	if err != nil || !errorreport.IsHeader(textio.TrimLineEnd(r.text.Window()[:end])) {
+		return
+	}
+	r.isReport = true
+	r.config.SkipRows, r.config.NoHeader, r.config.Quote, r.scanner.noQuotes = 0, false, `"`, false
+	r.options.NoHeader, r.options.Skipped, r.options.SureHeader = false, true, true
+	r.options.Footer = r.options.Footer.Optional()
+}
+
+// restoreReportRow takes out the apostrophes that the report put before formulas. It refuses a report that cannot stand in for its file.
+func restoreReportRow(row *table.Row) error {
+	if slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.HasSuffix(cell, errorreport.WholeFile) }) {
+		return errWholeFile
+	}
+	for i, cell := range row.Cells {
+		row.Cells[i] = formula.Unescape(cell)
+	}
+	return nil
+}
