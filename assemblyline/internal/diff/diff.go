@@ -50,6 +50,8 @@ func (r Rules) Edits(ctx context.Context, current, wanted *entry.Entry, policy f
 		}
 		how := policy(name)
 		old = nullIfUnset(rule.Rule, old)
+		// To a target that holds a set, an array is the same as several values.
+		same = same || !rule.Ordered && values.Equal(old)
 		if same && !rule.Whole || rule.WriteOnly && how != Insist || how == Keep && !old.IsEmpty() {
 			continue
 		}
