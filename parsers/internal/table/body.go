@@ -31,18 +31,18 @@ type Body struct {
 	// maxCells is the most cells of a record, and padding how many empty ones may follow those.
 	maxCells, padding int
 	records           int
-	anyFit            bool
+	anyRowFitted      bool
 	totals            totals
 	first             firstColumn
 	footerRead        bool
-	// last is the row of the record just read, until the next is.
+	// last is the row of the record just read. It is valid until the next read.
 	last *Row
 }
 
 // Open passes over the titles and the header that [Find] found, and returns the rows below them. With an error, it returns the line.
 func Open(rows *Rows, found Found, options Options) (*Body, int, error) {
 	if options.NoHeader {
-		return NewBody(rows, Numbered(found.Width, options.Columns, options.Separator), nil, options), 0, nil
+		return NewBody(rows, numberedHeader(found.Width, options.Columns, options.Separator), nil, options), 0, nil
 	}
 	row, err := rows.Next()
 	for range found.Row {
@@ -52,11 +52,11 @@ func Open(rows *Rows, found Found, options Options) (*Body, int, error) {
 	case err != nil:
 		return nil, row.Line, err
 	case row.Err != nil:
-		return nil, row.Line, errors.New(row.Err.Error()) // no longer a bad record, after which reading would go on
+		return nil, row.Line, errors.New(row.Err.Error()) // as a bad record, it would let reading go on without a header
 	case len(row.Faults) > 0:
 		return nil, row.Line, row.Faults[0].Err
 	}
-	header, err := NewHeader(row.Cells, options.Columns, options.Separator)
+	header, err := headerFromRow(row.Cells, options.Columns, options.Separator)
 	if err != nil {
 		return nil, row.Line, err
 	}
@@ -124,7 +124,7 @@ func cellHash(cell string) byte {
 	return byte(len(cell))*31 + (cell[0]|0x20)*7 + (cell[len(cell)-1] | 0x20)
 }
 
-// repeats reports whether a row is the header again. One name alone is too little to go by in another letter case.
+// repeats reports whether a row is the header again. A header of one name must match exactly, since "Name" may be a value.
 func repeats(cells, names []string) bool {
 	cells, names = cells[:Width(cells)], names[:Width(names)]
 	return slices.EqualFunc(cells, names, func(cell, name string) bool {
@@ -138,15 +138,16 @@ func (b *Body) isReordered(row *Row) bool {
 		slices.Equal(slices.Sorted(slices.Values(row.Cells[:width])), slices.Sorted(slices.Values(b.names[:width])))
 }
 
-// whatFollows reports whether the row just read ends the data, or one of several exports that were joined.
-func (b *Body) whatFollows() (end, header bool) {
+// peekAfterRow reports whether the data ends after the row just read, or the header comes again, as in joined exports.
+func (b *Body) peekAfterRow() (end, header bool) {
 	next, err := b.rows.Peek(0)
 	return errors.Is(err, io.EOF), err == nil && b.names != nil && repeats(next.Cells, b.names)
 }
 
-// readFooter reports whether a row is the footer. A last row that is not is held back, since it may be a part of one.
+// readFooter reports whether a row is the footer. A last row that does not match is an error and no record, since it may
+// be a footer that was cut short.
 func (b *Body) readFooter(row *Row) (bool, error) {
-	end, header := b.whatFollows()
+	end, header := b.peekAfterRow()
 	mustBe := end && !b.options.Footer.optional
 	if !mustBe && (!end && !header || !b.options.Footer.matches(row)) {
 		return false, nil
@@ -170,7 +171,7 @@ func (b *Body) record(row *Row) (*entry.Entry, error) {
 			return nil, row.Bad(err)
 		}
 	}
-	b.anyFit = true
+	b.anyRowFitted = true
 	width := b.header.Width()
 	isTotals := b.options.Footer == Footer{} && b.totals.add(row.Cells[:width])
 	if b.options.Nulls != nil {
@@ -183,8 +184,8 @@ func (b *Body) record(row *Row) (*entry.Entry, error) {
 			return nil, b.bad(row, err)
 		}
 	}
-	if isTotals && !b.startsWithFigure(row) {
-		if end, header := b.whatFollows(); end || header {
+	if isTotals && !b.startsWithNumeric(row) {
+		if end, header := b.peekAfterRow(); end || header {
 			b.totals = totals{}
 			return nil, b.bad(row, errTotals)
 		}
@@ -192,10 +193,10 @@ func (b *Body) record(row *Row) (*entry.Entry, error) {
 	return b.entry(row), nil
 }
 
-// startsWithFigure reports whether a row has a number or a date in the first column that has a name, as a record's key does.
-func (b *Body) startsWithFigure(row *Row) bool {
+// startsWithNumeric reports whether a row has a number or a date in the first column that has a name, as a record's key does.
+func (b *Body) startsWithNumeric(row *Row) bool {
 	first := slices.IndexFunc(b.header.Names(), func(name string) bool { return name != "" })
-	return kindOf(row.cell(max(0, first))) == figure
+	return kindOf(row.cell(max(0, first))) == numeric
 }
 
 // bad returns the row as a bad record, without the cells that pad has added.
@@ -221,7 +222,7 @@ func (b *Body) entry(row *Row) *entry.Entry {
 // pad gives a row of a sheet a cell for each column. Without names, the table is as wide as its widest row so far.
 func (b *Body) pad(row *Row) {
 	if b.options.NoHeader && len(b.options.Columns) == 0 && len(row.Cells) > b.header.Width() {
-		b.header = Numbered(len(row.Cells), nil, b.options.Separator)
+		b.header = numberedHeader(len(row.Cells), nil, b.options.Separator)
 	}
 	for len(row.Cells) < b.header.Width() {
 		row.Cells = append(row.Cells, "")
@@ -230,27 +231,27 @@ func (b *Body) pad(row *Row) {
 
 // checkWidth refuses a row whose values have probably shifted.
 func (b *Body) checkWidth(row *Row) error {
-	if !b.anyFit && b.records <= paddingSampleRows {
-		b.settlePadding(row)
+	if !b.anyRowFitted && b.records <= paddingSampleRows {
+		b.learnPadding(row)
 	}
 	if b.Fits(len(row.Cells)) && Width(row.Cells) <= b.maxCells {
 		return nil
 	}
 	hint := ""
 	if len(row.Cells) < b.header.Width() && !b.options.Live {
-		if end, _ := b.whatFollows(); end && b.options.Footer.pattern == nil {
+		if end, _ := b.peekAfterRow(); end && b.options.Footer.pattern == nil {
 			hint = "; if this last row is no entry, describe it in footer"
 		}
 	}
-	if !b.anyFit {
+	if !b.anyRowFitted {
 		hint += "; if the columns were misread, set delimiter or skipRows"
 	}
 	return fmt.Errorf("the row has %s, but the table has %s%s",
 		counted(len(row.Cells), "cell"), counted(b.header.Width(), "column"), hint)
 }
 
-// settlePadding allows the empty cells that end a first record, if most of the first records end so.
-func (b *Body) settlePadding(first *Row) {
+// learnPadding allows the empty cells that end a first record, if most of the first records end so.
+func (b *Body) learnPadding(first *Row) {
 	if len(first.Cells) <= b.maxCells || Width(first.Cells) > b.maxCells {
 		return
 	}

@@ -22,7 +22,7 @@ type Options struct {
 	Skipped bool
 	// Ragged is set for a sheet, whose rows end at their last filled cell.
 	Ragged bool
-	// Guessed is the delimiter that split the cells, if that may as well be a part of their text.
+	// Guessed is the delimiter if it was detected and not set. It may then be only a character in the cells of one column.
 	Guessed string
 	// Used names the attributes that the line uses. Nil means all.
 	Used []string
@@ -32,7 +32,7 @@ type Options struct {
 	Live bool
 }
 
-// Found says where a table starts, and how well the rows bear that out.
+// Found says where a table starts, and how well the rows below fit it.
 type Found struct {
 	// Row is the index of the header, or of the first record if there is none.
 	Row int
@@ -54,7 +54,7 @@ func Find(rows []Row, options Options) (Found, error) {
 	t := top{rows, options}
 	switch {
 	case options.NoHeader:
-		return t.headless(), nil
+		return t.withoutHeader(), nil
 	case len(rows) == 0:
 		return Found{}, ErrNoHeader
 	}
@@ -79,13 +79,13 @@ type top struct {
 	Options
 }
 
-// verdict says which of two rows is the header.
-type verdict int
+// headerChoice says which of two rows is the header.
+type headerChoice int
 
 const (
-	upper verdict = iota
-	lower
-	either
+	upperRow headerChoice = iota
+	lowerRow
+	eitherRow // the data does not tell, so a setting must
 )
 
 func (t top) below(at int) []Row { return t.rows[at+1 : min(len(t.rows), at+1+rowsCompared)] }
@@ -95,10 +95,10 @@ func (t top) fits(row *Row, width int) bool {
 }
 
 func (t top) found(at int) Found {
-	return t.measured(Found{Row: at, Width: Width(t.rows[at].Cells)}, len(t.rows[at].Cells), t.below(at))
+	return t.withFit(Found{Row: at, Width: Width(t.rows[at].Cells)}, len(t.rows[at].Cells), t.below(at))
 }
 
-func (t top) headless() Found {
+func (t top) withoutHeader() Found {
 	found := Found{Width: len(t.Columns)}
 	if len(t.rows) == 0 {
 		return found
@@ -106,11 +106,11 @@ func (t top) headless() Found {
 	if found.Width == 0 {
 		found.Width = len(t.rows[0].Cells)
 	}
-	return t.measured(found, found.Width, t.below(-1))
+	return t.withFit(found, found.Width, t.below(-1))
 }
 
-// measured fills in how the rows fit a table that has room for more cells than it has columns.
-func (t top) measured(found Found, maxCells int, rows []Row) Found {
+// withFit sets Fit and NextFits. A row may have up to maxCells cells, which counts the header's empty ones at its end.
+func (t top) withFit(found Found, maxCells int, rows []Row) Found {
 	fits := func(row *Row) bool { return len(row.Cells) >= found.Width && Width(row.Cells) <= maxCells }
 	if len(rows) > 0 {
 		found.Fit, found.NextFits = float64(count(rows, fits))/float64(len(rows)), fits(&rows[0])
@@ -142,7 +142,7 @@ func (t top) named() int {
 func (t top) checkRenamed(at int) error {
 	row := &t.rows[at]
 	if len(t.Columns) == 0 || t.SureHeader || slices.ContainsFunc(t.Columns, row.has) ||
-		!row.hasKind(figure) && row.isTextAbove(figure, t.below(at)) {
+		!row.hasKind(numeric) && row.isTextAbove(numeric, t.below(at)) {
 		return nil
 	}
 	return fmt.Errorf("%.80q has none of the names in columns, so it may be a header or a record; "+
@@ -156,7 +156,7 @@ func (t top) checkUnits(at int) error {
 		return nil
 	}
 	for column, cell := range below[0].Cells {
-		if !IsBlank(cell) && (kindOf(cell) == figure || !mostly(figure, column, below[1:])) {
+		if !IsBlank(cell) && (kindOf(cell) == numeric || !isMostly(numeric, column, below[1:])) {
 			return nil
 		}
 	}
@@ -164,7 +164,8 @@ func (t top) checkUnits(at int) error {
 		"or pass over both with skipRows: %[1]d, header: false and columns", below[0].Line)
 }
 
-// header goes down to the first row that may head several columns, and weighs it against the rows below and above it.
+// header returns the index of the header. It starts from the first row that may name several columns, and compares that with
+// the rows below and above it.
 func (t top) header() (int, error) {
 	first, err := t.firstWide()
 	switch {
@@ -177,28 +178,29 @@ func (t top) header() (int, error) {
 	}
 	other, which := t.otherHeader(first)
 	at := first
-	if which == lower || which == either && !t.settled() {
+	if which == lowerRow || which == eitherRow && !t.settingsPickFirst() {
 		at = other
 	}
-	switch t.underTitles(at) {
-	case upper:
+	switch t.compareWithTitles(at) {
+	case upperRow:
 		return t.oneColumn()
-	case either:
+	case eitherRow:
 		return at, fmt.Errorf("this is either a header below a title, or a value in a table of one column; "+
 			"set skipRows: %d if it is the header, or name the one column in columns", t.rows[at].Line-1)
-	case lower:
+	case lowerRow:
 	}
-	if which == either {
+	if which == eitherRow {
 		return t.undecided(first, other)
 	}
 	return at, nil
 }
 
-func (t top) settled() bool { return t.SureHeader || t.Skipped }
+// settingsPickFirst reports whether header: true or skipRows says that the first of two possible headers is meant.
+func (t top) settingsPickFirst() bool { return t.SureHeader || t.Skipped }
 
 // undecided takes the upper of two possible headers if the settings point at it, and else refuses.
 func (t top) undecided(a, b int) (int, error) {
-	if t.settled() {
+	if t.settingsPickFirst() {
 		return a, nil
 	}
 	return b, fmt.Errorf("both line %d and line %d could be the header; set header: true for the first, or skipRows: %d for the second",
@@ -214,11 +216,11 @@ func (t top) firstWide() (int, error) {
 			return at, nil
 		default:
 			switch t.remarkOrHeader(at) {
-			case upper:
+			case upperRow:
 				return at, nil
-			case either:
+			case eitherRow:
 				return t.undecided(at, at+1)
-			case lower:
+			case lowerRow:
 			}
 		}
 	}
@@ -232,26 +234,26 @@ func (t top) firstWide() (int, error) {
 func (t top) isIndexHeader(at int) bool {
 	row, below := &t.rows[at], t.below(at)
 	return len(row.Cells) == 2 && row.cell(0) == "" && len(below) > 0 && !below[0].AfterGap &&
-		len(below[0].Cells) == 2 && below[0].filled() == 2 && !below[0].isTextAbove(figure, below[1:])
+		len(below[0].Cells) == 2 && below[0].filled() == 2 && !below[0].isTextAbove(numeric, below[1:])
 }
 
 // remarkOrHeader tells a header such as "#id,name" from a comment or a label above the header.
-func (t top) remarkOrHeader(at int) verdict {
+func (t top) remarkOrHeader(at int) headerChoice {
 	row, below := &t.rows[at], t.below(at)
 	if len(below) == 0 || !row.looksLikeNames() || strings.Contains(row.first(), ": ") {
-		return lower
+		return lowerRow
 	}
 	next := &below[0]
 	isName := row.isComment() && row.startsWithOneWord()
-	heads := next.isTextAbove(figure, below[1:])
+	namesColumns := next.isTextAbove(numeric, below[1:])
 	switch {
 	case next.isRemark() || !t.fits(next, Width(row.Cells)) || next.Spaced != row.Spaced:
-		return lower
-	case next.hasKind(figure) && !next.isDated(), !next.looksLikeNames(), isName && !heads:
-		return upper
-	case !isName && (heads || next.AfterGap || next.filled() < 2 || row.isLabelled() && at > 0):
-		return lower
+		return lowerRow
+	case next.hasKind(numeric) && !next.isDated(), !next.looksLikeNames(), isName && !namesColumns:
+		return upperRow
+	case !isName && (namesColumns || next.AfterGap || next.filled() < 2 || row.isLabelled() && at > 0):
+		return lowerRow
 	default:
-		return either
+		return eitherRow
 	}
 }

@@ -30,16 +30,16 @@ func Check(columns []string, skipRows int, footer string) error {
 type Header struct {
 	names     []string // of each column; "" where it has none
 	layout    *entry.Layout
-	slots     []int // of each column; -1 where it has no name
+	slots     []int // each column's index in layout; -1 where it has no name
 	slotCount int
 	separator string
 	// inOrder is the last layout that was found to have just the columns, in their order.
 	inOrder *entry.Layout
 }
 
-// NewHeader returns the header that a row gives. Columns, if any, rename its cells in order, unless the row
+// headerFromRow returns the header that a row gives. Columns, if any, rename its cells in order, unless the row
 // has all of those names already.
-func NewHeader(row, columns []string, separator string) (*Header, error) {
+func headerFromRow(row, columns []string, separator string) (*Header, error) {
 	names := make([]string, Width(row))
 	for i := range names {
 		names[i] = strings.TrimSpace(row[i])
@@ -60,8 +60,8 @@ func NewHeader(row, columns []string, separator string) (*Header, error) {
 	return Named(columns, separator), nil
 }
 
-// Numbered returns the header of a table that has none: columns, or else column1 to columnN.
-func Numbered(width int, columns []string, separator string) *Header {
+// numberedHeader returns the header of a table that has none: columns, or else column1 to columnN.
+func numberedHeader(width int, columns []string, separator string) *Header {
 	if len(columns) == 0 {
 		columns = make([]string, width)
 		for i := range columns {
@@ -90,7 +90,7 @@ func Named(names []string, separator string) *Header {
 // Width returns the number of columns.
 func (h *Header) Width() int { return len(h.names) }
 
-// Names returns each column's name, with repeats and gaps.
+// Names returns each column's name. A name may repeat, and is empty where a column has none.
 func (h *Header) Names() []string { return h.names }
 
 // Attributes returns the names of the attributes, or nil for a nil header.
@@ -101,7 +101,7 @@ func (h *Header) Attributes() []string {
 	return h.layout.Names()
 }
 
-// Row returns room for one row's values.
+// Row returns an empty value for each column.
 func (h *Header) Row() []entry.Value {
 	return make([]entry.Value, len(h.names), len(h.names)+record.Spare)
 }
@@ -130,7 +130,7 @@ func (h *Header) entry(row *Row) *entry.Entry {
 	return e
 }
 
-// merged is for a header with repeats or gaps.
+// merged makes the entry under a header that repeats a name, or has a column without one.
 func (h *Header) merged(cells []entry.Value) *entry.Entry {
 	values := make([]entry.Value, h.slotCount, h.slotCount+record.Spare)
 	filled, slots := make([]entry.Value, 0, len(cells)), make([]int, 0, len(cells))

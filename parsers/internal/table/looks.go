@@ -13,29 +13,29 @@ import (
 type kind int
 
 const (
-	nothing kind = iota // empty, or a word for that
+	noValue kind = iota // empty, or a word for that
 	text
-	figure  // a number, a date or a time
+	numeric // a number, a date or a time
 	address // of a mailbox, a page or a directory entry
 )
 
 const month = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`
 
 var (
-	figureWithLetters = regexp.MustCompile(`^((?i:\d\d?[ -]` + month + `[ -]\d+|` + month + ` \d\d?,? \d+)|` +
+	numericWithLetters = regexp.MustCompile(`^((?i:\d\d?[ -]` + month + `[ -]\d+|` + month + ` \d\d?,? \d+)|` +
 		`\d[\d:./ -]+(T[\d:.+-]+Z?|(?i:[ap]m))|-?[\d.,]+ [A-Z]{3}|-?[\d.]+[eE][+-]?\d+)$`)
-	anAddress = regexp.MustCompile(`\S@\S|://|^[A-Za-z]+=\S`)
-	aYear     = regexp.MustCompile(`\b(19|20)\d\d\b`)
-	noValue   = []string{"-", "?", "n/a", "#n/a", "null", `\n`}
+	anAddress    = regexp.MustCompile(`\S@\S|://|^[A-Za-z]+=\S`)
+	aYear        = regexp.MustCompile(`\b(19|20)\d\d\b`)
+	noValueWords = []string{"-", "?", "n/a", "#n/a", "null", `\n`}
 )
 
 func kindOf(cell string) kind {
 	cell = strings.TrimSpace(cell)
 	switch hasDigit := strings.ContainsAny(cell, "0123456789"); {
-	case IsBlank(cell) || slices.ContainsFunc(noValue, func(word string) bool { return strings.EqualFold(cell, word) }):
-		return nothing
-	case hasDigit && (strings.Trim(cell, "0123456789+-−.,:/'’()%$€£¥ \u00a0\u202f") == "" || figureWithLetters.MatchString(cell)):
-		return figure
+	case IsBlank(cell) || slices.ContainsFunc(noValueWords, func(word string) bool { return strings.EqualFold(cell, word) }):
+		return noValue
+	case hasDigit && (strings.Trim(cell, "0123456789+-−.,:/'’()%$€£¥ \u00a0\u202f") == "" || numericWithLetters.MatchString(cell)):
+		return numeric
 	case strings.ContainsAny(cell, "@:=") && anAddress.MatchString(cell):
 		return address
 	default:
@@ -43,11 +43,12 @@ func kindOf(cell string) kind {
 	}
 }
 
-// looksLikeNames reports whether a row could name columns: it has text, and no values but years that follow each other.
+// looksLikeNames reports whether a row could name columns: it has text, and no numbers, dates or addresses,
+// apart from consecutive years such as 2023 and 2024.
 func (r *Row) looksLikeNames() bool {
 	previous := 0
 	for _, cell := range r.Cells {
-		if kind := kindOf(cell); kind == figure || kind == address {
+		if kind := kindOf(cell); kind == numeric || kind == address {
 			year, _ := strconv.Atoi(strings.TrimSpace(cell))
 			if year < 1900 || year > 2100 || previous != 0 && year != previous+1 && year != previous-1 {
 				return false
@@ -76,7 +77,7 @@ func (r *Row) hasKind(wanted kind) bool {
 	return slices.ContainsFunc(r.Cells, func(cell string) bool { return kindOf(cell) == wanted })
 }
 
-// isDated reports whether a row says when, as a report's title does.
+// isDated reports whether a row has a year in it, as "Sales for March 2024" does.
 func (r *Row) isDated() bool { return slices.ContainsFunc(r.Cells, aYear.MatchString) }
 
 // first returns the first cell that is filled.
@@ -86,7 +87,7 @@ func (r *Row) first() string {
 
 func (r *Row) startsWithOneWord() bool { return !strings.Contains(r.first(), " ") }
 
-// isComment leaves out a header whose first column is called #.
+// isComment reports whether a row starts with #. A header whose first column is called just # is no comment.
 func (r *Row) isComment() bool {
 	return strings.HasPrefix(r.first(), "#") && (r.first() != "#" || r.filled() == 1)
 }
@@ -99,27 +100,27 @@ func (r *Row) isLabelled() bool {
 	return strings.HasSuffix(r.first(), ":") && !strings.HasSuffix(r.cell(Width(r.Cells)-1), ":")
 }
 
-// isRemark reports whether a row marks itself as no part of a table.
+// isRemark reports whether a row is a comment or a label, and so no part of a table.
 func (r *Row) isRemark() bool { return r.isComment() || r.isLabelled() }
 
 // isTextAbove reports whether a row of names has text in a column whose cells below are mostly of a kind.
 func (r *Row) isTextAbove(wanted kind, below []Row) bool { return len(r.textsAbove(wanted, below)) > 0 }
 
-// textsAbove returns the different texts for which isTextAbove holds.
+// textsAbove returns the distinct texts of a row of names that stand above columns which are mostly of a kind.
 func (r *Row) textsAbove(wanted kind, below []Row) map[string]bool {
 	if !r.looksLikeNames() {
 		return nil
 	}
 	texts := map[string]bool{}
 	for column, cell := range r.Cells {
-		if kindOf(cell) == text && mostly(wanted, column, below) {
+		if kindOf(cell) == text && isMostly(wanted, column, below) {
 			texts[cell] = true
 		}
 	}
 	return texts
 }
 
-// differsInCase reports whether a row has text that starts in lower case above several that all do not.
+// differsInCase reports whether a row has a cell such as "name" above several such as "Ann" and "Bob".
 func (r *Row) differsInCase(below []Row) bool {
 	startsLow := func(cell string) bool {
 		first, _ := utf8.DecodeRuneInString(cell)
@@ -134,12 +135,12 @@ func (r *Row) differsInCase(below []Row) bool {
 	return false
 }
 
-// mostly reports whether most of the values in a column are of a kind.
-func mostly(wanted kind, column int, rows []Row) bool {
+// isMostly reports whether most of the values in a column are of a kind.
+func isMostly(wanted kind, column int, rows []Row) bool {
 	majority := 0
 	for i := range rows {
 		switch kindOf(rows[i].cell(column)) {
-		case nothing:
+		case noValue:
 		case wanted:
 			majority++
 		default:

@@ -56,8 +56,8 @@ func startsAsRemark(cell string) bool {
 	return strings.HasPrefix(cell, "#") || strings.HasPrefix(cell, "*") || strings.Contains(cell+" ", ": ")
 }
 
-// isUnlike reports whether a cell is a phrase among keys, or a remark or a sentence among names. One word may be a key too.
-func (c firstColumn) isUnlike(cell string, columns int) bool {
+// isNote reports whether a cell is a phrase among keys, or a remark or a sentence among names. One word may be a key too.
+func (c firstColumn) isNote(cell string, columns int) bool {
 	const sentence = 3 // words more than the longest name
 	switch {
 	case c.records == 0 || isKey(cell) || !strings.Contains(cell, " "):
@@ -84,5 +84,5 @@ func (b *Body) isNote(row *Row) bool {
 		}
 		sample.add(next)
 	}
-	return sample.isUnlike(row.cell(0), b.header.Width())
+	return sample.isNote(row.cell(0), b.header.Width())
 }

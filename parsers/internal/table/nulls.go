@@ -7,7 +7,7 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-// markNulls takes the value from each cell that spells none. Letter case counts, since Null may be somebody's name.
+// markNulls makes a null of each cell whose text is one of nulls. Letter case counts, since Null may be somebody's name.
 func markNulls(row *Row, nulls []string) {
 	for column, cell := range row.Cells {
 		if !slices.Contains(nulls, strings.TrimSpace(cell)) {

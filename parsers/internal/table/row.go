@@ -22,11 +22,11 @@ type Row struct {
 	Spaced bool
 	// Err is what reading the row as a record gives: a bad record, or a broken source. A title or a footer may have one.
 	Err error
-	// Faults are the cells that hold no value.
+	// Faults are the cells that hold an error in place of a value, such as #N/A.
 	Faults []Fault
 }
 
-// Fault is why the cell in a column, from 0, holds no value.
+// Fault is the error in one cell. Column counts from 0.
 type Fault struct {
 	Column int
 	Err    error
@@ -135,7 +135,8 @@ const (
 	fewestRows = 3
 )
 
-// Top returns the first rows, for [Find], and leaves them to be read. It asks more before each. If an error ends them early,
+// Top returns the first rows, for [Find], and leaves them to be read. Before each, more is called with the number so
+// far, and may stop it. If an error ends them early,
 // it returns that too.
 func (r *Rows) Top(more func(count int) bool) (rows []Row, err error) {
 	count := 0

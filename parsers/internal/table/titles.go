@@ -2,9 +2,10 @@ package table
 
 import "slices"
 
-// otherHeader looks below a row of several cells for one that starts the table anew: it stands below an empty row, or fills more
-// cells than all above it. The upper row is passed over as a title only if no row that could be its record goes with it.
-func (t top) otherHeader(first int) (int, verdict) {
+// otherHeader looks for a better header below the first wide row: one that follows it directly, stands below an empty row, or
+// fills more cells than all above it.
+// The upper row is taken for a title only if no row between the two could be its record.
+func (t top) otherHeader(first int) (int, headerChoice) {
 	head := &t.rows[first]
 	widest, records := head.filled(), 0
 	for at := first + 1; at < len(t.rows); at++ {
@@ -13,56 +14,56 @@ func (t top) otherHeader(first int) (int, verdict) {
 		if filled < 2 || row.isRemark() {
 			continue
 		}
-		which := upper
+		which := upperRow
 		switch {
 		case repeats(row.Cells, head.Cells):
-			return first, upper
+			return first, upperRow
 		case filled > widest:
-			which = t.weighWiderRow(first, at, records == 0)
+			which = t.compareWiderRow(first, at, records == 0)
 		case row.AfterGap && (records == 0 || filled == widest):
-			which = t.weighRowAfterGap(first, at, records)
+			which = t.compareRowAfterGap(first, at, records)
 		case records == 0:
-			which = t.weighNextRow(first, at)
+			which = t.compareNextRow(first, at)
 		}
-		if which != upper {
+		if which != upperRow {
 			return at, which
 		}
 		widest = max(widest, filled)
 		records++
 	}
-	return first, upper
+	return first, upperRow
 }
 
-// weighWiderRow tells a header below a title of several cells from a record with a note beside it.
-func (t top) weighWiderRow(first, at int, alone bool) verdict {
+// compareWiderRow tells a header below a title of several cells from a record with a note beside it.
+func (t top) compareWiderRow(first, at int, adjacent bool) headerChoice {
 	head, row, below := &t.rows[first], &t.rows[at], t.below(at)
-	outgrown := 2*count(below, func(r *Row) bool { return fillsUnnamed(r, head) }) > len(below)
+	bodyIsWider := 2*count(below, func(r *Row) bool { return fillsUnnamed(r, head) }) > len(below)
 	sparse := head.filled() < 3 || 2*head.filled() <= row.filled()
-	heads := row.isTextAbove(figure, below)
-	signs := 0
-	for _, sign := range []bool{outgrown, heads, row.AfterGap} {
-		if sign {
-			signs++
+	namesColumns := row.isTextAbove(numeric, below)
+	clues := 0
+	for _, clue := range []bool{bodyIsWider, namesColumns, row.AfterGap} {
+		if clue {
+			clues++
 		}
 	}
 	switch {
-	case !row.looksLikeNames() || row.hasKind(figure) && !row.AfterGap && !head.isDated():
-		if outgrown && row.AfterGap && sparse && kindOf(row.first()) == text {
-			return either
+	case !row.looksLikeNames() || row.hasKind(numeric) && !row.AfterGap && !head.isDated():
+		if bodyIsWider && row.AfterGap && sparse && kindOf(row.first()) == text {
+			return eitherRow
 		}
-		return upper
-	case !alone:
+		return upperRow
+	case !adjacent:
 		overflows := !t.Ragged && Width(row.Cells) > len(head.Cells) && len(below) > 1
-		if signs > 1 || outgrown && overflows {
-			return either
+		if clues > 1 || bodyIsWider && overflows {
+			return eitherRow
 		}
-		return upper
-	case signs > 1 && sparse, heads && row.AfterGap:
-		return lower
-	case signs > 1, heads, signs > 0 && sparse:
-		return either
+		return upperRow
+	case clues > 1 && sparse, namesColumns && row.AfterGap:
+		return lowerRow
+	case clues > 1, namesColumns, clues > 0 && sparse:
+		return eitherRow
 	default:
-		return upper
+		return upperRow
 	}
 }
 
@@ -76,97 +77,99 @@ func fillsUnnamed(row, head *Row) bool {
 	return false
 }
 
-// weighRowAfterGap tells a header below an empty row from a record there.
-func (t top) weighRowAfterGap(first, at, records int) verdict {
+// compareRowAfterGap tells a header below an empty row from a record there.
+func (t top) compareRowAfterGap(first, at, records int) headerChoice {
 	const manyRecords = 3
 	head, row, below := &t.rows[first], &t.rows[at], t.below(at)
 	switch {
-	case len(below) == 0 || below[0].AfterGap || row.hasKind(figure) || !row.looksLikeNames():
-		return upper
-	case records >= manyRecords && head.isTextAbove(figure, t.rows[first+1:at]):
-		return upper
-	case row.isTextAbove(figure, below), records == 0 && (head.isDated() || !head.looksLikeNames()):
-		return either
+	case len(below) == 0 || below[0].AfterGap || row.hasKind(numeric) || !row.looksLikeNames():
+		return upperRow
+	case records >= manyRecords && head.isTextAbove(numeric, t.rows[first+1:at]):
+		return upperRow
+	case row.isTextAbove(numeric, below), records == 0 && (head.isDated() || !head.looksLikeNames()):
+		return eitherRow
 	default:
-		return upper
+		return upperRow
 	}
 }
 
-// weighNextRow tells a header right below a title that is as wide from a first record that has a word in place of a number.
-func (t top) weighNextRow(first, at int) verdict {
+// compareNextRow tells a header right below a title that is as wide from a first record that has a word in place of a number.
+func (t top) compareNextRow(first, at int) headerChoice {
 	head, row, below := &t.rows[first], &t.rows[at], t.below(at)
-	if len(below) == 0 || row.hasKind(figure) || !row.looksLikeNames() {
-		return upper
+	if len(below) == 0 || row.hasKind(numeric) || !row.looksLikeNames() {
+		return upperRow
 	}
-	heads := len(row.textsAbove(figure, below))
+	namesColumns := len(row.textsAbove(numeric, below))
 	// A table about columns has their names all the way down.
 	names := row.commonNames()
 	named := names > head.commonNames() && count(below, func(r *Row) bool { return r.commonNames() > 0 }) == 0
 	switch {
-	case named && (names > 1 || heads > 0 || row.isTextAbove(address, below)):
-		return either
-	case !head.looksLikeNames() && (heads > 0 || !below[0].hasKind(figure)):
-		return either
-	case heads > 1, heads > 0 && (head.isDated() && !head.hasKind(figure) || row.differsInCase(below)):
-		return either
+	case named && (names > 1 || namesColumns > 0 || row.isTextAbove(address, below)):
+		return eitherRow
+	case !head.looksLikeNames() && (namesColumns > 0 || !below[0].hasKind(numeric)):
+		return eitherRow
+	case namesColumns > 1, namesColumns > 0 && (head.isDated() && !head.hasKind(numeric) || row.differsInCase(below)):
+		return eitherRow
 	default:
-		return upper
+		return upperRow
 	}
 }
 
-// underTitles weighs a row of several cells against the single cells above it. Those are titles, or else the header and
-// the first values of one column, in which a later cell holds a delimiter or has a note beside it.
-func (t top) underTitles(at int) verdict {
+// compareWithTitles decides what the rows of one cell above a row of several are. With lowerRow they are titles, and that row is
+// the header. With upperRow the table has one column, and that row is a value such as "Doe, Jane", or has a note beside it.
+func (t top) compareWithTitles(at int) headerChoice {
 	if at == 0 {
-		return lower
+		return lowerRow
 	}
 	row, below := &t.rows[at], t.below(at)
 	isTitle := func(r *Row) bool { return r.filled() == 1 && !r.isRemark() }
 	titles := count(t.rows[:at], isTitle)
 	// A title is mostly a phrase, and a column's name or value mostly one word.
-	listed := titles > 0 && count(t.rows[:at], func(r *Row) bool { return isTitle(r) && !r.startsWithOneWord() }) == 0
-	setOff := row.AfterGap || titles == 0
+	oneWordEach := titles > 0 && count(t.rows[:at], func(r *Row) bool { return isTitle(r) && !r.startsWithOneWord() }) == 0
+	standsApart := row.AfterGap || titles == 0
+	// A spreadsheet pads a title with empty cells, which shows that the delimiter is one.
 	padded := t.Ragged || slices.ContainsFunc(t.rows[:at], func(r Row) bool { return isTitle(&r) && len(r.Cells) > 1 })
 	isWide := func(r *Row) bool { return r.filled() > 1 || !padded && len(r.Cells) > 1 }
 	wide := count(below, isWide)
-	alike := slices.DeleteFunc(slices.Clone(below), func(r Row) bool { return !padded && (len(r.Cells) < 2 || row.Spaced && !r.Spaced) })
-	heads := row.isTextAbove(figure, alike) ||
-		titles < 2 && row.isTextAbove(address, alike) && count(alike, func(r *Row) bool { return r.hasKind(text) }) == len(alike)
+	sameShape := slices.DeleteFunc(slices.Clone(below), func(r Row) bool { return !padded && (len(r.Cells) < 2 || row.Spaced && !r.Spaced) })
+	namesColumns := row.isTextAbove(numeric, sameShape) ||
+		titles < 2 && row.isTextAbove(address, sameShape) && count(sameShape, func(r *Row) bool { return r.hasKind(text) }) == len(sameShape)
 	allWide, mostlyWide := wide == len(below), 2*wide >= len(below)
-	sureCells := padded || t.Guessed == "" || titles == 0
+	delimiterIsSure := padded || t.Guessed == "" || titles == 0
+	// In prose, a comma is followed by a space. The separator of values is no sign of columns either.
 	prose := row.Spaced || t.Guessed == t.Separator
-	regular := !prose && len(row.Cells) > 2 && len(below) > 0 &&
+	evenRows := !prose && len(row.Cells) > 2 && len(below) > 0 &&
 		count(below, func(r *Row) bool { return len(r.Cells) != len(row.Cells) || r.has(row.first()) }) == 0
 	switch {
 	case len(t.Columns) == 1 && titles > 0:
-		return upper
-	case (mostlyWide || padded) && heads:
-		return lower
-	case !mostlyWide && (!setOff || len(below) > 1 && !padded && titles > 0):
-		if padded && !listed && row.looksLikeNames() {
-			return either
+		return upperRow
+	case (mostlyWide || padded) && namesColumns:
+		return lowerRow
+	case !mostlyWide && (!standsApart || len(below) > 1 && !padded && titles > 0):
+		if padded && !oneWordEach && row.looksLikeNames() {
+			return eitherRow
 		}
-		return upper
-	case !row.looksLikeNames() && !setOff:
+		return upperRow
+	case !row.looksLikeNames() && !standsApart:
 		switch {
-		case !listed && allWide && kindOf(row.first()) == text && (sureCells || regular):
-			return lower
+		case !oneWordEach && allWide && kindOf(row.first()) == text && (delimiterIsSure || evenRows):
+			return lowerRow
 		case 2*wide > len(below), len(below) == 0 && titles == 1 && !padded:
-			return either
+			return eitherRow
 		}
-		return upper
-	case listed && !setOff && count(below[:wide], isWide) < wide: // a single cell stands among the wide rows, and not only after them
-		return upper
-	case listed && titles > 1 && (!setOff || !sureCells):
-		return either
-	case sureCells, regular:
-		return lower
-	case setOff && (!listed || !prose && row.looksLikeNames()):
-		return lower
-	case titles == 1 && !listed && !prose && allWide && len(below) > 0:
-		return lower
+		return upperRow
+	case oneWordEach && !standsApart && count(below[:wide], isWide) < wide: // a single cell stands among the wide rows, and not only after them
+		return upperRow
+	case oneWordEach && titles > 1 && (!standsApart || !delimiterIsSure):
+		return eitherRow
+	case delimiterIsSure, evenRows:
+		return lowerRow
+	case standsApart && (!oneWordEach || !prose && row.looksLikeNames()):
+		return lowerRow
+	case titles == 1 && !oneWordEach && !prose && allWide && len(below) > 0:
+		return lowerRow
 	default:
-		return either
+		return eitherRow
 	}
 }
 
@@ -186,13 +189,13 @@ func (t top) oneColumn() (int, error) {
 		if kindOf(row.first()) != text {
 			break
 		}
-		heads := row.isTextAbove(figure, below) && kindOf(below[0].first()) == figure ||
+		namesColumns := row.isTextAbove(numeric, below) && kindOf(below[0].first()) == numeric ||
 			row.isTextAbove(address, below) && kindOf(below[0].first()) == address
-		setOff := row.AfterGap && !below[0].AfterGap
+		standsApart := row.AfterGap && !below[0].AfterGap
 		switch {
-		case heads && setOff && isPhrase && at == first+1:
+		case namesColumns && standsApart && isPhrase && at == first+1:
 			return at, nil
-		case heads && (setOff || isPhrase), setOff && isPhrase && row.startsWithOneWord() && at == first+1:
+		case namesColumns && (standsApart || isPhrase), standsApart && isPhrase && row.startsWithOneWord() && at == first+1:
 			return t.undecided(first, at)
 		}
 	}

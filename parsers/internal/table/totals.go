@@ -9,7 +9,7 @@ import (
 // amount is a number in both of its readings: with a decimal point, and with a decimal comma.
 type amount struct{ byPoint, byComma float64 }
 
-// totals sums each column of the records so far, to know a row of their totals.
+// totals sums each column of the records so far, to recognise a row of their totals.
 type totals struct {
 	rows    int
 	columns []columnTotal
@@ -23,7 +23,7 @@ type columnTotal struct {
 // manyTexts is how many cells without a number show that a column has none to sum, which spares parsing the rest.
 const manyTexts = 100
 
-// add counts a record in, and reports whether it may be the totals of those before it. The first cell is its label.
+// add adds a record to the sums, and reports whether it may be the totals of those before it. The first cell is its label.
 func (t *totals) add(cells []string) (isTotals bool) {
 	if len(t.columns) < len(cells) {
 		t.columns = append(t.columns, make([]columnTotal, len(cells)-len(t.columns))...)
@@ -70,10 +70,10 @@ func (a amount) equals(sum amount) bool {
 		math.Abs(a.byComma-sum.byComma) <= rounding*math.Abs(a.byComma))
 }
 
-// parseAmount reads such as -1200, 1,200.50, 1 200,50 and $5.
+// parseAmount reads a number such as -1200, 1,200.50, 1 200,50 and $5.
 func parseAmount(cell string) (number amount, ok bool) {
 	if cell[0]-'0' > 9 || cell[len(cell)-1]-'0' > 9 {
-		return parseAdorned(cell)
+		return parseWithSymbols(cell)
 	}
 	// whole may overflow only past the 18 digits that no amount has.
 	whole, mark, group := int64(0), byte(0), 0
@@ -108,8 +108,8 @@ func parseAmount(cell string) (number amount, ok bool) {
 
 var noBreakSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
 
-// parseAdorned reads a number with a sign, a currency or spaces around it.
-func parseAdorned(cell string) (number amount, ok bool) {
+// parseWithSymbols reads a number with a sign, a currency or spaces around it.
+func parseWithSymbols(cell string) (number amount, ok bool) {
 	bare := strings.TrimFunc(cell, func(char rune) bool {
 		switch char {
 		case ' ', '\u00a0', '+', '-', '(', ')', '%', '$', '€', '£', '¥':

@@ -50,13 +50,13 @@ func lookup(name string) (encoding.Encoding, error) {
 	return found, nil
 }
 
-// unmarked decodes a document that has no byte-order mark, and notes that it was called on.
-type unmarked struct {
+// fallback decodes a document that has no byte-order mark, and notes that it was used.
+type fallback struct {
 	transform.Transformer
 	used bool
 }
 
-func (u *unmarked) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+func (u *fallback) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
 	u.used = true
 	return u.Transformer.Transform(dst, src, atEOF)
 }

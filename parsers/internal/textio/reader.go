@@ -30,8 +30,8 @@ var ErrTooDeep = entrybuild.ErrTooDeep
 type Reader struct {
 	source   io.Reader
 	head     head
-	unmarked unmarked
-	encoding string // as named by the setting or the document; "" while neither has
+	fallback fallback
+	encoding string // as the setting or the document names it, or ""
 	limit    int
 
 	buf        []byte // buf[start:end] is the window; the rest is not checked yet
@@ -39,7 +39,7 @@ type Reader struct {
 	line       int // of the window's start
 	sourceErr  error
 
-	begun   bool
+	started bool
 	decoded bool // the bytes were not UTF-8, so a U+FFFD stands for some that did not decode
 	lineEnd byte // '\n' or '\r', once the first line has shown it
 }
@@ -56,11 +56,11 @@ func NewReader(source io.Reader, encoding string, maxRecordSize int) (*Reader, e
 		return nil, err
 	}
 	r := &Reader{encoding: encoding, limit: cmp.Or(maxRecordSize, DefaultMaxRecordSize), line: 1}
-	r.unmarked.Transformer = transform.Nop
+	r.fallback.Transformer = transform.Nop
 	if named, _ := lookup(encoding); named != nil {
-		r.unmarked.Transformer, r.decoded = named.NewDecoder(), true
+		r.fallback.Transformer, r.decoded = named.NewDecoder(), true
 	}
-	decoder := unicode.BOMOverride(&r.unmarked)
+	decoder := unicode.BOMOverride(&r.fallback)
 	if value, ok := source.(inMemory); ok && value.Len() <= firstBufferSize {
 		// A stream's buffers would cost more than parsing so short a value.
 		raw := make([]byte, value.Len())
@@ -79,22 +79,22 @@ func (r *Reader) Window() []byte { return r.buf[r.start:r.end] }
 // Line returns the line on which the window starts.
 func (r *Reader) Line() int { return r.line }
 
-// LineOf returns the line of the byte at an offset in the window.
-func (r *Reader) LineOf(offset int) int {
+// lineOf returns the line of the byte at an offset in the window.
+func (r *Reader) lineOf(offset int) int {
 	return r.line + bytes.Count(r.buf[r.start:r.start+offset], []byte{'\n'})
 }
 
 // LineOfError returns the line of an error from widening the window.
 func (r *Reader) LineOfError(err error) int {
 	if _, ok := errors.AsType[*decodeError](err); ok {
-		return r.LineOf(r.end - r.start)
+		return r.lineOf(r.end - r.start)
 	}
 	return r.line
 }
 
 // Advance passes over the window's first n bytes.
 func (r *Reader) Advance(n int) {
-	r.line = r.LineOf(n)
+	r.line = r.lineOf(n)
 	r.start += n
 }
 
@@ -109,16 +109,16 @@ func (r *Reader) CheckSize(size int) error {
 	return nil
 }
 
-// Widen adds at least one byte to the window, whose last pending bytes are an unfinished record.
+// Widen adds at least one byte to the window. pending is the size so far of the record being read, for the size limit.
 // It returns [io.EOF] only for a source that has ended well.
 func (r *Reader) Widen(pending int) error {
 	if err := r.CheckSize(pending); err != nil {
 		return err
 	}
-	if !r.begun {
-		r.begin()
+	if !r.started {
+		r.readStart()
 	}
-	for !r.accept() {
+	for !r.takeValidText() {
 		switch rest := r.buf[r.end:]; {
 		case utf8.FullRune(rest) || len(rest) > 0 && errors.Is(r.sourceErr, io.EOF):
 			return r.decodeError()
@@ -132,29 +132,29 @@ func (r *Reader) Widen(pending int) error {
 
 type decodeError struct {
 	encoding string
-	marked   bool
+	hasBOM   bool
 }
 
-func (r *Reader) decodeError() error { return &decodeError{cmp.Or(r.encoding, "utf-8"), r.isMarked()} }
+func (r *Reader) decodeError() error { return &decodeError{cmp.Or(r.encoding, "utf-8"), r.hasBOM()} }
 
 func (e *decodeError) Error() string {
-	if e.marked {
+	if e.hasBOM {
 		return "the bytes are not text in the encoding that their byte-order mark names; save the data again as utf-8"
 	}
 	return fmt.Sprintf("the bytes are not %s text; set encoding to the one that the data was saved in, "+
 		"such as windows-1252 or utf-16le", e.encoding)
 }
 
-// isMarked reports whether a byte-order mark has chosen the encoding.
-func (r *Reader) isMarked() bool { return !r.unmarked.used }
+// hasBOM reports whether a byte-order mark has chosen the encoding.
+func (r *Reader) hasBOM() bool { return !r.fallback.used }
 
-// begin reads the first two bytes of text, and learns what the decoder has made of the document's start.
-func (r *Reader) begin() {
-	r.begun = true
+// readStart reads the first two bytes of text, by which the decoder has seen whether there is a byte-order mark.
+func (r *Reader) readStart() {
+	r.started = true
 	for r.sourceErr == nil && len(r.buf) < 2 {
 		r.fill()
 	}
-	if r.isMarked() {
+	if r.hasBOM() {
 		r.decoded = string(r.head) != byteOrderMark
 	}
 	// UTF-16 without a mark is often valid UTF-8, but no text starts with a NUL.
@@ -163,10 +163,10 @@ func (r *Reader) begin() {
 	}
 }
 
-// Declare decodes the text after an offset in the window as the document says of itself, unless a mark or the
-// setting has named an encoding.
+// Declare switches to the encoding that the document declares, from an offset in the window on. A byte-order mark or the
+// setting wins over it.
 func (r *Reader) Declare(encoding string, offset int) error {
-	if r.isMarked() || r.encoding != "" {
+	if r.hasBOM() || r.encoding != "" {
 		return nil
 	}
 	r.encoding = encoding
@@ -187,8 +187,8 @@ type failedReader struct{ err error }
 
 func (f failedReader) Read([]byte) (int, error) { return 0, f.err }
 
-// accept takes the valid text after the window into it, and reports whether there was any.
-func (r *Reader) accept() bool {
+// takeValidText extends the window over the valid UTF-8 that follows it, and reports whether there was any.
+func (r *Reader) takeValidText() bool {
 	fresh := r.buf[r.end:]
 	fresh = fresh[:validPrefix(fresh)]
 	if r.decoded {

@@ -19,18 +19,18 @@ type Writer struct {
 	// Newline ends a line: "\n", or "\r\n" if the document that is appended to has that.
 	Newline string
 
-	name     string
-	probe    *encoding.Encoder // nil for UTF-8
-	encoder  io.Closer
-	unended  bool
-	appended bool
+	name         string
+	checker      *encoding.Encoder // nil for UTF-8
+	encoder      io.Closer
+	lacksLineEnd bool
+	appended     bool
 }
 
 // NewWriter returns a writer to w. If existing is not nil, the text goes on after that document, in the
 // encoding of its byte-order mark if it has one; inspect, if given, may read the document's start.
 func NewWriter(w io.Writer, encodingName string, existing io.Reader, inspect func(io.Reader) error) (*Writer, error) {
 	out := &Writer{Newline: "\n", name: encodingName, appended: existing != nil}
-	var seen ends
+	var seen headAndTail
 	var markSize int
 	if existing != nil {
 		if err := seen.read(existing, inspect); err != nil {
@@ -44,7 +44,7 @@ func NewWriter(w io.Writer, encodingName string, existing io.Reader, inspect fun
 	}
 	if found != nil {
 		encoder := transform.NewWriter(w, found.NewEncoder())
-		w, out.encoder, out.probe = encoder, encoder, found.NewEncoder()
+		w, out.encoder, out.checker = encoder, encoder, found.NewEncoder()
 	}
 	out.Writer = bufio.NewWriterSize(w, fullBufferSize/2)
 	if seen.size > int64(markSize) {
@@ -53,7 +53,7 @@ func NewWriter(w io.Writer, encodingName string, existing io.Reader, inspect fun
 	return out, nil
 }
 
-// encodingToAppend returns the encoding that spells the byte-order mark as a document starts, and that mark's size.
+// encodingToAppend returns the encoding whose byte-order mark a document starts with, and that mark's size.
 // For a document without a mark it returns the named encoding.
 func encodingToAppend(start []byte, named string) (name string, markSize int) {
 	for _, name := range []string{"utf-8", "utf-16le", "utf-16be"} {
@@ -62,33 +62,33 @@ func encodingToAppend(start []byte, named string) (name string, markSize int) {
 			return name, len(mark)
 		}
 	}
-	if isMarkedUTF16(named) {
+	if writesOwnBOM(named) {
 		return "utf-16le", 0 // no mark in mid-document
 	}
 	return named, 0
 }
 
-func isMarkedUTF16(name string) bool {
+func writesOwnBOM(name string) bool {
 	return strings.EqualFold(name, "utf-16") || strings.EqualFold(name, "utf16")
 }
 
-func (w *Writer) followLineEnds(seen ends) {
-	spelt := func(text string) []byte {
-		if w.probe != nil {
-			text, _ = w.probe.String(text) // every encoding has line ends
+func (w *Writer) followLineEnds(seen headAndTail) {
+	encoded := func(text string) []byte {
+		if w.checker != nil {
+			text, _ = w.checker.String(text) // every encoding has line ends
 		}
 		return []byte(text)
 	}
-	first, _, found := bytes.Cut(seen.head, spelt("\n"))
-	if bytes.HasSuffix(first, spelt("\r")) && found {
+	first, _, found := bytes.Cut(seen.head, encoded("\n"))
+	if bytes.HasSuffix(first, encoded("\r")) && found {
 		w.Newline = "\r\n"
 	}
-	w.unended = !bytes.HasSuffix(seen.tail, spelt("\n"))
+	w.lacksLineEnd = !bytes.HasSuffix(seen.tail, encoded("\n"))
 }
 
 // WriteMark starts a new document with a byte-order mark, unless its encoding writes one anyway.
 func (w *Writer) WriteMark() error {
-	if w.appended || isMarkedUTF16(w.name) {
+	if w.appended || writesOwnBOM(w.name) {
 		return nil
 	}
 	if w.CheckText(byteOrderMark) != nil {
@@ -100,8 +100,8 @@ func (w *Writer) WriteMark() error {
 
 // StartLine ends the last line of the document that is appended to, if it lacks its line end.
 func (w *Writer) StartLine() {
-	if w.unended {
-		w.unended = false
+	if w.lacksLineEnd {
+		w.lacksLineEnd = false
 		_, _ = w.WriteString(w.Newline)
 	}
 }
@@ -115,14 +115,14 @@ func (w *Writer) WriteLine(line []byte) error {
 }
 
 // IsUTF8 reports whether the output is UTF-8, which holds any text.
-func (w *Writer) IsUTF8() bool { return w.probe == nil }
+func (w *Writer) IsUTF8() bool { return w.checker == nil }
 
 // CheckText reports text that the encoding cannot hold.
 func (w *Writer) CheckText(text string) error {
-	if w.probe == nil {
+	if w.checker == nil {
 		return nil
 	}
-	if _, err := w.probe.String(text); err != nil {
+	if _, err := w.checker.String(text); err != nil {
 		return fmt.Errorf("it has a character that encoding %s cannot hold", w.name)
 	}
 	return nil
@@ -144,15 +144,15 @@ func (w *Writer) Close() error {
 	return w.encoder.Close()
 }
 
-// ends keeps the first and last bytes of what is written to it.
-type ends struct {
+// headAndTail keeps the first and last bytes of what is written to it.
+type headAndTail struct {
 	head, tail []byte
 	size       int64
 }
 
 const tailSize = 2 // a newline in UTF-16
 
-func (e *ends) Write(p []byte) (int, error) {
+func (e *headAndTail) Write(p []byte) (int, error) {
 	e.head = append(e.head, p[:min(len(p), firstBufferSize-len(e.head))]...)
 	e.tail = append(e.tail, p[max(0, len(p)-tailSize):]...)
 	e.tail = e.tail[max(0, len(e.tail)-tailSize):]
@@ -160,7 +160,7 @@ func (e *ends) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (e *ends) read(document io.Reader, inspect func(io.Reader) error) error {
+func (e *headAndTail) read(document io.Reader, inspect func(io.Reader) error) error {
 	if inspect != nil {
 		if err := inspect(io.TeeReader(document, e)); err != nil {
 			return err

@@ -9,15 +9,15 @@ import (
 const maxNames, maxNameSize = 4096, 256
 
 // scanner reads the tags and the text that make up nearly all of a document, many times as fast as encoding/xml. It gives the
-// token that encoding/xml would, or none: all that is rare, wrong or not wholly at hand is left to that. So it need not know
-// how anything fails, nor which names XML allows, as it takes only those that it was taught.
+// token that encoding/xml would, or nil for one that is rare, malformed or not fully buffered, which encoding/xml then reads.
+// It accepts only names that encoding/xml has accepted before, so it needs no rules for names and no error messages.
 type scanner struct {
 	names map[string]*knownName
 	// last is the name that was read last.
 	last *knownName
-	// closing is the end of an empty element whose start has been given.
-	closing xml.Token
-	decoded []byte
+	// pendingEnd is the end token of an element such as <a/>, whose start token was returned last.
+	pendingEnd xml.Token
+	decoded    []byte
 }
 
 type knownName struct {
@@ -51,8 +51,8 @@ func (s *scanner) learnName(name xml.Name) {
 // scan returns the token that text starts with and its size, or nil. The text is valid UTF-8.
 func (s *scanner) scan(text []byte) (token xml.Token, size int) {
 	switch {
-	case s.closing != nil:
-		token, s.closing = s.closing, nil
+	case s.pendingEnd != nil:
+		token, s.pendingEnd = s.pendingEnd, nil
 		return token, 0
 	case len(text) < 2 || s.names == nil:
 		return nil, 0
@@ -85,7 +85,7 @@ func (s *scanner) startTag(text []byte) (xml.Token, int) {
 	var attributes []xml.Attr
 	for at = skipSpace(text, at); byteAt(text, at) != '>'; at = skipSpace(text, at) {
 		if byteAt(text, at) == '/' && byteAt(text, at+1) == '>' {
-			s.closing = element.end
+			s.pendingEnd = element.end
 			at++
 			break
 		}
@@ -133,7 +133,7 @@ func (s *scanner) nextName(text []byte, at int) (known *knownName, end int) {
 // name returns the name at an offset, or nil if it is not known, and the offset after it. The guess may be nil.
 func (s *scanner) name(text []byte, at int, guess *knownName) (*knownName, int) {
 	end := at
-	for end < len(text) && inName[text[end]] {
+	for end < len(text) && isNameByte[text[end]] {
 		end++
 	}
 	if guess != nil && guess.spelling != "" && guess.spelling == string(text[at:end]) {
@@ -148,7 +148,7 @@ func (s *scanner) characters(text []byte, from int, stop byte) (data []byte, end
 	s.decoded = s.decoded[:0]
 	for at := from; at < len(text); at++ {
 		char := text[at]
-		if !needsLook[char] {
+		if !isSpecial[char] {
 			continue
 		}
 		switch rest := text[at:]; char {
@@ -164,11 +164,11 @@ func (s *scanner) characters(text []byte, from int, stop byte) (data []byte, end
 				return nil, -1
 			}
 		default:
-			meant, size := unescape(rest)
+			unescaped, size := unescape(rest)
 			if size == 0 {
 				return nil, -1
 			}
-			s.decoded = append(append(s.decoded, text[from:at]...), meant)
+			s.decoded = append(append(s.decoded, text[from:at]...), unescaped)
 			from = at + size
 			at = from - 1
 		}
@@ -178,14 +178,14 @@ func (s *scanner) characters(text []byte, from int, stop byte) (data []byte, end
 
 var escapes = [...]struct {
 	spelling string
-	meant    byte
+	char     byte
 }{{"\r\n", '\n'}, {"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&apos;", '\''}}
 
 // unescape returns the byte that the start of text stands for and the size of its spelling, or 0.
-func unescape(text []byte) (meant byte, size int) {
+func unescape(text []byte) (char byte, size int) {
 	for _, escape := range escapes {
 		if size := len(escape.spelling); len(text) >= size && string(text[:size]) == escape.spelling {
-			return escape.meant, size
+			return escape.char, size
 		}
 	}
 	return 0, 0
@@ -206,12 +206,12 @@ func byteAt(text []byte, at int) byte {
 	return 0
 }
 
-// inName has the bytes that do not end a name, and needsLook those that may not stand for themselves in text.
-var inName, needsLook = func() (inName, needsLook [256]bool) {
+// isNameByte has the bytes that do not end a name, and isSpecial those that may end text, start an escape or be forbidden.
+var isNameByte, isSpecial = func() (isNameByte, isSpecial [256]bool) {
 	for i := range 256 {
 		char := byte(i)
-		inName[i] = char >= 0x80 || (char|0x20)-'a' < 26 || char-'0' < 10 || bytes.IndexByte([]byte("_:.-"), char) >= 0
-		needsLook[i] = char < ' ' && char != '\t' && char != '\n' || bytes.IndexByte([]byte("<&]\"'\xEF"), char) >= 0
+		isNameByte[i] = char >= 0x80 || (char|0x20)-'a' < 26 || char-'0' < 10 || bytes.IndexByte([]byte("_:.-"), char) >= 0
+		isSpecial[i] = char < ' ' && char != '\t' && char != '\n' || bytes.IndexByte([]byte("<&]\"'\xEF"), char) >= 0
 	}
-	return inName, needsLook
+	return isNameByte, isSpecial
 }()

@@ -1,4 +1,4 @@
-// Package xmlstream gives the tokens of an XML document, held to proper nesting and to the limits.
+// Package xmlstream gives the tokens of an XML document, and checks their nesting and the limits on size and depth.
 package xmlstream
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/loopline/loopline/parsers/internal/textio"
 )
 
-// BytesPerNode ties the most elements and attributes of a record to its size limit, as each costs far more than its text.
+// BytesPerNode is what an element or an attribute counts towards a record's size limit, as each takes far more memory than its text.
 const BytesPerNode = 64
 
 // Tokens is one document.
@@ -24,18 +24,19 @@ type Tokens struct {
 	open    []xml.Name
 
 	scanner scanner
-	// scanned and scannedLines count what the decoder never saw.
+	// scanned and scannedLines count the bytes and lines that the scanner read in place of the decoder.
 	scanned      int64
 	scannedLines int
-	// decoding means that the decoder has begun the next token: it has taken its "<", or owes the end of an empty element.
-	decoding bool
+	// decoderIsMidToken means that the decoder has begun the next token: it has taken its "<", or owes the end of an empty element.
+	decoderIsMidToken bool
 
 	window []byte
 	at     int // in the window, which starts where the current record does
 
 	released int64 // bytes before the window
 	nodes    int   // elements and attributes of the current record
-	// The decoder gathers a tag's attributes out of sight, so those of a long tag are counted as its text arrives.
+	// The decoder builds all of a tag's attributes before it returns. To bound their memory, checkTag counts the equals signs
+	// from tokenStart on as the text arrives. counted is how far it has come.
 	tokenStart, counted, attributes int
 }
 
@@ -73,7 +74,7 @@ func (t *Tokens) acceptVersion11() {
 	}
 }
 
-// ReadByte spares the decoder a buffer of its own.
+// ReadByte gives the decoder its input. With this method it does not buffer, so the scanner can take over after any token.
 func (t *Tokens) ReadByte() (byte, error) {
 	if t.at >= len(t.window) {
 		if err := t.checkTag(); err != nil {
@@ -115,6 +116,7 @@ func (t *Tokens) checkNodes(nodes int) error {
 // CheckSize refuses a record of size bytes if that is over the limit.
 func (t *Tokens) CheckSize(size int) error { return t.text.CheckSize(size) }
 
+// Read is needed only to make Tokens an [io.Reader]. The decoder calls ReadByte.
 func (t *Tokens) Read(p []byte) (n int, err error) {
 	if len(p) == 0 {
 		return 0, nil
@@ -125,7 +127,7 @@ func (t *Tokens) Read(p []byte) (n int, err error) {
 	return 1, nil
 }
 
-// Release ends a record, or what lies between records.
+// Release frees the text of the tokens so far, and checks its size. Call it after each record, and between records.
 func (t *Tokens) Release() error {
 	size := t.offset()
 	t.text.Advance(size)
@@ -146,7 +148,7 @@ func (t *Tokens) Line() int {
 	return line + t.scannedLines
 }
 
-// Next returns [io.EOF] only outside all elements. Raw tokens keep their prefixes, as paths need them.
+// Next returns the next token, or [io.EOF] outside all elements. A name's Space is its prefix and not a URI, as paths need that.
 func (t *Tokens) Next() (xml.Token, error) {
 	token := t.scan()
 	if token == nil {
@@ -179,7 +181,7 @@ func (t *Tokens) Next() (xml.Token, error) {
 
 // scan returns the next token if the scanner can read it, and else nil.
 func (t *Tokens) scan() xml.Token {
-	if t.decoding {
+	if t.decoderIsMidToken {
 		return nil
 	}
 	token, size := t.scanner.scan(t.window[t.at:])
@@ -200,10 +202,10 @@ func (t *Tokens) decode() (xml.Token, error) {
 	}
 	t.tokenStart, t.counted, t.attributes = t.offset(), t.at, 0
 	token, err := t.decoder.RawToken()
-	t.decoding = err != nil || t.offset() != t.at
+	t.decoderIsMidToken = err != nil || t.offset() != t.at
 	if start, ok := token.(xml.StartElement); ok {
 		t.scanner.learn(start)
-		t.decoding = bytes.HasSuffix(t.window[:t.at], []byte("/>"))
+		t.decoderIsMidToken = bytes.HasSuffix(t.window[:t.at], []byte("/>"))
 	}
 	return token, err
 }
