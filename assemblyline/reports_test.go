@@ -202,3 +202,10 @@ func TestEachMemberOfAZipHasItsOwnHeader(t *testing.T) {
 		same(t, f.column("select id || n from people order by id"), "a1 c3 d4")
 	}
 }
+
+func TestARowOfTotalsBelowAReportIsNoEntry(t *testing.T) {
+	f := newFolder(t)
+	f.write("in/a.csv", "id,n,line,error\na,2,3,bad\nb,4,7,bad\nTotal,6,,\n")
+	f.run(reportedLine("continueOnError: true, loop: {type: file}")).says("looks like the totals")
+	same(t, f.column("select id from people order by id"), "a b")
+}

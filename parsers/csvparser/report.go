@@ -22,7 +22,7 @@ func (r *reader) noticeReport() {
 	}
 	r.isReport = true
 	r.config.SkipRows, r.config.NoHeader, r.config.Quote, r.scanner.noQuotes = 0, false, `"`, false
-	r.options.NoHeader, r.options.Skipped, r.options.SureHeader = false, true, true
+	r.options.NoHeader, r.options.Skipped = false, true
 	r.options.Footer = r.options.Footer.Optional()
 }
 

@@ -19,7 +19,7 @@ type Footer struct {
 
 // Optional returns a footer that is passed over if it is there, whatever its count. A last row that does not match is a record.
 func (f Footer) Optional() Footer {
-	f.optional, f.none = true, true
+	f.optional = f.pattern != nil
 	return f
 }
 
