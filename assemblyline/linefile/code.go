@@ -20,6 +20,11 @@ var (
 	reference = regexp.MustCompile(`^(work|conn|current|vars|item|page|loop|loops)(\.[\pL_$]|\[)`)
 	// sentence matches plain words, which were surely not meant as an expression.
 	sentence = regexp.MustCompile(`^[\pL\d][\pL\d@=,./-]*( [\pL\d@=,./-]+)*$`)
+	// numbering matches a phone number, a date or a code, of which JavaScript would make another number: 555-1234 gives -679.
+	numbering = regexp.MustCompile(`^(\+?\d+(-\d+)+|\d+/\d+/\d+|[0+]\d+)$`)
+	// wordOperator matches the operators of SQL and Python, and spacedName a name such as work.First Name.
+	wordOperator = regexp.MustCompile(`(?i)\s(and|or)\s|^not\s`)
+	spacedName   = regexp.MustCompile(`^(work|conn|current)\.([\pL\d_]+( [\pL\d_]+)+)$`)
 )
 
 func isWord(text string) bool { return singleWord.MatchString(text) }
@@ -97,6 +102,8 @@ func (sc *scripts) form(compile func(*js.Engine, js.Source) (hooks.Expr, error),
 			sc.misread(n)
 		case !n.IsText():
 			return hooks.Literal(sc.check.ValueOf(n, sc.listItem))
+		case numbering.MatchString(n.Text):
+			sc.check.Reject(n, "%s: JavaScript would make a number of %s; for the text itself, write %s", n.Name(), n.Text, yamltree.Quoted(`"`+n.Text+`"`))
 		default:
 			expr, err := compile(sc.engine, sc.source(n))
 			if err == nil {
@@ -172,7 +179,7 @@ func (sc *scripts) report(n *yamltree.Node, err error) {
 	sc.check.Fault(at, "JavaScript: %s%s", syntax.Message, sc.hint(n))
 }
 
-// hint names the likely cause of a syntax error, where that lies in how YAML read the text.
+// hint names the likely cause of a syntax error, such as how YAML read the text.
 func (sc *scripts) hint(n *yamltree.Node) string {
 	rest := strings.TrimSpace(strings.TrimPrefix(sc.doc.TextFrom(n, len(n.Text)+yamltree.LongestQuote), n.Text))
 	switch {
@@ -184,6 +191,10 @@ func (sc *scripts) hint(n *yamltree.Node) string {
 		return "; ${...} works in settings and vars, and an expression reads a variable as vars.name"
 	case sentence.MatchString(n.Text) && !reference.MatchString(n.Text) && !strings.Contains(n.Text, "=="):
 		return "; for the text itself, write " + yamltree.Quoted(`"`+n.Text+`"`)
+	case wordOperator.MatchString(n.Text):
+		return "; JavaScript writes and, or and not as &&, || and !"
+	case spacedName.MatchString(n.Text):
+		return "; for a name with a space, write " + yamltree.Quoted(spacedName.ReplaceAllString(n.Text, `$1["$2"]`))
 	default:
 		return ""
 	}

@@ -1,6 +1,8 @@
 package linefile
 
 import (
+	"slices"
+
 	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/linefile/internal/yamltree"
 	"github.com/loopline/loopline/connector"
@@ -28,6 +30,22 @@ func (m *mapForms) mapping() form[assemblyline.Map] {
 			}
 		}
 		return items
+	}}
+}
+
+// params is a map to a connector's settings. It names a nested one with a dot, since a YAML map is an item's long form.
+func (m *mapForms) params() form[assemblyline.Map] {
+	mapping := m.mapping()
+	return form[assemblyline.Map]{mapping.shape, func(n *yamltree.Node) assemblyline.Map {
+		keys := keyNames(m.itemLongKeys(&assemblyline.Item{}))
+		isKey := func(inner *yamltree.Node) bool { return slices.Contains(keys, inner.Name()) }
+		for _, param := range n.Items {
+			if n.IsMap() && param.IsMap() && len(param.Items) > 0 && !slices.ContainsFunc(param.Items, isKey) {
+				m.check.Reject(param, "params names a nested setting with a dot, as in %s.%s: ...; a map here needs from or value", param.Name(), param.Items[0].Name())
+				return nil
+			}
+		}
+		return mapping.read(n)
 	}}
 }
 

@@ -46,7 +46,7 @@ func objectOf[V any](into *V, f form[V]) key { return bind("", into, f, "") }
 // connected returns the parts of a step that has a connector.
 func (l *loader) connected(step assemblyline.Step, name *string, c *connector.Connector, params *assemblyline.Map, set *hooks.Set, others ...key) stepKeys {
 	return stepKeys{step, name, objectOf(c, l.connectors.form(c, params)), append(others,
-		bind("params", params, l.maps.mapping(), "Maps to the connector's settings, each time the step runs."), l.hooksKey(set))}
+		bind("params", params, l.maps.params(), "Maps to the connector's settings, each time the step runs."), l.hooksKey(set))}
 }
 
 func (l *loader) hooksKey(into *hooks.Set) key {

@@ -100,6 +100,9 @@ type script struct {
 
 func (e *Engine) compileScript(source Source) (*script, error) {
 	_, function, err := parseScript(source)
+	if err == nil {
+		err = checkTests(function, source, "")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +141,12 @@ type expression struct {
 
 func (e *Engine) compileExpr(source Source, condition bool) (*expression, error) {
 	_, function, err := parseExpression(source)
+	if err == nil {
+		err = checkTests(function, source, expressionOpening)
+	}
+	if err == nil && condition {
+		err = checkTest(resultOf(function), source, expressionOpening)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +195,7 @@ func (x *expression) Eval(ctx context.Context, s *hooks.Scope) (entry.Value, err
 	r, result, err := x.call(ctx, s)
 	switch {
 	case err != nil:
-		return entry.Value{}, err
+		return entry.Value{}, explainWord(err, x.source)
 	case x.condition:
 		return entry.Bool(result.ToBoolean()), nil
 	}

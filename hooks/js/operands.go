@@ -85,6 +85,7 @@ func (c *checks) define() {
 	for name, check := range map[string]func(value, name goja.Value){
 		rewrite.Single: checkSingle, rewrite.Compared: c.checkCompared, rewrite.Operand: c.checkOperand, rewrite.Joined: c.checkJoined,
 		rewrite.Present: c.checkPresent, rewrite.Finite: c.checkFinite, rewrite.Piece: c.notePiece, rewrite.Pieces: c.checkPieces,
+		rewrite.Keyed: c.checkKeyed,
 	} {
 		machine.PutHidden(global, name, c.vm.ToValue(func(call goja.FunctionCall) goja.Value {
 			check(call.Argument(0), call.Argument(1))
@@ -125,6 +126,13 @@ func (c *checks) checkCompared(value, name goja.Value) {
 	}
 }
 
+func (c *checks) checkKeyed(value, name goja.Value) {
+	checkSingle(value, name)
+	if isArray(value) {
+		c.vm.Throwf("%s is a list, and in would look at its indexes, not at its values; write list.includes(x) in place of x in list", name)
+	}
+}
+
 func (c *checks) checkPresent(value, name goja.Value) {
 	if isNullish(value) {
 		c.vm.Throwf("%s is %s, and cannot be joined to text or used in arithmetic; say what stands in for it with ??, as in (x ?? \"\") or (x ?? 0)", name, value)
@@ -153,7 +161,7 @@ func (c *checks) checkFinite(value, name goja.Value) {
 	}
 }
 
-const notFiniteCause = "look for text that is no number, or a division by zero"
+const notFiniteCause = "look for a division by zero, or text that is no number; one with a decimal comma needs the map item's format"
 
 func isNotFinite(v goja.Value) bool {
 	return goja.IsNumber(v) && (math.IsNaN(v.ToFloat()) || math.IsInf(v.ToFloat(), 0))

@@ -112,10 +112,16 @@ func checkEvaluated(text string) error {
 	return nil
 }
 
+// What stands before the source in the function that is parsed, and after that before an expression.
+const (
+	functionOpening   = "0,function(){"
+	expressionOpening = "return("
+)
+
 // parseFunction compiles the source as the body of a function, in which it stands between opening and closing.
 func parseFunction(source Source, opening, closing string) (*ast.Program, *ast.FunctionLiteral, error) {
 	// No parentheses around the function: with them, goja would blame an error on a wrong guess at an arrow function.
-	tree, _, err := parse(source, "0,function(){"+opening, "\n"+closing+"}")
+	tree, _, err := parse(source, functionOpening+opening, "\n"+closing+"}")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -136,7 +142,7 @@ func parseExpression(source Source) (*ast.Program, *ast.FunctionLiteral, error) 
 	if _, _, err := parseFunction(source, "return _[", "]"); err != nil {
 		return nil, nil, err
 	}
-	return parseFunction(source, "return(", ")")
+	return parseFunction(source, expressionOpening, ")")
 }
 
 func parseScript(source Source) (*ast.Program, *ast.FunctionLiteral, error) {

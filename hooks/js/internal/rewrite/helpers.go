@@ -16,6 +16,8 @@ const (
 	Joined = "<joined>"
 	// Finite (value, name) refuses just those.
 	Finite = "<finite>"
+	// Keyed (value, name) refuses several values and a list on the right of in, which would test their indexes.
+	Keyed = "<keyed>"
 	// Logged (value) makes several values text.
 	Logged = "<logged>"
 	// First (value) gives the first of several values.

@@ -21,7 +21,12 @@ func (w rewriter) binary(n *ast.BinaryExpression) (ast.Expression, shape) {
 	case token.LOGICAL_AND, token.COALESCE:
 		w.children(n)
 		return n, anything
-	case token.IN, token.INSTANCEOF:
+	case token.IN:
+		source, name := n.Right, spelling(n.Right)
+		w.children(n)
+		n.Right = call(Keyed, source, n.Right, literal(name, source))
+		return n, harmless
+	case token.INSTANCEOF:
 		w.children(n)
 		return n, harmless
 	}
