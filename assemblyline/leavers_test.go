@@ -64,6 +64,25 @@ func TestRestoreUndoesOnlyTheLinesOwnMark(t *testing.T) {
 	}
 }
 
+func TestACreatedTableHasTheTypesOfTheMark(t *testing.T) {
+	f := newFolder(t)
+	f.export("a")
+	f.run(database+fromFile+`flow:
+  - update: {use: db, create: true}
+    link: {id: work.id}
+    map: {level: {value: 3, when: false}, note: null}
+    prune: {set: {active: false, left_on: {from: new Date(), as: date}, note: 0}}`).is(report.Succeeded, "")
+	same(t, f.column("select name || '=' || type from pragma_table_info('t') order by name"), "active=BOOLEAN id=TEXT left_on=DATE level=INTEGER note=TEXT")
+}
+
+func TestTheGuardNamesAConditionThatNobodyMeets(t *testing.T) {
+	f := newFolder(t)
+	f.exec(accounts + "; insert into t (id) values ('a')")
+	f.export("a")
+	f.run(database+fromFile+"flow: [{if: work.id == null, then: [{update: db, link: {id: work.id}, prune: true}]}]").
+		is(report.Failed, "").says("a condition took every entry past this step")
+}
+
 func TestARestoreThatIsUndoneComesAgain(t *testing.T) {
 	f := newFolder(t)
 	f.exec(accounts)

@@ -19,6 +19,7 @@ import (
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/convert"
 	"github.com/loopline/loopline/internal/redact"
+	"github.com/loopline/loopline/internal/scripting"
 	"github.com/loopline/loopline/internal/scripting/specialize"
 	"github.com/loopline/loopline/internal/suggest"
 )
@@ -268,8 +269,10 @@ func (t *translator) item(item Item, root hooks.Root, syntax specialize.Syntax) 
 	}
 	if item.Convert != nil {
 		translated.Convert = convert.Then(translated.Convert, item.Convert)
-	} else {
+	} else if item.As != "" {
 		translated.Kind = convert.Kind(item.As)
+	} else if analyzer, ok := item.From.(scripting.Analyzer); ok && analyzer.Analysis().Kind != entry.KindList {
+		translated.Kind = analyzer.Analysis().Kind
 	}
 	t.supplied(item, translated)
 	return translated

@@ -26,7 +26,7 @@ type Env struct {
 	// Needed has the names that the line takes to be there. The engine checks them against the first record's columns, so a source
 	// that goes on under another header must break if that lacks one which the first had.
 	Needed []string
-	// Kinds has the kinds that the map of a step which writes converts its attributes to, where it says so.
+	// Kinds has the kinds that the maps of a step which writes give its attributes, where a conversion or a literal tells.
 	Kinds map[string]entry.Kind
 	// Feed is set for the line's feed. It is read on its own goroutine, and sees only what is committed.
 	Feed bool

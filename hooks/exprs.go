@@ -85,5 +85,5 @@ type literal struct{ value entry.Value }
 func (l literal) Eval(context.Context, *Scope) (entry.Value, error) { return l.value.Clone(), nil }
 
 func (l literal) Analysis() scripting.Analysis {
-	return scripting.Analysis{Pure: true, ReadOnly: true, Simple: true, Meaning: meaningOf(l.value)}
+	return scripting.Analysis{Kind: l.value.Kind(), Pure: true, ReadOnly: true, Simple: true, Meaning: meaningOf(l.value)}
 }

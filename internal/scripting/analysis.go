@@ -2,7 +2,11 @@
 // the state that a scripting language keeps in a scope.
 package scripting
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/loopline/loopline/entry"
+)
 
 // Root names one of the entries of a scope.
 type Root string
@@ -28,6 +32,8 @@ type Analysis struct {
 	Reference *Reference
 	// AllValues means that the code is nothing but a reference to an attribute of some other entry, such as a loop's item.
 	AllValues bool
+	// Kind is that of a literal's value, and null for any other code.
+	Kind entry.Kind
 	// Reads lists the attributes of work, conn and current that the code names.
 	Reads []Attribute
 	// Needs lists those of work and conn that it takes to be there: it reads them as members, before it may have set them

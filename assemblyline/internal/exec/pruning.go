@@ -72,10 +72,7 @@ func (g *pruning) summary(context.Context) (leavers.Proposal, error) {
 }
 
 func (g *pruning) proposalOf(leftovers []*leftover, entries int) leavers.Proposal {
-	proposal := leavers.Proposal{Step: g.step, Deletes: len(leftovers), Entries: entries}
-	if !g.linked {
-		proposal.Empty = "the source"
-	}
+	proposal := leavers.Proposal{Step: g.step, Deletes: len(leftovers), Entries: entries, Unreached: !g.linked}
 	for _, l := range leftovers[:min(len(leftovers), leavers.MaxExamples)] {
 		proposal.Examples = append(proposal.Examples, l.record.Place.String())
 	}

@@ -102,7 +102,7 @@ func (r *Run) EnvOf(s *program.Step, host *unit.Host) connector.Env {
 	env.Feed, env.ByParams = s.Verb == program.Iterate, s.Params != nil
 	env.Reply, env.Needed = s.Reply != nil, s.Needed
 	if s.Writes() && s.Map != nil {
-		env.Kinds = s.Map.Kinds
+		env.Kinds = s.Kinds()
 	}
 	if s.Mode == connector.Add && r.sparesAdds(s.Connector) {
 		env.Mode |= connector.Update // for the IDs of what it adds, which a delete must spare

@@ -21,6 +21,8 @@ func Guard(p Proposal) error {
 	}
 	if p.Empty != "" {
 		what = p.Empty + " was empty, so " + what
+	} else if p.Unreached {
+		what = "the source was empty, or a condition took every entry past this step, so " + what
 	} else if passed := passedBound(bound, p.Deletes, p.Entries); passed != "" {
 		what, setting = what+", which is "+passed, "maxDeletes"
 	} else {

@@ -37,6 +37,8 @@ type Proposal struct {
 	Deletes, Entries int
 	// Empty names a source or a store that had no entry, if there is one.
 	Empty string
+	// Unreached means that no entry got to the step, though the source may have had some.
+	Unreached bool
 	// Examples names the first few of the entries.
 	Examples []string
 	// Apart, if set, divides the deletes into kinds that the guard counts each on its own.

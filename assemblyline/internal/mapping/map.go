@@ -34,7 +34,7 @@ type Item struct {
 	Insists bool
 	// Conversion spells out the as, format and zone that Convert stands for.
 	Conversion string
-	// Kind is what Convert gives, if that is known.
+	// Kind is what Convert gives, or else a literal, if that is known.
 	Kind entry.Kind
 	// Unformatted is the kind of number that Convert reads with no format to name the decimal mark, or else null.
 	Unformatted entry.Kind

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"maps"
 	"time"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
@@ -37,6 +38,19 @@ func (p *Prune) Attributes() []string {
 		names = code.AppendName(names, p.Since.Usage.Names(hooks.RootWork)...)
 	}
 	return names
+}
+
+// Kinds returns the known kinds of what the step writes, with those of the attributes that only its prune sets.
+func (s *Step) Kinds() map[string]entry.Kind {
+	if s.Prune == nil || s.Prune.Set == nil {
+		return s.Map.Kinds
+	}
+	kinds := maps.Clone(s.Prune.Set.Kinds)
+	for _, name := range s.Map.Targets() {
+		delete(kinds, name)
+	}
+	maps.Copy(kinds, s.Map.Kinds)
+	return kinds
 }
 
 // checkLeavers finds the faults in what a prune does beside deleting or marking.
