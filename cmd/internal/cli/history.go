@@ -127,6 +127,8 @@ func (a *app) listChanges(ctx context.Context, line *assemblyline.Line, f histor
 	}
 	if !found && line.Journal == nil && f.query.Run == "" {
 		return noJournal(line)
+	} else if !found && f.query.Entry != "" {
+		a.logger.Info("the journal has no such change; --entry takes the whole value of a link's attribute, without its name, or a key or a DN")
 	} else if !found {
 		a.logger.Info("the journal has no such change")
 	}

@@ -49,6 +49,7 @@ func saveEnd(ctx context.Context, tx *sql.Tx, run *Run) (err error) {
 	}
 	exec(run.MayBePlanned(), "UPDATE loopline_history_runs SET review = $2, inputs = $3 WHERE id = $1 AND review = ''", run.ID, string(run.Review), run.SealedInputs)
 	exec(run.Applies != 0, reopenPlans, run.Line)
+	exec(run.Applies != 0 && run.Status == Held, "UPDATE loopline_history_runs SET review = 'outdated', applied_by = 0 WHERE id = $1", run.Applies)
 	// A run with other inputs has other work.
 	exec(!run.DryRun && run.Status != Failed && run.Status != Interrupted,
 		"UPDATE loopline_history_runs SET review = 'outdated' WHERE line = $1 AND id < $2 AND inputs = $3 AND status = 'held' AND review = 'waiting'",

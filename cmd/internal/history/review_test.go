@@ -65,6 +65,11 @@ func testReviews(t *testing.T, db sqltx.Database) {
 		same(t, true, errors.Is(err, history.ErrDecided) && errors.Is(h.Discard(t.Context(), id), history.ErrDecided))
 	}
 
+	// A plan whose run is held has not been applied.
+	wednesday := run(history.Held, "", 0)
+	run(history.Held, "", wednesday)
+	same(t, history.Outdated, reviewOf(t, h, wednesday))
+
 	check(t, h.Trim(t.Context(), history.Retention{Age: time.Hour, Runs: 1}))
 	check(t, h.Discard(t.Context(), other))
 	same(t, history.Discarded, reviewOf(t, h, other))
