@@ -24,11 +24,14 @@ type field struct {
 }
 
 func fieldsOf[T any]() ([]field, error) {
+	t := pointee(reflect.TypeFor[T]())
+	if err := checkFinite(t, nil); err != nil {
+		return nil, err
+	}
 	var header sheet
 	if err := gocsv.MarshalCSV([]T{}, &header); err != nil {
 		return nil, err
 	}
-	t := pointee(reflect.TypeFor[T]())
 	fields, err := walk(t, nil)
 	if err != nil {
 		return nil, err
@@ -45,20 +48,56 @@ func fieldsOf[T any]() ([]field, error) {
 	return fields, nil
 }
 
+// checkFinite refuses a struct that holds its own type, whose columns gocsv would list until memory ran out.
+func checkFinite(t reflect.Type, outer []reflect.Type) error {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	outer = append(slices.Clip(outer), t)
+	for f := range t.Fields() {
+		inner := pointee(f.Type)
+		switch kind := f.Type.Kind(); {
+		case !f.IsExported(), isOmitted(f) && !f.Anonymous:
+			continue
+		case kind == reflect.Slice || kind == reflect.Array:
+			inner = f.Type.Elem()
+		case !isNested(inner):
+			continue
+		}
+		if slices.Contains(outer, inner) {
+			return fmt.Errorf(`the field %s of %s holds another %s, so its columns have no end; give it a name and the tag csv:"-"`, f.Name, t, inner)
+		}
+		if err := checkFinite(inner, outer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isOmitted(f reflect.StructField) bool {
+	return strings.TrimSpace(strings.Split(f.Tag.Get("csv"), ",")[0]) == "-"
+}
+
+// isNested reports whether a struct has a column for each of its fields, and not one for itself.
+func isNested(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && !spellsItself(t) && !has[gocsv.TypeUnmarshaller](t) && !has[gocsv.TypeUnmarshalCSVWithFields](t)
+}
+
 // walk lists a struct's fields in the order of gocsv's columns.
 func walk(t reflect.Type, path []int) (fields []field, err error) {
 	for f := range t.Fields() {
 		leaf, at := pointee(f.Type), append(slices.Clip(path), f.Index[0])
-		nested := leaf.Kind() == reflect.Struct && !spellsItself(leaf) && !has[gocsv.TypeUnmarshaller](leaf) && !has[gocsv.TypeUnmarshalCSVWithFields](leaf)
+		nested := isNested(leaf)
 		length, _ := strconv.Atoi(f.Tag.Get("csv[]"))
-		omitted := strings.TrimSpace(strings.Split(f.Tag.Get("csv"), ",")[0]) == "-"
 		var more []field
 		switch {
 		case f.Anonymous && f.IsExported() && nested: // gocsv ignores its tag
 			more, err = walk(leaf, at)
-		case omitted || !f.IsExported() && (!f.Anonymous || !hasExported(leaf)):
+		case isOmitted(f) || !f.IsExported() && (!f.Anonymous || !hasExported(leaf)):
 		case f.Anonymous:
 			err = fmt.Errorf(`the embedded %s of %s would be lost: give the field an exported name, or the tag csv:"-"`, f.Name, t)
+		case nested && leaf.NumField() > 0 && !hasExported(leaf):
+			err = fmt.Errorf(`%s would be lost, as a %s has no exported field; give it a MarshalCSV method, or the tag csv:"-"`, f.Name, leaf)
 		case nested:
 			more, err = walk(leaf, at)
 		case length > 0 && (f.Type.Kind() == reflect.Slice || f.Type.Kind() == reflect.Array):

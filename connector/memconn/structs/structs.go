@@ -4,6 +4,7 @@ package structs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"reflect"
@@ -36,11 +37,14 @@ func From[T any](items iter.Seq[T]) memconn.Config {
 }
 
 func toEntry[T any](item T, fields []field, layout *entry.Layout) (*entry.Entry, error) {
+	e, root := layout.New(nil), reflect.ValueOf(item)
+	if !follow(root).IsValid() {
+		return nil, errors.New("the item is nil")
+	}
 	cells, err := marshal(item)
 	if err != nil {
 		return nil, err
 	}
-	e, root := layout.New(nil), reflect.ValueOf(item)
 	for _, f := range fields {
 		value, err := toValue(f.in(root), cells[f.column])
 		if err := cmp.Or(err, f.checkLength(root)); err != nil {
@@ -110,14 +114,23 @@ func parseCells[T any](e *entry.Entry, fields []field) (item T, err error) {
 	if item, err = unmarshal[T](names, cells); err != nil {
 		return item, fmt.Errorf("with the columns %s: %w", strings.Join(names, ", "), err)
 	}
-	held, err := marshal(item)
+	spelt, err := marshal(item)
 	if err != nil {
 		return item, err
 	}
 	for i, f := range given {
-		// gocsv cuts a number to fit, and sets a string without undoing its String method.
-		if (isNumber(f.leaf) || f.leaf.Kind() == reflect.String && !parsesItself(f.leaf)) && held[f.column] != cells[i] {
-			return item, fmt.Errorf("%s is %s, which its field would hold as %s", f.name, cells[i], held[f.column])
+		v, held := f.in(reflect.ValueOf(&item)), cells[i]
+		switch {
+		case !v.IsValid():
+		case isNumber(f.leaf): // gocsv cuts it to fit
+			held = digitsOf(v)
+		case f.leaf.Kind() == reflect.String && !parsesItself(f.leaf): // gocsv sets it without undoing its String method
+			held = spelt[f.column]
+		default:
+			keepDigits(v, cells[i])
+		}
+		if held != cells[i] {
+			return item, fmt.Errorf("%s is %s, which its field would hold as %s", f.name, cells[i], held)
 		}
 	}
 	return item, nil

@@ -3,6 +3,7 @@ package structs_test
 import (
 	"fmt"
 	"log"
+	"math/big"
 	"net"
 	"slices"
 	"testing"
@@ -129,4 +130,71 @@ func TestAFieldThatCannotComeBackIsAnError(t *testing.T) {
 		Phones []string `csv[]:"1"`
 	}{[]string{"1", "2"}})
 	try.Fails(t, err, "Phones", "csv[]")
+}
+
+func TestAStructThatHoldsItsOwnTypeIsAnError(t *testing.T) {
+	type employee struct{ Manager *employee }
+	_, err := roundTrip(employee{})
+	try.Fails(t, err, "Manager", `csv:"-"`)
+	type team struct{ Inner struct{ Teams []team } }
+	_, err = roundTrip(team{})
+	try.Fails(t, err, "Teams")
+
+	type finite struct {
+		Home, Work Address
+		Manager    *finite `csv:"-"`
+		Reports    []*finite
+	}
+	want := []finite{{Work: Address{City: "Oslo"}, Reports: []*finite{{}}}}
+	got, err := roundTrip(want...)
+	try.Must(t, err)
+	try.Equal(t, cmp.Diff(want, got), "")
+}
+
+func TestNothingIsDroppedInSilence(t *testing.T) {
+	_, err := roundTrip(struct{ Size any }{1})
+	try.Fails(t, err, "Size", "does not say")
+	_, err = roundTrip(struct{ Size entry.Value }{entry.Int(1)})
+	try.Fails(t, err, "Size", "lost")
+	_, err = roundTrip[*person](nil)
+	try.Fails(t, err, "nil")
+}
+
+func TestBigNumbersAreDecimalAndKeepTheirDigits(t *testing.T) {
+	type sums struct {
+		Whole *big.Int
+		Part  big.Float
+		Parts []*big.Float
+	}
+	const long = "1.234567890123456789012345678901"
+	got, err := structs.Collect[sums]([]*entry.Entry{try.Entry("whole", "010", "part", long, "parts", long)})
+	try.Must(t, err)
+	try.Equal(t, fmt.Sprint(got[0].Whole, " ", got[0].Part.Text('f', -1), " ", got[0].Parts[0].Text('f', -1)), "10 "+long+" "+long)
+	for _, text := range []string{"0x10", "1_0", "1.5"} {
+		_, err = structs.Collect[sums]([]*entry.Entry{try.Entry("whole", text)})
+		try.Fails(t, err, text)
+	}
+}
+
+func TestDurationsAndOldTimesComeBack(t *testing.T) {
+	type times struct {
+		Wait  time.Duration
+		Waits []time.Duration
+		Born  time.Time
+		Days  []time.Time
+	}
+	old := time.Date(1890, 1, 2, 3, 4, 5, 0, time.FixedZone("LMT", 3208))
+	want := []times{{}, {90 * time.Second, []time.Duration{time.Hour}, old, []time.Time{old}}}
+	got, err := roundTrip(want...)
+	try.Must(t, err)
+	try.Equal(t, cmp.Diff(want, got), "")
+}
+
+func TestANumberWithAStringMethodIsReadFromItsNumber(t *testing.T) {
+	type season struct{ Starts time.Month }
+	got, err := structs.Collect[season]([]*entry.Entry{try.Entry("starts", "3")})
+	try.Must(t, err)
+	try.Equal(t, got[0].Starts, time.March)
+	_, err = roundTrip(got...)
+	try.Fails(t, err, "March", "UnmarshalText")
 }

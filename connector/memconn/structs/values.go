@@ -3,8 +3,10 @@ package structs
 import (
 	"encoding/json"
 	"fmt"
+	"math/big"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/loopline/loopline/entry"
@@ -20,7 +22,17 @@ func toValue(v reflect.Value, cell string) (entry.Value, error) {
 	case cell == "" && kind != reflect.String && !spellsItself(v.Type()) && !v.IsZero():
 		return entry.Value{}, fmt.Errorf(`a %s has no text; give it a MarshalCSV method, or the tag csv:"-"`, v.Type())
 	}
-	return entry.Text(cell), nil
+	return entry.Text(exactText(v, cell)), nil
+}
+
+// exactText corrects the text of a time whose offset has seconds, as those before 1900 do. RFC 3339 would drop them.
+func exactText(v reflect.Value, text string) string {
+	if instant, ok := reflect.TypeAssert[time.Time](v); ok {
+		if _, offset := instant.Zone(); offset%60 != 0 {
+			return instant.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return text
 }
 
 func isBytes(t reflect.Type) bool {
@@ -44,7 +56,9 @@ func toList(list reflect.Value) (entry.Value, error) {
 			if err != nil {
 				return entry.Value{}, err
 			}
-			items[i] = fromJSON(encoded)
+			if items[i] = fromJSON(encoded); !items[i].IsNull() {
+				items[i] = entry.Text(exactText(element, items[i].String()))
+			}
 		}
 	}
 	return entry.Array(items...), nil
@@ -102,9 +116,6 @@ func setElement(element reflect.Value, item entry.Value) error {
 		element.SetString(item.String())
 		return nil
 	}
-	if element.Kind() == reflect.Interface {
-		return fmt.Errorf("an element of the type %s does not say what %.60q should become", element.Type(), item.String())
-	}
 	text, err := toCell(element.Type(), entry.New().Set("an element", item), "an element")
 	if err != nil {
 		return err
@@ -113,6 +124,7 @@ func setElement(element reflect.Value, item entry.Value) error {
 	if json.Unmarshal([]byte(text), target) != nil && json.Unmarshal(entry.Text(text).AppendJSON(nil), target) != nil {
 		return fmt.Errorf("an element of the type %s cannot hold %.60q", element.Type(), text)
 	}
+	keepDigits(element, text)
 	return nil
 }
 
@@ -122,16 +134,51 @@ func toCell(t reflect.Type, e *entry.Entry, name string) (string, error) {
 	switch {
 	case value.Len() > 1:
 		return "", fmt.Errorf("%s has %d values, and its field holds one", name, value.Len())
+	case t.Kind() == reflect.Interface:
+		return "", fmt.Errorf("%s has the type %s, which does not say what %.60q should become", name, t, value.At(0).String())
+	case t == reflect.TypeFor[time.Duration]():
+		if span, err := time.ParseDuration(value.At(0).String()); err == nil {
+			return strconv.FormatInt(int64(span), 10), nil
+		}
+		return decimalCell(e, name)
 	case t == reflect.TypeFor[time.Time]():
 		instant, err := e.Time(name)
 		return instant.Format(time.RFC3339Nano), err
-	case isNumber(t):
-		n, err := e.Decimal(name)
-		if err != nil {
-			return "", err
+	case isNumber(t), t == reflect.TypeFor[big.Int](), t == reflect.TypeFor[big.Float]():
+		cell, err := decimalCell(e, name)
+		if err != nil && isNumber(t) && has[fmt.Stringer](t) {
+			err = fmt.Errorf("%w; to read what its String method writes, %s needs an UnmarshalText method", err, t)
 		}
-		digits, _ := n.FloatPrec()
-		return n.FloatString(digits), nil
+		return cell, err
 	}
 	return value.At(0).String(), nil
+}
+
+// decimalCell spells a number so that no parser can take it for octal or hexadecimal.
+func decimalCell(e *entry.Entry, name string) (string, error) {
+	n, err := e.Decimal(name)
+	if err != nil {
+		return "", err
+	}
+	digits, _ := n.FloatPrec()
+	return n.FloatString(digits), nil
+}
+
+// digitsOf spells a number as decimalCell does, whatever methods its type has.
+func digitsOf(number reflect.Value) string {
+	switch {
+	case number.CanInt():
+		return strconv.FormatInt(number.Int(), 10)
+	case number.CanUint():
+		return strconv.FormatUint(number.Uint(), 10)
+	}
+	return strconv.FormatFloat(number.Float(), 'f', -1, number.Type().Bits())
+}
+
+// keepDigits gives a big.Float room for all the digits of its text. By itself it reads them into 64 bits.
+func keepDigits(v reflect.Value, text string) {
+	const bitsPerDigit = 4
+	if number, ok := reflect.TypeAssert[*big.Float](v.Addr()); ok {
+		number.SetPrec(max(number.Prec(), uint(bitsPerDigit*len(text)))).SetString(text)
+	}
 }
