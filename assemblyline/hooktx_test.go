@@ -206,3 +206,47 @@ func TestAHookOnMariaDBMayNotRunWhatCommitsThere(t *testing.T) {
 	}))
 	same(t, sum, 14)
 }
+
+const endlessWrite = "insert into audit with recursive n(i) as (select 1 union all select i + 1 from n) select count(*), 0 from n"
+
+func TestAHooksWriteEndsWithItsOwnContext(t *testing.T) {
+	onAudited(t, func(a audited) {
+		line := &assemblyline.Line{Flow: []assemblyline.Step{a.withTx(func(tx *sql.Tx, _ *hooks.Scope) error {
+			ctx, cancel := context.WithTimeout(a.t.Context(), 50*time.Millisecond)
+			defer cancel()
+			_, err := tx.ExecContext(ctx, endlessWrite)
+			return err
+		})}}
+		_, err := line.Run(a.t.Context(), assemblyline.Options{})
+		same(a.t, errors.Is(err, context.DeadlineExceeded), true)
+		same(a.t, a.counts(), "0 0")
+	})
+}
+
+func TestAHooksWriteEndsWithTheRun(t *testing.T) {
+	onAudited(t, func(a audited) {
+		ctx, cancel := context.WithCancel(a.t.Context())
+		defer cancel()
+		line := &assemblyline.Line{Flow: []assemblyline.Step{a.withTx(func(tx *sql.Tx, _ *hooks.Scope) error {
+			time.AfterFunc(50*time.Millisecond, cancel)
+			_, err := tx.Exec(endlessWrite)
+			return err
+		})}}
+		result, _ := line.Run(ctx, assemblyline.Options{})
+		same(a.t, result.Status, report.Interrupted)
+		same(a.t, a.counts(), "0 0")
+	})
+}
+
+func TestADryRunSaysWhyAnInsertHasNoID(t *testing.T) {
+	onAudited(t, func(a audited) {
+		_, failures := a.feed(1, assemblyline.Options{DryRun: true}, a.withTx(func(tx *sql.Tx, _ *hooks.Scope) error {
+			result, err := tx.Exec("insert into audit values (1, 1)")
+			if err == nil {
+				_, err = result.LastInsertId()
+			}
+			return err
+		}))
+		same(a.t, strings.Contains(failures, "Scope.DryRun"), true)
+	})
+}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/sqlconn/internal/dialect"
@@ -22,7 +22,10 @@ import (
 // It lasts until the function returns. Committing it, rolling it back or leaving rows open fails the cycle. A query's rows are
 // read into memory at once.
 //
-// In a dry run, Exec sends nothing and affects no rows, and a query that is no plain SELECT is an error.
+// It takes one statement at a time, and no savepoints. The pool itself is no substitute: a statement there may wait for the run,
+// which waits for the function.
+//
+// In a dry run, Exec sends nothing and affects no rows. A query sees none of the run's writes, and must be a plain SELECT.
 func Tx(ctx context.Context, db Database) (*sql.Tx, error) {
 	join := func(ctx context.Context, env connector.Env) (*sqltx.Tx, error) { return sqltx.Join(ctx, env, db) }
 	lent, err := loan.Borrow(ctx, join, func(l *loan.Loan, tx *sqltx.Tx, env connector.Env) (*facade.Tx, error) {
@@ -47,7 +50,7 @@ type hookSession struct {
 func (h *hookSession) Exec(ctx context.Context, text string, args []any) (result sql.Result, err error) {
 	err = h.run(ctx, text, args, func(ctx context.Context, _ *template, statement sqltx.Statement) (err error) {
 		if h.dryRun {
-			result = driver.RowsAffected(0)
+			result = unsent{}
 			return nil
 		}
 		result, err = h.tx.Write(ctx, statement)
@@ -89,8 +92,16 @@ func (h *hookSession) run(ctx context.Context, text string, args []any, send fun
 		return facade.Misuse(fmt.Sprintf("%s would break up the cycle's transaction; Scope.Commit commits", strings.ToUpper(t.verb())))
 	}
 	return h.loan.Run(ctx, h.traits, func(loanCtx context.Context) error {
-		// Cancelling a write makes SQLite drop the whole transaction, with the finished cycles in it.
-		if err := send(ctx, t, sqltx.Statement{SQL: text, Args: args, Long: t.selects()}); err != nil || h.dryRun {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		var grace time.Duration
+		if h.dialect.Rules().InProcess && !t.selects() {
+			grace = writeGrace
+		}
+		bounded, done := bound(ctx, loanCtx, grace)
+		defer done()
+		if err := send(bounded, t, sqltx.Statement{SQL: text, Args: args, Long: true}); err != nil || h.dryRun {
 			return err
 		}
 		if altersSchema(t.verb()) {
@@ -101,4 +112,27 @@ func (h *hookSession) run(ctx context.Context, text string, args []any, send fun
 		}
 		return nil
 	})
+}
+
+// writeGrace is how long a write on SQLite may outlast its context. Stopping it drops the whole transaction, with the finished
+// cycles in it.
+const writeGrace = time.Second
+
+// bound returns a context that ends a while after the statement's own, or else with the run's: a hook may give one that never ends.
+func bound(own, run context.Context, grace time.Duration) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(run)
+	stop := context.AfterFunc(own, func() { time.AfterFunc(grace, func() { cancel(context.Cause(own)) }) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// unsent is the result of an Exec in a dry run.
+type unsent struct{}
+
+func (unsent) RowsAffected() (int64, error) { return 0, nil }
+
+func (unsent) LastInsertId() (int64, error) {
+	return 0, errors.New("a dry run inserts nothing, so there is no id; do not ask for it if Scope.DryRun is set")
 }
