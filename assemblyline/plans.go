@@ -48,6 +48,9 @@ func (l *Line) Plan(ctx context.Context, options Options) (*plan.Plan, *Result, 
 //
 // A plan of another line is refused with [report.Faults], and so is a source that cannot be read twice.
 func (l *Line) Apply(ctx context.Context, planned *plan.Plan, options Options) (*Result, error) {
+	if planned == nil {
+		return nil, report.Faults{{Message: "the plan is nil"}}
+	}
 	p, err := l.newPlanner(options)
 	if err != nil {
 		return nil, err
@@ -199,7 +202,26 @@ func (p *planner) apply(ctx context.Context, planned *plan.Plan, permit *review.
 	if result.Duration = time.Since(p.began); failure != nil {
 		result.Cycles, result.Skipped, result.Failed = dry.Cycles, dry.Skipped, dry.Failed
 	}
+	if err == nil {
+		if err = p.checkNotUsedUp(planned, result); err != nil {
+			result.Status, result.Error = report.Failed, err.Error()
+		}
+	}
 	return result, err
+}
+
+// checkNotUsedUp keeps a run from passing for done when a dry run has drained its source. Nothing tells beforehand whether a
+// program's own sequence starts anew, as that of a slice does, or goes on, as that of a channel does.
+func (p *planner) checkNotUsedUp(planned *plan.Plan, result *Result) error {
+	if len(planned.Steps) == 0 || result.Changes() > 0 {
+		return nil
+	}
+	for _, s := range p.line.Feed {
+		if s.Traits.MayReadOnce && result.Step(s.Label).Read == 0 {
+			return fmt.Errorf("the plan's changes were not made, as %s gave no entries; a sequence that a dry run uses up must be collected first", s.Label)
+		}
+	}
+	return nil
 }
 
 // unwritten turns the result of a dry run into that of a real one which has ended before its first write.

@@ -64,7 +64,8 @@ func (item Item) as(kind string) Item {
 	return item
 }
 
-// Text returns the item with a Convert that passes each value, as text, through change. It follows any Convert that the item has.
+// Text returns the item with a Convert that passes each value, as text, through change. It follows any Convert that the item has,
+// and also its As, in whichever order the methods are called.
 func (item Item) Text(change func(string) string) Item {
 	first := item.Convert
 	item.Convert = func(value entry.Value) (_ entry.Value, err error) {

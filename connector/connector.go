@@ -141,6 +141,8 @@ type Traits struct {
 	Follows bool
 	// ReadsOnce means that what has been read cannot be read again, as on standard input.
 	ReadsOnce bool
+	// MayReadOnce means that only reading again shows whether that is so, as with a sequence that a program gives.
+	MayReadOnce bool
 	// InfersDeletes means that its records may have [Progress.Inferred].
 	InfersDeletes bool
 	// Replaces means that what is written appears only when the run ends well, in place of all that the target held.

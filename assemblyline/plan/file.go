@@ -102,6 +102,9 @@ func verify(data io.ReaderAt, end int64) error {
 
 // WriteTo writes the plan in its stored form.
 func (p *Plan) WriteTo(w io.Writer) (int64, error) {
+	if p.closed.Load() {
+		return 0, errClosed
+	}
 	h := header{Summary: p.Summary, Reasons: p.reasons}
 	var sections []io.Reader
 	for i, section := range p.sections {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/loopline/loopline/entry"
 )
@@ -21,7 +22,10 @@ type Plan struct {
 	reasons  []string
 	sections [sectionCount]*io.SectionReader
 	closers  []io.Closer
+	closed   atomic.Bool
 }
+
+var errClosed = errors.New("the plan is closed")
 
 // The sections of a plan, in order.
 const (
@@ -83,6 +87,10 @@ type record struct {
 
 func (p *Plan) records(from int64) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
+		if p.closed.Load() {
+			yield(record{}, errClosed)
+			return
+		}
 		var start int64
 		var r record
 		for _, section := range p.sections {
@@ -114,6 +122,7 @@ func (p *Plan) Close() (err error) {
 	if p == nil {
 		return nil
 	}
+	p.closed.Store(true)
 	for _, closer := range p.closers {
 		err = errors.Join(err, closer.Close())
 	}

@@ -21,6 +21,8 @@ import (
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/fileconn"
+	"github.com/loopline/loopline/connector/memconn"
+	"github.com/loopline/loopline/connector/sqlconn/sqlite"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers/csvparser"
 )
@@ -211,5 +213,44 @@ func TestApplyRefusesASourceThatItsDryRunWouldUseUp(t *testing.T) {
 	line := &assemblyline.Line{Name: "hr", Feed: []assemblyline.Iterator{{Connector: upload}}}
 	if result, err := line.Apply(t.Context(), build(t), assemblyline.Options{}); result != nil || !strings.Contains(err.Error(), "is a stream") {
 		t.Errorf("got %v and %v", result, err)
+	}
+}
+
+func TestApplyRefusesAPlanThatIsNilOrClosed(t *testing.T) {
+	closed := build(t)
+	closed.Close()
+	for want, planned := range map[string]*plan.Plan{"nil": nil, "closed": closed} {
+		if result, err := (&assemblyline.Line{Name: "hr"}).Apply(t.Context(), planned, assemblyline.Options{}); result != nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v and %v", result, err)
+		}
+	}
+}
+
+func TestASequenceThatADryRunHasUsedUpFailsTheRun(t *testing.T) {
+	for _, once := range []bool{false, true} {
+		for _, delta := range []*assemblyline.Snapshot{nil, {Key: []string{"id"}, NoDeletes: true}} {
+			left := []*entry.Entry{entry.New().SetString("id", "1")}
+			source := memconn.From(func(yield func(*entry.Entry) bool) {
+				slices.Values(left)(yield)
+				if once {
+					left = nil
+				}
+			})
+			line := &assemblyline.Line{
+				Name: "hr", Dir: t.TempDir(), State: sqlite.File("state.db"),
+				Feed: []assemblyline.Iterator{{Name: "People", Connector: source, Delta: delta}},
+				Flow: []assemblyline.Step{&assemblyline.Update{Connector: memconn.Config{Table: &memconn.Table{}}, Link: assemblyline.On("id")}},
+			}
+			planned, _, err := line.Plan(t.Context(), assemblyline.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for range 2 { // the second has nothing left to do
+				if result, err := line.Apply(t.Context(), planned, assemblyline.Options{}); (err != nil) != once || (result.Status == report.Failed) != once {
+					t.Errorf("once is %t, and delta %v: got %s and %v", once, delta, result.Status, err)
+				}
+			}
+			planned.Close()
+		}
 	}
 }

@@ -51,8 +51,10 @@ func (c Config) Modes() connector.Mode {
 	return connector.Iterate | connector.Lookup | writing | connector.Pages | connector.Resume
 }
 
-// Traits says that writes stay in this process.
-func (Config) Traits() connector.Traits { return connector.Traits{Local: true, Excerpt: true} }
+// Traits says that writes stay in this process, and that a Stream may not start anew.
+func (c Config) Traits() connector.Traits {
+	return connector.Traits{Local: true, Excerpt: true, MayReadOnce: c.Stream != nil}
+}
 
 // Location has only the table's name, which means nothing outside this process.
 func (c Config) Location() connector.Location { return connector.Location{Base: c.Name} }
