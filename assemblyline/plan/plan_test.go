@@ -209,7 +209,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestApplyRefusesASourceThatItsDryRunWouldUseUp(t *testing.T) {
-	upload := fileconn.Config{Reader: strings.NewReader("id\n1\n"), Parser: csvparser.Config{}}
+	upload := fileconn.Config{Reader: bytes.NewBufferString("id\n1\n"), Parser: csvparser.Config{}}
 	line := &assemblyline.Line{Name: "hr", Feed: []assemblyline.Iterator{{Connector: upload}}}
 	if result, err := line.Apply(t.Context(), build(t), assemblyline.Options{}); result != nil || !strings.Contains(err.Error(), "is a stream") {
 		t.Errorf("got %v and %v", result, err)
@@ -252,5 +252,29 @@ func TestASequenceThatADryRunHasUsedUpFailsTheRun(t *testing.T) {
 			}
 			planned.Close()
 		}
+	}
+}
+
+func TestAnUploadIsPreviewedPlannedAndAppliedWhole(t *testing.T) {
+	const rows = 100
+	upload := strings.NewReader("#id\n" + strings.Repeat(strings.Repeat("x", 2000)+"\n", rows))
+	if _, err := upload.ReadByte(); err != nil {
+		t.Fatal(err)
+	}
+	out := &memconn.Table{}
+	line := &assemblyline.Line{
+		Feed: []assemblyline.Iterator{{Connector: fileconn.Config{Reader: upload, Parser: csvparser.Config{}}}},
+		Flow: []assemblyline.Step{&assemblyline.Add{Connector: memconn.Config{Table: out}, Map: assemblyline.Map{assemblyline.Field("id")}}},
+	}
+	if _, err := line.Run(t.Context(), assemblyline.Options{Preview: true}); err != nil {
+		t.Fatal(err)
+	}
+	planned, _, err := line.Plan(t.Context(), assemblyline.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer planned.Close()
+	if _, err := line.Apply(t.Context(), planned, assemblyline.Options{}); err != nil || len(out.Entries()) != rows {
+		t.Errorf("got %d entries and %v", len(out.Entries()), err)
 	}
 }

@@ -64,8 +64,9 @@ type Config struct {
 	PGP          PGP            `setting:"pgp,tuning" doc:"The keys for a file whose name ends in .pgp, .gpg or .asc."`
 	SFTP         filesys.SFTP   `setting:"sftp,tuning" doc:"How to reach the server of an sftp:// path."`
 
-	// Reader is read instead of a file, once, and is not closed. FilePath, if set, names it in messages, and gives
-	// its extension. If it is an [io.Seeker], progress has a fraction.
+	// Reader is read instead of a file, and is not closed. FilePath, if set, names it in messages, and gives its extension.
+	// If it is an [io.Seeker], progress has a fraction. If it is an [io.ReaderAt] too, as a file or an upload is, each reading
+	// starts where it stands, and leaves it there. Any other serves for one run, and a preview uses it up as well.
 	Reader io.Reader `setting:"-,need=source"`
 	// Writer is written instead of a file, and is not closed. FilePath is as for Reader.
 	Writer io.Writer `setting:"-,need=source"`
@@ -101,7 +102,7 @@ func (c Config) Traits() connector.Traits {
 	single, mayBeSingle := parser.(parsers.SingleWriter)
 	return connector.Traits{
 		Local:     true,
-		ReadsOnce: c.readsStream(),
+		ReadsOnce: c.readsStream() && c.section() == nil,
 		Replaces:  c.replaces(),
 		Single:    mayBeSingle && single.WritesSingle(),
 		Decrypts:  c.PGP.KeyFile != "" || c.PGP.Passphrase != "",

@@ -206,6 +206,10 @@ func (c *conn) stream() io.Reader {
 
 func (c *conn) openStream(s *source) error {
 	s.data, s.mayBlock = c.stream(), true
+	if section := c.config.section(); section != nil {
+		s.data, s.size = section, section.Size()
+		return nil
+	}
 	if s.data == nil {
 		return errors.New("filePath: this run has no standard input")
 	}
