@@ -173,3 +173,92 @@ func TestUnchangedRowsUnderDeltaFollowARename(t *testing.T) {
 		same(t, f.column(staffRows), "1:ann:kit 2:bo:ann 3:kit:")
 	})
 }
+
+const deltaStaff = "feed: {name: HR, iterate: {type: file, filePath: hr.csv}, delta: {key: id}}\nflow:\n" +
+	"  - script: if (work.name == 'bad') system.abortAssemblyLine('bad')\n" +
+	`  - {name: Save, delta: {type: sql, url: "${DB}", table: staff}, link: {id: work.id}, map: {title: work.name, room: {ref: {id: work.boss}, %s}}}` + "\n"
+
+// night is one export, and what must come of it.
+type night struct {
+	rows   string
+	status report.Status
+	staff  string
+}
+
+func TestRefsOfRowsThatDeltaLeavesOut(t *testing.T) {
+	first := night{"1,ann,2\n2,bo,\n3,cy,\n", report.Succeeded, "1:ann:bo 2:bo: 3:cy:"}
+	for name, c := range map[string]struct {
+		keys   string
+		nights []night
+	}{
+		"a run fails after a rename": {"take: title", []night{
+			first,
+			{"1,ann,2\n2,bob,\n3,bad,\n", report.Failed, "1:ann:bo 2:bob: 3:cy:"},
+			{"1,ann,2\n2,rob,\n3,bad,\n", report.Failed, "1:ann:bo 2:rob: 3:cy:"},
+			{"1,ann,2\n2,rob,\n3,cy,\n", report.Succeeded, "1:ann:rob 2:rob: 3:cy:"},
+			{"1,ann,3\n2,rob,\n3,bo,\n", report.Succeeded, "1:ann:bo 2:rob: 3:bo:"},
+		}},
+		"a name goes to another": {"take: title", []night{
+			first,
+			{"1,ann,2\n2,bob,\n3,bo,\n", report.Succeeded, "1:ann:bo 2:bob: 3:bo:"},
+			{"1,ann,2\n2,bob,\n3,bo,\n", report.Succeeded, "1:ann:bob 2:bob: 3:bo:"},
+		}},
+		"a manager leaves and returns": {"take: title", []night{
+			first,
+			{"1,ann,2\n3,cy,\n", report.Partial, "1:ann:bo 3:cy:"},
+			{"1,ann,2\n3,cy,\n", report.Partial, "1:ann:bo 3:cy:"},
+			{"1,ann,2\n2,bob,\n3,cy,\n", report.Succeeded, "1:ann:bob 2:bob: 3:cy:"},
+		}},
+		"a report changes as the manager leaves": {"take: title", []night{
+			first,
+			{"1,anna,2\n3,cy,\n", report.Partial, "1:anna:bo 3:cy:"},
+			{"1,anna,2\n2,bob,\n3,cy,\n", report.Succeeded, "1:anna:bob 2:bob: 3:cy:"},
+		}},
+		"both leave": {"take: title", []night{first, {"3,cy,\n", report.Succeeded, "3:cy:"}}},
+		"a manager may be missing": {"missing: skip", []night{
+			{"1,ann,2\n3,cy,\n", report.Succeeded, "1:ann: 3:cy:"},
+			{"1,ann,2\n2,bo,\n3,cy,\n", report.Succeeded, "1:ann:2 2:bo: 3:cy:"},
+			{"1,ann,2\n3,cy,\n", report.Succeeded, "1:ann: 3:cy:"},
+			{"1,ann,2\n3,cy,\n", report.Succeeded, "1:ann: 3:cy:"},
+			{"1,ann,2\n2,bo,\n3,cy,\n", report.Succeeded, "1:ann:2 2:bo: 3:cy:"},
+		}},
+		"someone without a manager leaves": {"missing: skip", []night{
+			{"1,ann,2\n3,cy,\n", report.Succeeded, "1:ann: 3:cy:"},
+			{"3,cy,\n", report.Succeeded, "3:cy:"},
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothDatabases(t, func(t *testing.T, f *folder) {
+				f.exec(staffTable)
+				line := "errors: {max: 1}\n" + fmt.Sprintf(deltaStaff, c.keys)
+				for _, n := range c.nights {
+					f.write("hr.csv", "id,name,boss\n"+n.rows)
+					dry, made := f.runWith(t.Context(), line, assemblyline.Options{DryRun: true}), f.run(line)
+					same(t, made.Status, n.status)
+					same(t, f.column(staffRows), n.staff)
+					same(t, [2]int{dry.Changes(), dry.Failed}, [2]int{made.Changes(), made.Failed})
+				}
+			})
+		})
+	}
+}
+
+func TestAMissingRefRepeatsNoAdd(t *testing.T) {
+	f := newFolder(t)
+	f.exec(staffTable + "; create table log (id text)")
+	f.write("hr.csv", "id,name,boss\n1,ann,2\n")
+	line := fmt.Sprintf(deltaStaff, "missing: skip") + `  - {add: {type: sql, url: "${DB}", table: log}, map: {id: work.id}}`
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.run(line).is(report.Succeeded, "").Changes(), 0)
+}
+
+func TestRefsFollowARenameInARunOfSomeRows(t *testing.T) {
+	const line = staffLine + "    map: {title: work.name, room: {ref: {id: work.boss}, take: title}}\n"
+	f := newFolder(t)
+	f.exec(staffTable)
+	f.write("hr.csv", "id,name,boss\n1,ann,\n2,bo,1\n")
+	f.run(line).is(report.Succeeded, "")
+	f.write("hr.csv", "id,name,boss\n1,anna,\n2,bo,1\n")
+	f.runWith(t.Context(), line, assemblyline.Options{Limit: 1}).is(report.Succeeded, "")
+	same(t, f.column(staffRows), "1:anna: 2:bo:anna")
+}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -35,6 +36,10 @@ type company struct {
 	serial int
 	// renamesApart means that a rename is a request of its own, as in LDAP, and stands though the rest of its row is refused.
 	renamesApart bool
+	// byDelta means that only the changed rows are passed on. There are then no teams, and no refused rows.
+	byDelta bool
+	// strangers means that today's export may name managers whom it lacks.
+	strangers bool
 
 	books
 	// given has all the logins and numbers that anyone has had.
@@ -57,7 +62,8 @@ func (c *company) fresh(prefix string) string {
 // nextDay lets people join, leave and change. Some days have rows that are refused, and some managers who do not exist.
 func (c *company) nextDay() {
 	oneIn := func(n int) bool { return c.random.IntN(n) == 0 }
-	refusals, strangers := oneIn(4), oneIn(3)
+	refusals, strangers := oneIn(4) && !c.byDelta, oneIn(3)
+	c.strangers = strangers
 	c.staff = slices.DeleteFunc(c.staff, func(employee) bool { return oneIn(8) })
 	joiners := 1 + c.random.IntN(6)
 	if oneIn(12) {
@@ -72,6 +78,9 @@ func (c *company) nextDay() {
 		e.refused = refusals && oneIn(6)
 		if e.title == "" || oneIn(4) {
 			e.title, e.teams = c.pick("Clerk", "Lead", "Chief"), strings.Fields(c.pick("", "red", "blue", "red blue", "green"))
+		}
+		if c.byDelta {
+			e.teams = nil
 		}
 		if oneIn(8) {
 			e.nick = c.fresh("n")
@@ -111,7 +120,7 @@ func (c *company) join(e employee) badge {
 
 // follow brings the books up to date with the export, and returns the number of entries that fail.
 func (c *company) follow() (failed int) {
-	refusedAdd, refusedAny := false, false
+	refusedAdd, refusedAny, newNicks := false, false, map[string]string{}
 	for _, e := range c.staff {
 		b, there := c.people[e.id]
 		if e.refused {
@@ -124,6 +133,8 @@ func (c *company) follow() (failed int) {
 		}
 		if !there {
 			b = c.join(e)
+		} else if c.byDelta {
+			newNicks[b.nick] = e.nick
 		}
 		if b.nick = e.nick; b.title != "Chief" {
 			b.title = e.title
@@ -148,7 +159,7 @@ func (c *company) follow() (failed int) {
 		if manager, there := c.people[e.manager]; there || e.manager == "" {
 			b.manager = manager.nick
 		} else {
-			failed++
+			failed, b.manager = failed+1, cmp.Or(newNicks[b.manager], b.manager)
 		}
 		c.people[e.id] = b
 		for _, name := range e.teams {

@@ -32,8 +32,8 @@
 // apply must make no change outside its plan, even if the next export arrives meanwhile.
 //
 // Two smaller simulations each play one week for every 32. TestMapItems runs when, unique, sequence, ref and gather on SQLite,
-// PostgreSQL or OpenLDAP, against the model in company_test.go. TestGroups runs group, delta, validate and errors.report; each
-// invoice must be booked whole, or reported with all its rows.
+// PostgreSQL or OpenLDAP, against the model in company_test.go. It plays each week again under delta, with runs that fail part way.
+// TestGroups runs group, delta, validate and errors.report; each invoice must be booked whole, or reported with all its rows.
 //
 // # Adding to it
 //

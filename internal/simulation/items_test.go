@@ -22,6 +22,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/linefile"
 	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/cmd"
+	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/internal/testservers"
 )
 
@@ -60,6 +61,29 @@ flow:
         map:
           %[12]s: {ref: {%[6]s: work.id}, in: People, policy: gather, maxDeletes: 100%%%[5]s}
           %[4]s
+`
+
+// deltaOfficeLine passes on only the changed rows, so a reference must follow a rename without its own row.
+const deltaOfficeLine = `errors: {max: -1}
+commit: {every: %[14]d}
+vars: {stop: ""}
+feed:
+  name: HR
+  iterate: {type: file, filePath: hr.jsonl}
+  delta: {key: id, maxDeletes: 100%%}
+flow:
+  - script: if (work.id == vars.stop) system.abortAssemblyLine("stopped")
+  - flowControl: {threads: %[13]d, batch: 3}
+  - name: People
+    delta: %[1]s
+    link: {%[6]s: work.id}
+    map:
+      %[7]s: {from: work.name, unique: {maxLength: 5}}
+      %[8]s: {sequence: {name: numbers, start: 100}}
+      %[9]s: work.nick
+      %[10]s: {ref: {%[6]s: work.manager}, default: null%[5]s}
+      title: {from: work.title, when: "current?.title != 'Chief'"}
+      %[2]s
 `
 
 func inDatabase(t *testing.T, driver, name, url, array string) office {
@@ -150,8 +174,9 @@ func TestMapItems(t *testing.T) {
 	server := testservers.PrivateOpenLDAP(t, testservers.OpenLDAPOptions{})
 	for seed := first; seed < first+weeks; seed++ {
 		target, way := []string{"sqlite", "postgres", "ldap"}[seed%3], []string{"batches", "singly", "threads"}[seed/3%3]
-		t.Run(fmt.Sprint(seed, "/", target, "/", way), func(t *testing.T) {
+		play := func(t *testing.T, byDelta bool) {
 			w := companyWeek{t: t, dir: scratchDir(t), company: newCompany(seed), threads: 1, every: 1000}
+			w.byDelta = byDelta
 			switch path := filepath.Join(w.dir, "office.db"); target {
 			case "sqlite":
 				w.office = inDatabase(t, "sqlite", path, "sqlite:"+path, "json")
@@ -170,7 +195,9 @@ func TestMapItems(t *testing.T) {
 			for day := range 7 {
 				w.play(day)
 			}
-		})
+		}
+		t.Run(fmt.Sprint(seed, "/", target, "/", way, "/prune"), func(t *testing.T) { play(t, false) })
+		t.Run(fmt.Sprint(seed, "/", target, "/", way, "/delta"), func(t *testing.T) { play(t, true) })
 	}
 }
 
@@ -189,6 +216,9 @@ func (w companyWeek) play(day int) {
 	before, given := maps.Clone(w.people), maps.Clone(w.given)
 	failed := w.follow()
 
+	if w.byDelta && !w.strangers && day%2 == 1 {
+		w.stopPartWay()
+	}
 	yesterday := w.office.read()
 	dry := w.run(true)
 	if !reflect.DeepEqual(w.office.read(), yesterday) {
@@ -241,14 +271,30 @@ func (w companyWeek) export() {
 	check(w.t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute))) // or the deletes would wait for the file to stand still
 }
 
+// stopPartWay makes a run that fails at one of the rows, if that is passed on.
+func (w companyWeek) stopPartWay() {
+	stop := w.staff[w.random.IntN(len(w.staff))].id
+	_, err := w.load().Run(w.t.Context(), assemblyline.Options{Vars: map[string]entry.Value{"stop": entry.Text(stop)}, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil && !strings.Contains(err.Error(), "stopped") {
+		w.t.Fatal(err)
+	}
+}
+
 func (w companyWeek) run(dry bool) *report.Result {
-	o, path := w.office, filepath.Join(w.dir, "line.yaml")
-	text := fmt.Sprintf(officeLine, o.people, o.peopleItems, o.teams, o.teamItems, o.take,
+	result, err := w.load().Run(w.t.Context(), assemblyline.Options{DryRun: dry, Logger: slog.New(slog.DiscardHandler)})
+	check(w.t, err)
+	return result
+}
+
+func (w companyWeek) load() *assemblyline.Line {
+	o, path, line := w.office, filepath.Join(w.dir, "line.yaml"), officeLine
+	if w.byDelta {
+		line = deltaOfficeLine
+	}
+	text := fmt.Sprintf(line, o.people, o.peopleItems, o.teams, o.teamItems, o.take,
 		o.names[0], o.names[1], o.names[2], o.names[3], o.names[4], o.names[5], o.names[6], w.threads, w.every)
 	check(w.t, os.WriteFile(path, []byte(text), 0o600))
 	file, err := cmd.Builtins().Load(path, linefile.Options{})
 	check(w.t, err)
-	result, err := file.Line.Run(w.t.Context(), assemblyline.Options{DryRun: dry, Logger: slog.New(slog.DiscardHandler)})
-	check(w.t, err)
-	return result
+	return file.Line
 }

@@ -46,7 +46,7 @@ func (s *Store) withDoubted(ctx context.Context, sets []Set) ([]Set, error) {
 	}
 	for _, batch := range slices.Backward(batches) {
 		for _, doubt := range batch.Doubts {
-			if !listed[doubt.Of] {
+			if !listed[doubt.Of] && doubt.Of.Kind != Renames {
 				listed[doubt.Of] = true
 				sets = append(sets, Set{Key: doubt.Of, Written: batch.Written})
 			}

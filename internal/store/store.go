@@ -24,6 +24,7 @@ const (
 	Recipe     = "recipe"
 	Feeds      = "feeds"
 	FeedClaims = "claims"
+	Renames    = "renames"
 )
 
 // Key names one of a line's sets. Name is a position's source, or a snapshot's store.

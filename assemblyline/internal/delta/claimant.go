@@ -90,6 +90,18 @@ func (c Claimant) OfferLater(ledger *unit.Ledger) error {
 	return ledger.Save(s.Key, s.doubt(c.key, nil))
 }
 
+// CanComeAgain reports whether the row is still in the snapshot and its source, and passing it on would repeat no add or call.
+func (c Claimant) CanComeAgain() bool {
+	if c.Standing() == Missing || c.Snapshot.recipe.repeats() {
+		return false
+	}
+	s := c.Snapshot
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i, known := s.index.find(c.key)
+	return known && s.slots[i].id != 0
+}
+
 // Describe returns the row's key for a message, given the attributes that make it up.
 func (c Claimant) Describe(ctx context.Context, from *store.Store, key []string) (string, error) {
 	change := &Change{key: c.key}

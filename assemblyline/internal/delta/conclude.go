@@ -43,6 +43,13 @@ func (c *Change) Wait() {
 	c.waits++
 }
 
+// ComeAgain has the next run pass on a waiting change's row, although it has not failed, unless that would repeat an add or a call.
+func (c *Change) ComeAgain() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.comesAgain = c.of != nil && !c.of.recipe.repeats()
+}
+
 func (c *Change) isWaiting() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -97,7 +104,11 @@ func (c *Change) saveRow(ledger *unit.Ledger) error {
 	if c.fate&nowLinked != 0 {
 		s.flags[i] |= linked
 	}
-	row := s.put(c.key, c.content, c.data)
+	content := c.content
+	if c.comesAgain {
+		content = store.Digest{doubtedKey}
+	}
+	row := s.put(c.key, content, c.data)
 	row.Claims = s.recipe.stored(distinct(c.claims))
 	return ledger.Save(s.Key, row)
 }

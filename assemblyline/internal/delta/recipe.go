@@ -96,6 +96,11 @@ func (r *Recipe) leadsTo(target connector.Location) func(recipeStep) bool {
 	}
 }
 
+// repeats reports whether a step would add or call again for an entry that has not changed.
+func (r *Recipe) repeats() bool {
+	return slices.ContainsFunc(r.Steps, func(s recipeStep) bool { return s.repeats })
+}
+
 // follow brings the recipe up to date with the line, or refuses if the snapshots' rows would then do harm.
 func (r *Recipe) follow(hasRows bool) error {
 	now := describeSteps(r.line, r.step)

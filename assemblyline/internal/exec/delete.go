@@ -90,6 +90,9 @@ func (o operation) spareIfClaimed(ctx context.Context, inferred *leavers.Inferre
 }
 
 func (o operation) remove(ctx context.Context, link connector.Link, target connector.Record, below []connector.Record) error {
+	if err := o.learnReference(ctx, target.Entry); err != nil {
+		return err
+	}
 	if err := o.hook(ctx, o.step, hooks.BeforeDelete); err != nil {
 		return err
 	}

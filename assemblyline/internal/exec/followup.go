@@ -23,6 +23,14 @@ type followUp struct {
 	failures []lateFailure
 	// moves is the resolver's count as of the last time that the references were put right.
 	moves int
+	// failedRefs has the references among the failures.
+	failedRefs map[heldRef]bool
+}
+
+// heldRef is one item's attribute in the entry that the step's link finds by a key. An ID would change when the entry is renamed.
+type heldRef struct {
+	item *mapping.Item
+	key  string
 }
 
 type lateFailure struct {
@@ -95,7 +103,7 @@ func (u *followUp) report() (ends error) {
 			ends = errs.First(ends, u.cycle.record(cause, true))
 		}
 	}
-	u.failures = nil
+	u.failures, u.failedRefs = nil, nil
 	return ends
 }
 
@@ -132,8 +140,14 @@ func (u *followUp) reference(ctx context.Context, scope leavers.Scope, note *ref
 	var m mending
 	err := u.within(ctx, scope, nil, func(s *supplier) (err error) {
 		m, err = s.mendingOf(ctx, note.Note, doomed)
+		if m.unresolved != nil && note.Holder != nil {
+			u.noteFailed(ctx, s, item, note.Holder)
+		}
 		return errs.Fatal(err)
 	})
+	for i := 0; m.missing != nil && i < len(note.Rows); i++ {
+		note.Rows[i].ComeAgain() // whom it lacks may be there by then
+	}
 	if err != nil || m.unresolved == nil && !m.isDue {
 		return true, err
 	}
@@ -150,6 +164,21 @@ func (u *followUp) reference(ctx context.Context, scope leavers.Scope, note *ref
 	}
 	note.Settle(m.value)
 	return made && m.unresolved == nil, err
+}
+
+func (u *followUp) noteFailed(ctx context.Context, s *supplier, item *mapping.Item, holder connector.Link) {
+	if key, isKey := s.conn.Rules.LinkKey(ctx, holder); isKey {
+		if u.failedRefs == nil {
+			u.failedRefs = map[heldRef]bool{}
+		}
+		u.failedRefs[heldRef{item, key}] = true
+	}
+}
+
+// hasFailed reports whether an entry's row has failed for that item already.
+func (u *followUp) hasFailed(ctx context.Context, s *supplier, item *mapping.Item, holder *entry.Entry) bool {
+	return s.step.Link != nil &&
+		slices.ContainsFunc(s.conn.Rules.EntryKeys(ctx, s.step.Link.Attributes, holder), func(key string) bool { return u.failedRefs[heldRef{item, key}] })
 }
 
 // mending is what a reference is to be, now that the run has seen everything.

@@ -84,10 +84,11 @@ func (l lifecycle) takeUpState(ctx context.Context) error {
 		u.Ledger.Clear()
 		return err
 	}
-	if err := l.gate.Commit(); err != nil || !l.supplies.registry.NeedsEarlyLoad() {
+	// What has been recovered can be read only once it is committed.
+	if err := l.gate.Commit(); err != nil {
 		return err
 	}
-	return errs.First(l.supplies.registry.Load(ctx, u), l.gate.Commit())
+	return l.supplies.load(ctx, l.gate)
 }
 
 // process drives the feed through the Flow, and then makes the inferred deletes. Whatever ends it, the finished cycles are

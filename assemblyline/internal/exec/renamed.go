@@ -2,6 +2,8 @@ package exec
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
@@ -13,52 +15,109 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-// staleReference is an attribute that still names an entry as it was called before the run.
+// renameFollower corrects the references of entries whose rows the run did not pass on, as under delta. Those have no notes, so
+// the target is searched for the former names.
+type renameFollower struct {
+	*round
+	renames []refs.Rename
+	// refused means that a target did not take some correction.
+	refused bool
+}
+
+// nameFate is what has become of the entry that had a name.
+type nameFate struct {
+	// now is its name, or null if it is deleted.
+	now entry.Value
+	// passedOn means that another entry has the name instead, so only a row can tell which of them it means.
+	passedOn bool
+}
+
+// staleReference is an attribute that still has a former name.
 type staleReference struct {
 	holder connector.Record
 	item   *mapping.Item
 	// value is what the attribute is to hold.
 	value entry.Value
+	// deleted has the names of entries that have gone, and isUnclear means that a name has been passed on.
+	deleted   []entry.Value
+	isUnclear bool
 }
 
-// followRenames corrects the references of entries whose rows delta or resume did not pass on. Those have no notes, so the
-// target is searched for the former names.
-func (u *followUp) followRenames(ctx context.Context) error {
-	renames := u.supplies.resolver.NewRenames()
-	skipsRows := func(s *program.Step) bool { return s.Snapshot != nil || s.Resume != nil }
-	if len(renames) == 0 || !slices.ContainsFunc(u.line.Steps, skipsRows) {
+// followRenames deals with the logged renames and deletes. Without the state, as in the last hooks, they wait for the next run.
+func (s *sweeper) followRenames(ctx context.Context) error {
+	log := s.supplies.renames
+	if log == nil || len(log.All()) == 0 || s.state == nil && s.line.NeedsLock && !s.line.State.IsZero() {
 		return nil
 	}
-	for _, scope := range u.referringScopes() {
+	f := &renameFollower{round: &round{sweeper: s}, renames: log.All()}
+	for _, scope := range f.referringScopes() {
 		var stale []staleReference
-		err := u.within(ctx, scope, nil, func(s *supplier) (err error) {
-			stale, err = s.staleReferences(ctx, renames)
+		err := f.followUp.within(ctx, scope, nil, func(s *supplier) (err error) {
+			stale, err = s.staleReferences(ctx, f.renames)
 			return errs.Fatal(err)
 		})
 		for i := 0; err == nil && i < len(stale); i++ {
-			from := refs.Origin{Places: []connector.Place{stale[i].holder.Place}, Entry: stale[i].holder.Entry}
-			_, err = u.write(ctx, scope, from, func(s *supplier) error { return about(stale[i].item, s.correct(ctx, stale[i])) })
+			err = f.follow(ctx, scope, stale[i])
 		}
 		if err != nil {
 			return err
 		}
 	}
+	log.Settle(&s.gate.Unit.Ledger, len(f.renames), !f.refused || s.state == nil)
 	return nil
 }
 
 // referringScopes returns where the line's refs are kept. A step with params is known only by those that the run has given it.
-func (u *followUp) referringScopes() (scopes []leavers.Scope) {
-	for _, s := range u.line.Steps {
+func (f *renameFollower) referringScopes() (scopes []leavers.Scope) {
+	for _, s := range f.line.Steps {
 		if s.Supplied.Refers && s.Params == nil {
 			scopes = append(scopes, leavers.Scope{Step: s})
 		}
 	}
-	for _, scope := range u.supplies.references.Scopes() {
+	for _, scope := range f.supplies.references.Scopes() {
 		if scope.Step.Supplied.Refers && scope.Step.Params != nil {
 			scopes = append(scopes, scope)
 		}
 	}
 	return scopes
+}
+
+func (f *renameFollower) follow(ctx context.Context, scope leavers.Scope, stale staleReference) error {
+	item, from := stale.item, refs.Origin{Places: []connector.Place{stale.holder.Place}, Entry: stale.holder.Entry}
+	if len(stale.deleted) > 0 || stale.isUnclear {
+		if err := f.offerLater(ctx, scope, stale.holder); err != nil {
+			return err
+		}
+	}
+	made, err := f.followUp.write(ctx, scope, from, func(s *supplier) error {
+		if len(stale.deleted) > 0 && !item.Ref.SkipsMissing && !f.followUp.hasFailed(ctx, s, item, stale.holder.Entry) {
+			cause := fmt.Errorf("%s: the entry %s that it refers to has been deleted; write missing: skip if that is fine", item.To, stale.deleted[0])
+			f.followUp.failures = append(f.followUp.failures, lateFailure{scope.Step, from, cause})
+		}
+		return about(item, s.correct(ctx, stale))
+	})
+	f.refused = f.refused || !made
+	return err
+}
+
+// offerLater has the next run pass on the rows that stand for an entry, so that their refs are worked out anew.
+func (f *renameFollower) offerLater(ctx context.Context, scope leavers.Scope, holder connector.Record) error {
+	if f.state == nil {
+		return nil
+	}
+	if f.claims == nil {
+		// The claims are read from the state, which must have this run's.
+		if err := errs.First(f.commit(ctx), f.loadClaims(ctx)); err != nil {
+			return err
+		}
+	}
+	return f.followUp.within(ctx, scope, nil, func(s *supplier) error {
+		target, err := s.gate.Conns.Target(ctx, s.conn)
+		if err == nil {
+			err = f.claims.OfferLater(ctx, s.gate.Unit, target.Identify(ctx, holder))
+		}
+		return errs.Fatal(err)
+	})
 }
 
 func (s *supplier) staleReferences(ctx context.Context, renames []refs.Rename) (stale []staleReference, err error) {
@@ -70,12 +129,12 @@ func (s *supplier) staleReferences(ctx context.Context, renames []refs.Rename) (
 		if item.Ref == nil || item.Gather != nil {
 			continue
 		}
-		newNames, err := s.newNames(ctx, index, renames)
-		if err == nil && len(newNames) > 0 {
+		fates, err := s.nameFates(ctx, index, renames)
+		if err == nil && len(fates) > 0 {
 			keyOf := s.keyOf(ctx, item)
 			err = s.gate.Scan(ctx, s.conn, func(record connector.Record) error {
-				if value, changed := replaceNames(record.Entry.Get(item.To), keyOf, newNames); changed {
-					stale = append(stale, staleReference{record, item, value})
+				if found, ok := staleIn(record, item, keyOf, fates); ok {
+					stale = append(stale, found)
 				}
 				return nil
 			})
@@ -87,38 +146,74 @@ func (s *supplier) staleReferences(ctx context.Context, renames []refs.Rename) (
 	return stale, nil
 }
 
-// newNames returns what the entries that an item may mean are called now, by the keys of their former names.
-func (s *supplier) newNames(ctx context.Context, index int, renames []refs.Rename) (map[string]entry.Value, error) {
+// nameFates returns what has become of the entries that an item may mean, by the keys of their former names. The target has the
+// last word, as a rename may not have been made.
+func (s *supplier) nameFates(ctx context.Context, index int, renames []refs.Rename) (map[string]nameFate, error) {
 	source, err := s.refSource(ctx, index)
 	if err != nil {
 		return nil, err
 	}
-	renames, err = source.Lasting(ctx, renames)
-	keyOf, names := s.keyOf(ctx, s.step.Map.Items[index]), map[string]entry.Value{}
+	item := s.step.Map.Items[index]
+	keyOf, fates := s.keyOf(ctx, item), map[string]nameFate{}
 	// Backwards, so that an entry which was renamed twice gets its last name.
 	for _, rename := range slices.Backward(renames) {
-		last, renamedAgain := names[keyOf(rename.New)]
-		if !renamedAgain {
-			last = rename.New
+		if !source.Concerns(rename) || rename.IsDelete() && !item.Policy.Overwrites() {
+			continue
 		}
-		names[keyOf(rename.Old)] = last
+		fate, wasMade := nameFate{now: rename.New}, true
+		isHeld, err := source.Has(ctx, rename.Old)
+		if err == nil && !rename.IsDelete() {
+			wasMade, err = source.Has(ctx, rename.New)
+			if later, ok := fates[keyOf(rename.New)]; ok && !wasMade {
+				fate, wasMade = later, true
+			}
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case !wasMade:
+		case !isHeld:
+			fates[keyOf(rename.Old)] = fate
+		case !rename.IsDelete() && keyOf(rename.Old) != keyOf(rename.New):
+			fates[keyOf(rename.Old)] = nameFate{passedOn: true}
+		}
 	}
-	return names, err
+	return fates, nil
 }
 
-func replaceNames(held entry.Value, keyOf func(entry.Value) string, newNames map[string]entry.Value) (_ entry.Value, changed bool) {
-	values := slices.Collect(held.Values())
-	for i, value := range values {
-		if name, ok := newNames[keyOf(value)]; ok {
-			values[i], changed = name, true
+func staleIn(record connector.Record, item *mapping.Item, keyOf func(entry.Value) string, fates map[string]nameFate) (stale staleReference, ok bool) {
+	held := record.Entry.Get(item.To)
+	stale = staleReference{holder: record, item: item}
+	var values []entry.Value
+	for value := range held.Values() {
+		fate, isFormer := fates[keyOf(value)]
+		ok = ok || isFormer
+		switch {
+		case !isFormer:
+		case fate.passedOn:
+			stale.isUnclear = true
+		case !fate.now.IsNull():
+			value = fate.now
+		default:
+			stale.deleted = append(stale.deleted, value)
+			if item.Ref.SkipsMissing {
+				continue
+			}
 		}
+		values = append(values, value)
 	}
-	return mapping.Sought{Array: held.IsArray()}.Result(values), changed
+	stale.value = mapping.Sought{Array: held.IsArray()}.Result(values)
+	return stale, ok
 }
 
-func (s *supplier) correct(ctx context.Context, stale staleReference) error {
+func (s *supplier) correct(ctx context.Context, stale staleReference) (err error) {
+	if stale.value.IsEmpty() {
+		if stale.value, err = stale.item.Finish(s.scope, stale.value); err != nil {
+			return err
+		}
+	}
 	change := connector.Change{Operation: entry.Modify, Target: stale.holder}
-	err := s.gate.WithRules(ctx, s.conn, func(ctx context.Context) (err error) {
+	err = s.gate.WithRules(ctx, s.conn, func(ctx context.Context) (err error) {
 		change.Edits, err = s.editsFor(ctx, stale.holder.Entry, stale.item, stale.value)
 		return err
 	})
@@ -126,4 +221,26 @@ func (s *supplier) correct(ctx context.Context, stale staleReference) error {
 		_, err = s.gate.Apply(ctx, s.conn, change)
 	}
 	return err
+}
+
+// leavesRowsOut reports whether some rows of the source may not come to the steps.
+func (r *run) leavesRowsOut() bool {
+	return r.isLimited() || slices.ContainsFunc(r.line.Steps, func(s *program.Step) bool { return s.Snapshot != nil || s.Resume != nil })
+}
+
+// learnReference tells the resolver what the step's entries are referred to by. A run that only deletes has no ref to do so.
+func (o operation) learnReference(ctx context.Context, e *entry.Entry) error {
+	if o.supplies.renames == nil || o.steps[o.step.ID].referable == o.conn {
+		return nil
+	}
+	name, err := o.gate.ReferenceAttribute(ctx, o.conn)
+	if name == "" {
+		name, _ = refs.Identifier(e)
+	}
+	if err != nil && !errors.Is(err, connector.ErrNoReference) {
+		return err
+	}
+	o.supplies.resolver.Takes(name)
+	o.steps[o.step.ID].referable = o.conn
+	return nil
 }

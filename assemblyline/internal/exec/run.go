@@ -167,7 +167,7 @@ func newRun(ctx context.Context, line *program.Line, options Options) (r *run, r
 		ShowsEntries: r.showsEntries() || r.watcher.WantsTraces() || len(r.Only) > 0, Limited: r.isLimited(), Review: r.Review,
 		Env: connector.Env{DryRun: r.DryRun, InfersDeletes: len(line.Inferrers) > 0, Stdin: r.Stdin, Stdout: r.out, Logger: r.Logger},
 	}
-	r.gates.Observers = r.supplies.start(line)
+	r.gates.Observers = r.supplies.start(line, r.leavesRowsOut())
 	if r.keepsJournal() {
 		r.gates.Env.NoteFile = r.noteFile
 	}

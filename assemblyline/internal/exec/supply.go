@@ -22,22 +22,38 @@ type supplies struct {
 	// registry and resolver are nil in a line that has no use for them.
 	registry *fresh.Registry
 	resolver *refs.Resolver
+	// renames is nil unless the run has refs, and leaves rows out.
+	renames *refs.RenameLog
 	// references has a note for each use of a ref that does not gather, and gathered one for each use of an item that gathers.
 	references, gathered refs.Journal
 	roster               gather.Roster
 }
 
 // start returns those who must hear of the run's writes.
-func (s *supplies) start(line *program.Line) (observers []gate.Observer) {
+func (s *supplies) start(line *program.Line, leavesRowsOut bool) (observers []gate.Observer) {
 	if line.Supplied.Draws {
 		s.registry = fresh.NewRegistry(line)
 		observers = append(observers, s.registry)
 	}
 	if line.Supplied.Refers {
-		s.resolver = refs.NewResolver(line)
+		if leavesRowsOut {
+			s.renames = &refs.RenameLog{}
+		}
+		s.resolver = refs.NewResolver(line, s.renames)
 		observers = append(observers, s.resolver)
 	}
 	return observers
+}
+
+// load reads the state that is needed before the first cycle.
+func (s *supplies) load(ctx context.Context, g *gate.Gate) (err error) {
+	if s.renames != nil {
+		err = errs.First(s.renames.Load(ctx, g.Unit), g.Commit())
+	}
+	if err == nil && s.registry.NeedsEarlyLoad() {
+		err = errs.First(s.registry.Load(ctx, g.Unit), g.Commit())
+	}
+	return err
 }
 
 // drop forgets what a run that has failed left for its end.

@@ -109,7 +109,7 @@ func (s *sweeper) rounds(ctx context.Context, atEnd bool) error {
 	if err := s.followUp.references(ctx, nil, false); err != nil {
 		return err
 	}
-	return s.followUp.followRenames(ctx)
+	return s.followRenames(ctx)
 }
 
 func (r *round) run(ctx context.Context, readings []*source.Reading, atEnd bool) error {

@@ -162,6 +162,38 @@ func (c *Claims) Of(e Entry) (claim Claim) {
 	return claim
 }
 
+// OfferLater has the next run pass on the stored rows that claim an entry, as far as that repeats nothing.
+func (c *Claims) OfferLater(ctx context.Context, u *unit.Unit, e Entry) error {
+	for _, digest := range e.digests {
+		for _, stored := range c.on(digest) {
+			if stored.store < 0 || !c.book.leadsTo(c.nameOf(stored.Target), e.target) {
+				continue
+			}
+			in := c.stores[stored.store]
+			snapshot, err := c.snapshots.Get(ctx, u, in.Step.Label, in.Name)
+			if err != nil {
+				return err
+			}
+			if row := snapshot.Claimant(stored.row); row.CanComeAgain() {
+				if err := row.OfferLater(&u.Ledger); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// on returns the stored claims on a digest, in any target.
+func (c *Claims) on(digest uint64) []storedClaim {
+	first, _ := slices.BinarySearchFunc(c.stored, digest, func(s storedClaim, digest uint64) int { return cmp.Compare(s.Entry, digest) })
+	end := first
+	for end < len(c.stored) && c.stored[end].Entry == digest {
+		end++
+	}
+	return c.stored[first:end]
+}
+
 // nameOf returns the name of the target that a stored claim is on.
 func (c *Claims) nameOf(claimed uint64) uint64 {
 	if id, ok := delta.TargetStep(claimed); ok {
@@ -180,9 +212,7 @@ func (c *Claims) claimsAsOwner(source *program.Step, claimed uint64) bool {
 }
 
 func (c *Claims) collect(claim *Claim, digest uint64, isTarget func(uint64) bool) {
-	at, _ := slices.BinarySearchFunc(c.stored, digest, func(s storedClaim, digest uint64) int { return cmp.Compare(s.Entry, digest) })
-	for ; at < len(c.stored) && c.stored[at].Entry == digest; at++ {
-		stored := c.stored[at]
+	for _, stored := range c.on(digest) {
 		if !isTarget(stored.Target) {
 			continue
 		}

@@ -5,25 +5,45 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/gate"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 )
 
-// Rename is a write that has changed what an entry is referred to by. It may have been undone since.
+// Rename is a write that has changed what an entry is referred to by, or has deleted the entry. It may have been undone since, or
+// never have reached its target.
 type Rename struct {
 	system, attribute string
-	Old, New          entry.Value
+	// New is null for an entry that is deleted.
+	Old, New entry.Value
 }
 
-// NewRenames returns those since it was last called, in order. The resolver may be nil.
-func (r *Resolver) NewRenames() []Rename {
-	if r == nil {
-		return nil
-	}
+// IsDelete reports whether the entry has gone.
+func (r Rename) IsDelete() bool { return r.New.IsNull() }
+
+// Takes notes that a ref may give an attribute.
+func (r *Resolver) Takes(attribute string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	renames := slices.Clip(r.renames[r.handedOver:])
-	r.handedOver = len(r.renames)
+	r.watched, r.taken = code.AppendName(slices.Clip(r.watched), attribute), code.AppendName(slices.Clip(r.taken), attribute)
+}
+
+// renamesBy returns what a write does to the names of its entry. It needs the connection's rules.
+func (r *Resolver) renamesBy(ctx context.Context, c *gate.Conn, change connector.Change) (renames []Rename) {
+	r.mu.Lock()
+	taken := r.taken
+	r.mu.Unlock()
+	for _, edit := range change.Edits {
+		if (code.HasName(taken, edit.Name) || c.Renames(ctx, edit)) && edit.Old.Len() == 1 && edit.New.Len() == 1 {
+			renames = append(renames, Rename{c.System(), edit.Name, edit.Old, edit.New})
+		}
+	}
+	for i := 0; change.Operation == entry.Delete && i < len(taken); i++ {
+		if name := change.Target.Entry.Get(taken[i]); name.Len() == 1 {
+			renames = append(renames, Rename{system: c.System(), attribute: taken[i], Old: name})
+		}
+	}
 	return renames
 }
 
@@ -34,26 +54,16 @@ func (r *Resolver) Former() (names []entry.Value) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, rename := range r.renames {
-		names = append(names, rename.Old)
-	}
-	return names
+	return slices.Clone(r.former)
 }
 
-// Lasting returns the renames of what the source gives whose former name finds nobody now. That leaves out one which was undone,
-// and a name that has gone to another entry.
-func (s *Source) Lasting(ctx context.Context, renames []Rename) (lasting []Rename, err error) {
-	for _, rename := range renames {
-		if rename.system != s.conn.System() || !strings.EqualFold(rename.attribute, s.take) || rename.Old.Len() != 1 || rename.New.Len() != 1 {
-			continue
-		}
-		found, err := s.gate.Find(ctx, s.conn, connector.Link{{{Attribute: s.take, Operator: connector.Equals, Values: rename.Old}}})
-		if err != nil {
-			return nil, err
-		}
-		if len(found) == 0 {
-			lasting = append(lasting, rename)
-		}
-	}
-	return lasting, nil
+// Concerns reports whether a rename is of what the source gives.
+func (s *Source) Concerns(rename Rename) bool {
+	return rename.system == s.conn.System() && strings.EqualFold(rename.attribute, s.take)
+}
+
+// Has reports whether some entry has that name now.
+func (s *Source) Has(ctx context.Context, name entry.Value) (bool, error) {
+	found, err := s.gate.Find(ctx, s.conn, connector.Link{{{Attribute: s.take, Operator: connector.Equals, Values: name}}})
+	return len(found) > 0, err
 }

@@ -23,20 +23,21 @@ type Resolver struct {
 	links [][]string
 	// holders has the steps whose entries may wait for a ref.
 	holders []*program.Step
+	// log is nil if every row comes to the steps, and so has its notes.
+	log *RenameLog
 
 	mu sync.Mutex
-	// watched has the attributes that refs look for or take.
-	watched []string
-	indexes map[indexName]*index
+	// watched has the attributes that refs look for or take, and taken only the latter.
+	watched, taken []string
+	indexes        map[indexName]*index
 	// now counts the writes that may have changed an answer. entries and keys have the count at the last one for each.
 	now     int
 	entries map[place]int
 	keys    map[linkKey]int
 	// moves counts the writes after which an answer that was given may be wrong.
 	moves int
-	// renames has those of the run, and handedOver counts the ones that [Resolver.NewRenames] has returned.
-	renames    []Rename
-	handedOver int
+	// former has the names that the run's entries have given up.
+	former []entry.Value
 	// deleted has the keys of the deleted entries, by the link of each step that has a ref.
 	deleted map[holderKey]bool
 }
@@ -59,16 +60,17 @@ type holderKey struct {
 	system, key string
 }
 
-// NewResolver returns the resolver for one run of a line.
-func NewResolver(line *program.Line) *Resolver {
-	r := &Resolver{deleted: map[holderKey]bool{}}
+// NewResolver returns the resolver for one run of a line. log may be nil.
+func NewResolver(line *program.Line, log *RenameLog) *Resolver {
+	r := &Resolver{log: log, deleted: map[holderKey]bool{}}
 	for _, s := range line.Steps {
 		if s.Supplied.Refers && s.Link != nil {
 			r.holders = append(r.holders, s)
 		}
 		for i := 0; s.Supplied.Refers && i < len(s.Map.Items); i++ {
 			if ref := s.Map.Items[i].Ref; ref != nil {
-				r.watched = code.AppendName(code.AppendName(r.watched, ref.Take), ref.Link.Attributes...)
+				r.Takes(ref.Take)
+				r.watched = code.AppendName(r.watched, ref.Link.Attributes...)
 				if r.linkNumber(ref.Link.Attributes) < 0 {
 					r.links = append(r.links, ref.Link.Attributes)
 				}
@@ -96,7 +98,7 @@ func (r *Resolver) Forget(writes bool) {
 	}
 	if writes {
 		r.entries, r.keys, r.deleted = map[place]int{}, map[linkKey]int{}, map[holderKey]bool{}
-		r.renames, r.handedOver = nil, 0
+		r.former = nil
 	}
 }
 
@@ -119,10 +121,18 @@ func (r *Resolver) HasDeleted(ctx context.Context, g *gate.Gate, c *gate.Conn, l
 	return deleted, err
 }
 
-// BeforeWrite keeps other fibers from relying on an answer that the write is about to change.
+// BeforeWrite logs renames, and keeps other fibers from relying on an answer that the write is about to change.
 func (r *Resolver) BeforeWrite(ctx context.Context, g *gate.Gate, c *gate.Conn, change connector.Change) {
+	logs := r.log != nil && change.Operation != entry.Add
+	if g.Alone && !logs {
+		return
+	}
+	changed := r.impact(ctx, g, c, change)
 	if !g.Alone {
-		r.outdate(r.impact(ctx, g, c, change))
+		r.outdate(changed)
+	}
+	for i := 0; logs && i < len(changed.renames); i++ {
+		r.log.add(g.Unit, changed.renames[i])
 	}
 }
 
@@ -134,7 +144,11 @@ func (r *Resolver) AfterWrite(ctx context.Context, g *gate.Gate, c *gate.Conn, c
 	}
 	r.outdate(changed)
 	r.mu.Lock()
-	r.renames = append(r.renames, changed.renames...)
+	for _, rename := range changed.renames {
+		if !rename.IsDelete() {
+			r.former = append(r.former, rename.Old)
+		}
+	}
 	for _, key := range changed.deleted {
 		r.deleted[key] = true
 	}
@@ -165,10 +179,7 @@ func (r *Resolver) impact(ctx context.Context, g *gate.Gate, c *gate.Conn, chang
 	_ = g.WithRules(ctx, c, func(ctx context.Context) error {
 		after, moves := change.Entry, change.Operation == entry.Delete
 		for _, edit := range change.Edits {
-			if code.HasName(watched, edit.Name) || c.Renames(ctx, edit) {
-				moves = true
-				changed.renames = append(changed.renames, Rename{c.System(), edit.Name, edit.Old, edit.New})
-			}
+			moves = moves || code.HasName(watched, edit.Name) || c.Renames(ctx, edit)
 		}
 		for i := 0; change.Operation == entry.Delete && i < len(r.holders); i++ {
 			for _, key := range c.Rules.EntryKeys(ctx, r.holders[i].Link.Attributes, change.Target.Entry) {
@@ -176,6 +187,7 @@ func (r *Resolver) impact(ctx context.Context, g *gate.Gate, c *gate.Conn, chang
 			}
 		}
 		if moves {
+			changed.renames = r.renamesBy(ctx, c, change)
 			changed.entry, after = &place{c.System(), change.Target.ID}, change.Target.Entry.Clone()
 			for _, edit := range change.Edits {
 				after.Set(edit.Name, edit.New)

@@ -67,10 +67,7 @@ func (s *Source) learnTake(ctx context.Context) (err error) {
 	if errors.Is(err, connector.ErrNoReference) {
 		return fmt.Errorf("%w: say with take which attribute the ref gives", err)
 	}
-	r := s.resolver
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.watched = code.AppendName(slices.Clip(r.watched), s.take)
+	s.resolver.Takes(s.take)
 	return err
 }
 

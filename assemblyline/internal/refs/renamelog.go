@@ -1,0 +1,77 @@
+package refs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/loopline/loopline/assemblyline/internal/packed"
+	"github.com/loopline/loopline/assemblyline/internal/unit"
+	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/entrycodec"
+	"github.com/loopline/loopline/internal/store"
+)
+
+// RenameLog has the renames that some references may have yet to follow. A run that passes on only some rows cannot tell from
+// them who else holds a former name, and neither could the next. So a rename is logged before it is made, and outlives a run that
+// fails or dies. The zero RenameLog is empty, and safe for concurrent use.
+type RenameLog struct {
+	mu      sync.Mutex
+	renames []Rename
+	// marks has each rename as the state would. The first of them, as many as stored counts, are there already.
+	marks  []connector.Mark
+	stored int
+}
+
+// renamesKey is the set of marks. Their keys sort by time, and how their values are spelt is part of the state's format.
+var renamesKey = store.Key{Kind: store.Renames}
+
+// Load takes up what earlier runs have left. It comes before any write.
+func (l *RenameLog) Load(ctx context.Context, u *unit.Unit) error {
+	marks, err := u.Marks(ctx, renamesKey)
+	for _, key := range slices.Sorted(maps.Keys(marks)) {
+		r := reader{packed.NewReader(marks[key])}
+		rename := Rename{system: r.text(), attribute: r.text(), Old: r.value(), New: r.value()}
+		if r.Damaged {
+			return fmt.Errorf("state: the rename %s cannot be read", key)
+		}
+		l.renames, l.marks = append(l.renames, rename), append(l.marks, connector.Mark{Key: key, Value: marks[key]})
+	}
+	l.stored = len(l.marks)
+	return err
+}
+
+func (l *RenameLog) add(u *unit.Unit, rename Rename) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	mark := connector.Mark{
+		Key:   fmt.Sprintf("%020d.%010d", time.Now().UnixNano(), len(l.marks)),
+		Value: entrycodec.AppendValues(packed.AppendPart(packed.AppendPart(nil, rename.system), rename.attribute), rename.Old, rename.New),
+	}
+	l.renames, l.marks = append(l.renames, rename), append(l.marks, mark)
+	u.Doubts.Add([]store.Doubt{{Of: renamesKey, Entry: []byte(mark.Key), Done: mark.Value, Data: mark.Value}})
+}
+
+// All returns the renames in order. No fiber may be writing.
+func (l *RenameLog) All() []Rename { return slices.Clip(l.renames) }
+
+// Settle ends the first count renames. Unless all their references have followed, the state keeps them for the next run. No fiber
+// may be writing.
+func (l *RenameLog) Settle(ledger *unit.Ledger, count int, followed bool) {
+	for i, mark := range l.marks[:count] {
+		isStored := i < l.stored
+		switch {
+		case followed && isStored:
+			ledger.Mark(renamesKey, connector.Mark{Key: mark.Key})
+		case !followed && !isStored:
+			ledger.Mark(renamesKey, mark)
+		}
+		if !isStored {
+			ledger.Resolve()
+		}
+	}
+	l.renames, l.marks, l.stored = l.renames[count:], l.marks[count:], max(l.stored-count, 0)
+}
