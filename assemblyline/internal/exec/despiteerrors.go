@@ -45,6 +45,9 @@ func itemsDone(s *program.Step, cause error) int {
 // step's deletes are withheld.
 func (r *round) spareFailed(ctx context.Context) error {
 	for _, s := range r.line.Inferrers {
+		if s.Prune == nil {
+			continue
+		}
 		sought := r.tracker.Evidence.TakeSought(s)
 		if len(sought) == 0 {
 			continue

@@ -87,6 +87,9 @@ func (g *gatherer) proposals(ctx context.Context) (proposals []proposal, err err
 		}
 	}
 	for _, s := range g.line.Inferrers {
+		if err == nil && s.Supplied.Members != nil {
+			err = g.spareFailedMembers(ctx, s)
+		}
 		for i := 0; s.Supplied.Gathers && i < len(s.Map.Items); i++ {
 			if s.Map.Items[i].Gather != nil {
 				proposals = append(proposals, &removals{g, s, i})
@@ -94,6 +97,55 @@ func (g *gatherer) proposals(ctx context.Context) (proposals []proposal, err err
 		}
 	}
 	return proposals, err
+}
+
+// spareFailedMembers lets those whose entries have failed stay in all of a step's groups.
+func (g *gatherer) spareFailedMembers(ctx context.Context, step *program.Step) error {
+	failed, groups := g.tracker.Evidence.TakeSought(step), g.groupsOf(step)
+	if len(failed) == 0 || len(groups) == 0 {
+		return nil
+	}
+	return g.followUp.within(ctx, groups[0].scope, nil, func(s *supplier) error {
+		for index, item := range step.Map.Items {
+			for i := 0; item.Gather != nil && i < len(failed); i++ {
+				member, err := s.memberFor(ctx, index, failed[i])
+				if err != nil {
+					return errs.Fatal(about(item, err))
+				}
+				for _, t := range groups {
+					t.given[index].Spare(member)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// memberFor returns what an item would have given for a failed entry.
+func (s *supplier) memberFor(ctx context.Context, index int, failed leavers.Sought) (entry.Value, error) {
+	_, link, err := failed.Read()
+	if err != nil {
+		return entry.Value{}, err
+	}
+	source, err := s.refSource(ctx, index)
+	if err != nil {
+		return entry.Value{}, err
+	}
+	found, _, err := source.Find(ctx, link, true)
+	if several, ok := errors.AsType[*refs.Several](err); ok {
+		return entry.List(several.Values...), nil
+	}
+	if err != nil || found.Value.IsEmpty() {
+		return entry.Value{}, err
+	}
+	if finished, err := s.step.Map.Items[index].Finish(s.scope, found.Value); err == nil {
+		return finished, nil
+	}
+	return found.Value, nil
+}
+
+func (g *gatherer) groupsOf(step *program.Step) []*gathered {
+	return slices.DeleteFunc(slices.Clone(g.all), func(t *gathered) bool { return t.scope.Step != step })
 }
 
 func (g *gatherer) takeAll(ctx context.Context) error {
@@ -292,12 +344,8 @@ type removals struct {
 
 func (r *removals) item() *mapping.Item { return r.step.Map.Items[r.index] }
 
-func (r *removals) groups() []*gathered {
-	return slices.DeleteFunc(slices.Clone(r.all), func(t *gathered) bool { return t.scope.Step != r.step })
-}
-
 func (r *removals) summary(ctx context.Context) (leavers.Proposal, error) {
-	summary, groups := leavers.Proposal{Step: r.step, Item: r.item(), Empty: "the source"}, r.groups()
+	summary, groups := leavers.Proposal{Step: r.step, Item: r.item(), Empty: "the source"}, r.groupsOf(r.step)
 	if len(groups) == 0 {
 		return summary, nil
 	}
@@ -327,7 +375,7 @@ func (r *removals) summary(ctx context.Context) (leavers.Proposal, error) {
 
 // names visits each value that leaves a group. It needs the differences that summary has worked out.
 func (r *removals) names(_ context.Context, visit func(string)) error {
-	for _, t := range r.groups() {
+	for _, t := range r.groupsOf(r.step) {
 		for _, value := range t.differences[r.index].Leaving {
 			visit(fmt.Sprintf("%s: %s %s", t.record.Place, r.item().To, value))
 		}

@@ -61,7 +61,12 @@ func (e Evidence) TakeSought(s *program.Step) []Sought {
 // excuses reports whether a step's despiteErrors lets its deletes go ahead though the entry in hand has failed. That is so if each
 // link which the entry has yet to make can be worked out.
 func (t *Tracker) excuses(inferrer, at *program.Step, cause error) bool {
-	if inferrer.Prune == nil || !inferrer.Prune.DespiteErrors || t.top() == nil || t.WorkOutLink == nil {
+	switch {
+	case t.top() == nil || t.WorkOutLink == nil:
+		return false
+	case inferrer.Supplied.Members != nil:
+		return t.excusesMember(inferrer, at, cause)
+	case inferrer.Prune == nil || !inferrer.Prune.DespiteErrors:
 		return false
 	}
 	var all []Sought
@@ -82,4 +87,19 @@ func (t *Tracker) excuses(inferrer, at *program.Step, cause error) bool {
 	finding := t.Evidence.of(inferrer)
 	finding.Sought = append(finding.Sought, all...)
 	return true
+}
+
+// excusesMember is [Tracker.excuses] for a step that gathers, and to which the entry in hand has given nothing.
+func (t *Tracker) excusesMember(groups, at *program.Step, cause error) bool {
+	people := groups.Supplied.Members
+	own := slices.IndexFunc(t.visits, func(v visit) bool { return v.source == people.Source() })
+	if own < 0 || slices.ContainsFunc(t.visits[own:], func(v visit) bool { return v.linkOf(groups) != nil }) {
+		return false
+	}
+	sought, ok := t.WorkOutLink(people, at, cause)
+	if ok {
+		finding := t.Evidence.of(groups)
+		finding.Sought = append(finding.Sought, sought)
+	}
+	return ok
 }

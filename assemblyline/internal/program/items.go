@@ -23,6 +23,9 @@ type Supplied struct {
 	Lookups []*Step
 	// Own is the lookup step that finds again what an add step has written.
 	Own *Step
+	// Members is the step with despiteErrors whose link finds the one entry that each entry gives to this step's groups, if that is
+	// certain. A failed entry then stays in its groups, and holds back no other removal.
+	Members *Step
 }
 
 // Any reports whether the map has a unique, sequence, ref or gather item.
@@ -176,6 +179,7 @@ func (l *Line) analyseItems() {
 		l.Supplied.Draws, l.Supplied.Refers = l.Supplied.Draws || s.Supplied.Draws, l.Supplied.Refers || s.Supplied.Refers
 		l.Supplied.Gathers = l.Supplied.Gathers || s.Supplied.Gathers
 		l.NeedsLock = l.NeedsLock || s.Supplied.Draws || s.Supplied.Gathers
+		s.Supplied.Members = l.membersOf(s)
 		l.LooksUp = l.LooksUp || s.Supplied.Any()
 		for _, lookup := range slices.DeleteFunc(slices.Clone(s.Supplied.Lookups), func(lookup *Step) bool { return lookup == nil }) {
 			lookup.Handled = s.Handled

@@ -1,0 +1,47 @@
+package program
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
+	"github.com/loopline/loopline/hooks"
+)
+
+// membersOf returns [Supplied.Members] for a step.
+func (l *Line) membersOf(s *Step) *Step {
+	if !s.Supplied.Gathers || s.Prune != nil {
+		return nil
+	}
+	for _, people := range l.Steps[:s.ID] {
+		if people.Prune == nil || !people.Prune.DespiteErrors || people.Home != s.Home || !s.Within(people.Source()) {
+			continue
+		}
+		givesOthers := func(item *mapping.Item) bool {
+			return item.Gather != nil && (item.Ref == nil || !strings.EqualFold(item.Ref.InStep, people.Label) || item.Ref.Link.Meaning() != people.Link.Meaning())
+		}
+		if !s.Map.Has(givesOthers) && !l.mayChangeLinkAfter(people) {
+			return people
+		}
+	}
+	return nil
+}
+
+// mayChangeLinkAfter reports whether the step, or a later one, may change what its link reads.
+func (l *Line) mayChangeLinkAfter(linker *Step) bool {
+	reads := linker.Link.Usage
+	needed := reads.Names(hooks.RootWork)
+	isNeeded := func(name string) bool {
+		return name == mapping.All || slices.Contains(needed, mapping.All) || code.HasName(needed, name)
+	}
+	return slices.ContainsFunc(l.Steps[linker.ID:], func(s *Step) bool {
+		names := slices.Clone(s.setsInWork())
+		for _, set := range s.cycleUsage().Sets() {
+			if set.Root == hooks.RootWork {
+				names = append(names, set.Name)
+			}
+		}
+		return !s.OutsideCycles() && (slices.ContainsFunc(names, isNeeded) || s.changesVarsOf(reads, linker))
+	})
+}
