@@ -262,3 +262,59 @@ func TestRefsFollowARenameInARunOfSomeRows(t *testing.T) {
 	f.runWith(t.Context(), line, assemblyline.Options{Limit: 1}).is(report.Succeeded, "")
 	same(t, f.column(staffRows), "1:anna: 2:bo:anna")
 }
+
+func TestDespiteErrorsAFailedEntryKeepsOnlyItsOwnGroups(t *testing.T) {
+	const (
+		people = "errors: {max: 5}\n" + staffFeed + `  - set: {grade: {from: work.grade, as: int}}
+  - name: People
+    update: {type: sql, url: "${DB}", table: people}
+    link: {id: work.id}
+    map: {grade: work.grade}
+    prune: {set: {gone: 1}, despiteErrors: %t}
+`
+		groups = `{name: Groups, update: {type: sql, url: "${DB}", table: teams}, link: {name: work.team}, map: {members: {ref: {id: work.id}, in: People, policy: gather}}}`
+		// b fails, c moves, and d leaves.
+		others, spared, withheld = "a,1,x\nc,1,y\ne,1,y\n", "x[1,2] y[5,3]", "x[1,2,3,4] y[5,3]"
+	)
+	for name, c := range map[string]struct {
+		despite          bool
+		step, row, teams string
+	}{
+		"before its step":        {true, groups, "b,high,y", spared},
+		"in its step":            {true, groups, "b,99,y", spared},
+		"with a refused joiner":  {true, groups, "b,1,x\nf,99,x", spared},
+		"with groups in a loop":  {true, "{forEach: work.team, do: [" + groups + "]}", "b,99,y", spared},
+		"not asked for":          {false, groups, "b,99,y", withheld},
+		"without a key":          {true, groups, ",1,x", withheld},
+		"unreadable":             {true, groups, "b,1", withheld},
+		"without a group":        {true, groups, "b,1,", withheld},
+		"its key is set between": {true, "script: work.id = work.id.trim()\n  - " + groups, "b,99,y", withheld},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, line := newFolder(t), fmt.Sprintf(people, c.despite)+"  - "+c.step
+			f.exec("create table people (pk integer primary key, id text unique, grade int check (grade < 10), gone int);" +
+				"create table teams (name text primary key, members JSON)")
+			f.write("hr.csv", "id,grade,team\na,1,x\nb,1,x\nc,1,x\nd,1,x\ne,1,y\n")
+			f.run(line).is(report.Succeeded, "")
+			f.write("hr.csv", "id,grade,team\n"+others+c.row+"\n")
+			f.run(line).is(report.Partial, "")
+			same(t, f.column("select name || members from teams order by name"), c.teams)
+		})
+	}
+}
+
+func TestARunSaysThatItKnowsOfNoValuesGivenBefore(t *testing.T) {
+	const line, warning = staffLine + "    map: {title: {from: work.name, unique: true, default: user}}\n", "the state knows of none"
+	f := newFolder(t)
+	f.exec(staffTable)
+	rows := "id,name\n"
+	for i, lost := range []bool{false, false, true, false} {
+		if lost {
+			f.forgetState()
+		}
+		rows += fmt.Sprintf("%d,\n", i)
+		f.write("hr.csv", rows)
+		same(t, strings.Contains(f.run(line).is(report.Succeeded, "").log, warning), lost)
+	}
+	same(t, f.column(staffRows), "0:user: 1:user2: 2:user3: 3:user4:")
+}

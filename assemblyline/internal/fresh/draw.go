@@ -48,7 +48,45 @@ func (r *Registry) Open(ctx context.Context, g *gate.Gate, c *gate.Conn, item *m
 	if err != nil {
 		return nil, err
 	}
-	return s, r.Load(ctx, g.Unit)
+	if err := r.Load(ctx, g.Unit); err != nil {
+		return nil, err
+	}
+	return s, s.warnOfUnknownPast(ctx, lookup)
+}
+
+// warnOfUnknownPast says so if the step's entries have values, of which the state knows nothing. A first run on a target that is
+// in use looks just like one whose state is lost, so neither can be refused.
+func (s *Source) warnOfUnknownPast(ctx context.Context, lookup *program.Step) error {
+	r := s.registry
+	r.mu.Lock()
+	p := r.poolOf(s.set)
+	r.fill(p, s.conn.Step, s.set)
+	isKnown := p.opened || len(p.taken) > 0
+	p.opened = true
+	r.mu.Unlock()
+	if isKnown {
+		return nil
+	}
+	own, err := s.gate.Conns.OpenBeside(ctx, s.conn, lookup, s.conn.Settings, []string{s.item.To})
+	if err != nil {
+		return err
+	}
+	const sample = 100
+	read, inUse := 0, false
+	_, err = s.gate.TryScan(ctx, own, func(record connector.Record) bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		held := record.Entry.Get(s.item.To)
+		// Another thread may have given the value meanwhile.
+		inUse = inUse || !held.IsEmpty() && !p.taken[keyOf(held)]
+		read++
+		return !inUse && read < sample
+	})
+	if inUse {
+		s.gate.Logger.Warn(fmt.Sprintf("%s: some entries have a %s, but the state knows of none that this line has given. If it has given some, "+
+			"bring back its state, its name or its sequence's name, or a deleted person's may be given again", s.conn.Step.Label, s.item.To))
+	}
+	return err
 }
 
 // Drawn is a value that is set aside for a write. Either Keep or Release must follow.

@@ -21,6 +21,8 @@ type pool struct {
 	next map[series]int64
 	// filled has the steps for which the state has been read into it.
 	filled map[string]bool
+	// opened means that the run has had a source for it.
+	opened bool
 }
 
 // series is the values that have a number between the same two texts, from first up to last.
@@ -82,7 +84,7 @@ func (p *pool) takeName(wanted string, maxLength int) (candidate, error) {
 		name, domain = name[:at], name[at:]
 	}
 	if !strings.ContainsFunc(name, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
-		return candidate{}, fmt.Errorf("%q has no letter or digit to make a unique value from", wanted)
+		return candidate{}, fmt.Errorf("%q has no letter or digit to make a unique value from; the item's default stands in for empty text", wanted)
 	}
 	stem, room := []rune(name), math.MaxInt
 	if maxLength > 0 {

@@ -83,6 +83,15 @@ func (a *app) resetState(ctx context.Context, line *assemblyline.Line, steps []s
 		return failed(err)
 	}
 	a.logger.Info("the step's state is forgotten, and its next run starts afresh", "step", name)
+	for _, step := range steps {
+		switch {
+		case step.Name != name || step.Count == 0:
+		case step.Kind == state.Given:
+			a.logger.Warn("deleted people's values may now be given again", "step", name, "forgotten", step.Count)
+		case step.Kind == state.Leavers:
+			a.logger.Warn("leavers who come back will not be restored", "step", name, "forgotten", step.Count)
+		}
+	}
 	return nil
 }
 
