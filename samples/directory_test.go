@@ -147,7 +147,7 @@ func TestHRToAD(t *testing.T) {
 	cases := exec.Command(self, "test")
 	cases.Env = append(os.Environ(), asCommand+"=1")
 	verdict, _ := cases.CombinedOutput()
-	contains(t, string(verdict), "3 passed, 0 failed")
+	contains(t, string(verdict), "4 passed, 0 failed")
 
 	d := activeDirectory(t)
 	admin := d.Admin(t)

@@ -4,6 +4,7 @@ package ability
 
 import (
 	"context"
+	"time"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -73,4 +74,15 @@ type Forgoer interface {
 type RuleKnower interface {
 	// KnownRule is [connector.Comparer.Rule] with no I/O. It is the zero Rule where nothing is known.
 	KnownRule(attribute string) connector.Rule
+}
+
+// LeaverStager is a [connector.Connector] of a line's test, some of whose entries stand for leavers that the line has marked.
+type LeaverStager interface {
+	Leavers() []Leaver
+}
+
+// Leaver is an entry that prune.set marked so long ago.
+type Leaver struct {
+	Record connector.Record
+	Age    time.Duration
 }

@@ -68,3 +68,26 @@ cases:
       People:
         - modify: {userAccountControl: 514}
           where: {employeeID: 5}
+
+  - name: a rehire is enabled, and a leaver is deleted after 90 days
+    vars: {root: OU=Corp}
+    given:
+      HR:
+        - {id: 1, first: Jörg, last: Müster, dept: Sales, manager: null}
+      People:
+        - $marked: 30d
+          $dn: CN=jmuster,OU=Sales,OU=Staff,OU=Corp
+          objectClass: [user]
+          employeeID: 1
+          sAMAccountName: jmuster
+          displayName: Jörg Müster
+          uidNumber: 10000
+          userAccountControl: 514
+        - {$marked: 91d, $dn: "CN=fspecimen,OU=Lab,OU=Staff,OU=Corp", employeeID: 5, userAccountControl: 514}
+        - {$marked: 89d, $dn: "CN=jmuster2,OU=Lab,OU=Staff,OU=Corp", employeeID: 2, userAccountControl: 514}
+      Groups: [*sales]
+    writes:
+      People:
+        - modify: {userAccountControl: 512}
+          where: {employeeID: 1}
+        - delete: {employeeID: 5}

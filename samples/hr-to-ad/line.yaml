@@ -18,7 +18,7 @@ flow:
     update: {use: ad, filter: (employeeID=*), deleteSubtree: true}
     link: {employeeID: work.id}
     map:
-      sAMAccountName: {from: 'system.ascii(work.first[0] + work.last).toLowerCase().replace(/[^a-z]/g, "")', unique: {maxLength: 20}}
+      sAMAccountName: {from: 'system.ascii(work.first.charAt(0) + work.last).toLowerCase().replace(/[^a-z]/g, "")', unique: {maxLength: 20}}
       $dn: dn`CN=${conn.sAMAccountName},OU=${work.dept},OU=Staff,` + vars.root
       objectClass: [user]
       displayName: work.first + " " + work.last

@@ -2,16 +2,19 @@ package linetest
 
 import (
 	"slices"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/duration"
 )
 
 // The words that have a meaning of their own in a case.
 const (
 	operationKey = "$operation"
 	whenKey      = "$when"
+	markedKey    = "$marked"
 	anyValue     = "$any"
 )
 
@@ -21,6 +24,7 @@ type testCase struct {
 	name      string
 	vars, env map[string]string
 	given     []named[*entry.Entry]
+	marked    map[*entry.Entry]time.Duration
 	request   *entry.Entry
 
 	// writes counts only if checksWrites is set, since an empty one expects none.
@@ -68,8 +72,9 @@ func (r *reader) testCase(n *yaml.Node) testCase {
 	case keys["writes"] == nil && keys["error"] == nil && keys["response"] == nil:
 		r.fault(n, "this case expects nothing; give it writes, error or response, or writes: {} to expect no write")
 	}
+	r.marked = map[*entry.Entry]time.Duration{}
 	c := testCase{
-		at: n, vars: r.texts(keys["vars"], "vars"), env: r.texts(keys["env"], "env"),
+		at: n, marked: r.marked, vars: r.texts(keys["vars"], "vars"), env: r.texts(keys["env"], "env"),
 		request: r.entry(keys["request"], "request"), response: r.entry(keys["response"], "response"),
 		given:  readNamed(r, keys["given"], "given", r.givenEntry),
 		writes: readNamed(r, keys["writes"], "writes", r.write), checksWrites: keys["writes"] != nil,
@@ -106,6 +111,14 @@ func (r *reader) givenEntry(n *yaml.Node) *entry.Entry {
 	}
 	if when, ok := e.Lookup(whenKey); ok && when.Kind() != entry.KindNested {
 		r.fault(n, "%s must be a map, such as {filePath: a.csv}", whenKey)
+	}
+	if text, ok := e.Lookup(markedKey); ok {
+		age, err := duration.Parse(text.String())
+		if err != nil || age < 0 {
+			r.fault(n, "%s says how long ago the line marked the entry, such as 91d", markedKey)
+		}
+		e.Remove(markedKey)
+		r.marked[e] = age
 	}
 	return e
 }

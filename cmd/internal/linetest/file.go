@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,6 +32,8 @@ type reader struct {
 	path   string
 	faults report.Faults
 	values int
+	// marked says how long ago the line marked a given entry.
+	marked map[*entry.Entry]time.Duration
 }
 
 func (r *reader) fault(at *yaml.Node, format string, args ...any) {

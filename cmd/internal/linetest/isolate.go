@@ -24,10 +24,12 @@ type isolation struct {
 	testCase
 	journal *journal
 	steps   []*outline.Step
+	// staged has the marked entries that some step takes for its leavers.
+	staged map[*entry.Entry]bool
 }
 
 func (r *reader) isolate(file *linefile.File, c testCase) *journal {
-	i := isolation{reader: r, testCase: c, journal: &journal{}}
+	i := isolation{reader: r, testCase: c, journal: &journal{}, staged: map[*entry.Entry]bool{}}
 	file.Line.Errors.Rejects, file.Line.Errors.Report = "", ""
 	file.Line.Guard = nil // a case is about what the line writes
 	for s := range outline.Of(file).All() {
@@ -52,6 +54,11 @@ func (r *reader) isolate(file *linefile.File, c testCase) *journal {
 	}
 	for n, table := range i.tables() {
 		i.replace(i.steps[n], table)
+	}
+	for _, given := range c.given {
+		if slices.ContainsFunc(given.items, func(e *entry.Entry) bool { _, marked := c.marked[e]; return marked && !i.staged[e] }) {
+			i.fault(given.key, "%s goes on an entry of an update without params whose prune has restore or deleteAfter", markedKey)
+		}
 	}
 	return i.journal
 }
@@ -155,6 +162,20 @@ func (i isolation) tables() []memconn.Config {
 	return tables
 }
 
+// leaversOf returns the table's marked entries, if the step remembers whom it marks.
+func (i isolation) leaversOf(s *outline.Step, table memconn.Config) (leavers []ability.Leaver) {
+	update, ok := s.Of.(*assemblyline.Update)
+	if !ok || update.Prune == nil || update.Prune.Restore == nil && update.Prune.DeleteAfter == 0 {
+		return nil
+	}
+	for _, e := range table.Entries {
+		if age, marked := i.testCase.marked[e]; marked {
+			leavers, i.staged[e] = append(leavers, ability.Leaver{Record: connector.Record{Entry: e}, Age: age}), true
+		}
+	}
+	return leavers
+}
+
 func (i isolation) replace(s *outline.Step, table memconn.Config) {
 	// A case is a first run, which resumes nothing.
 	if s.Resume != nil {
@@ -179,6 +200,9 @@ func (i isolation) replace(s *outline.Step, table memconn.Config) {
 		stand.readOnly = describer.Traits().ReadOnly
 	}
 	stand.rules, _ = (*s.Connector).(ability.RuleKnower)
+	if !hasParams {
+		stand.leavers = i.leaversOf(s, table)
+	}
 	*s.Connector = stand
 	if hasParams {
 		for n := range *s.Params {

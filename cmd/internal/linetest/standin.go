@@ -27,10 +27,13 @@ type standIn struct {
 	readOnly   bool
 	journal    *journal
 	// rules is the connector that it stands in for, if that knows any.
-	rules ability.RuleKnower
+	rules   ability.RuleKnower
+	leavers []ability.Leaver
 }
 
 func (s standIn) Modes() connector.Mode { return s.table.Modes() &^ connector.Resume }
+
+func (s standIn) Leavers() []ability.Leaver { return s.leavers }
 
 // Location keeps the engine from taking all stand-ins, whose settings are alike, for one target.
 func (s standIn) Location() connector.Location { return s.table.Location() }
