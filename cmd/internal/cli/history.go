@@ -125,11 +125,13 @@ func (a *app) listChanges(ctx context.Context, line *assemblyline.Line, f histor
 			return failed(err)
 		}
 	}
-	if !found && line.Journal == nil && f.query.Run == "" {
+	switch {
+	case found:
+	case line.Journal == nil && f.query.Run == "":
 		return noJournal(line)
-	} else if !found && f.query.Entry != "" {
+	case f.query.Entry != "":
 		a.logger.Info("the journal has no such change; --entry takes the whole value of a link's attribute, without its name, or a key or a DN")
-	} else if !found {
+	default:
 		a.logger.Info("the journal has no such change")
 	}
 	return nil
