@@ -11,8 +11,7 @@ import (
 )
 
 // printChange shows one change of a dry run: a line that names it, and a line for each attribute.
-func (a *app) printChange(change report.Change) {
-	out := a.console.out
+func printChange(out *stream, change report.Change) {
 	sign, look := "~", yellow
 	switch change.Operation {
 	case entry.Add:
@@ -54,8 +53,8 @@ func heading(s *stream, look style, sign, step, key string) string {
 
 // withheldPrinter returns the function that lists the deletes which a dry run would not make. A reason stands once, above
 // the step's rows that share it.
-func (a *app) withheldPrinter() func(report.WithheldDelete) {
-	out, reasons := a.console.out, map[string]string{}
+func withheldPrinter(out *stream) func(report.WithheldDelete) {
+	reasons := map[string]string{}
 	return func(w report.WithheldDelete) {
 		reason := "withheld " + w.Reason
 		if w.Refused {

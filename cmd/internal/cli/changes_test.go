@@ -14,14 +14,14 @@ import (
 
 func TestADryRunShowsCallsMovesAndWithheldDeletes(t *testing.T) {
 	var out strings.Builder
-	a := &app{console: newConsole(&out, io.Discard)}
-	a.printChange(report.Change{Step: "Close", Operation: report.Call, Edits: []connector.Edit{
+	console := newConsole(&out, io.Discard)
+	printChange(console.out, report.Change{Step: "Close", Operation: report.Call, Edits: []connector.Edit{
 		{Name: "login", New: entry.Text("ada")}, {Name: "note"},
 	}})
-	a.printChange(report.Change{Step: "Archive", Operation: report.Move, Key: "in/a.csv", Edits: []connector.Edit{
+	printChange(console.out, report.Change{Step: "Archive", Operation: report.Move, Key: "in/a.csv", Edits: []connector.Edit{
 		{Name: "path", Old: entry.Text("in/a.csv"), New: entry.Text("done/a.csv")},
 	}})
-	withheld := a.withheldPrinter()
+	withheld := withheldPrinter(console.out)
 	withheld(report.WithheldDelete{Step: "Save", Key: "uid=bo", Reason: "after a bad record"})
 	withheld(report.WithheldDelete{Step: "Copy", Key: "7", Reason: "too many", Refused: true})
 	withheld(report.WithheldDelete{Step: "Save", Key: "uid=cy\n- Save", Reason: "after a bad record"})

@@ -24,13 +24,13 @@ each as file:line:column: message. The exit code is 2 if there are any.`,
 				_, err := a.load(path, set)
 				switch faulty, ok := errors.AsType[exit](err); {
 				case ok:
-					a.printError(faulty.cause)
+					a.messages.printError(faulty.cause)
 					outcome = exit{code: faulty.code}
 				case err != nil:
 					return err
-				case a.jsonLog:
-					a.logger.Info("no faults", "file", path)
-				case a.logLevel <= slog.LevelInfo:
+				case a.messages.json:
+					a.messages.logger.Info("no faults", "file", path)
+				case a.messages.level <= slog.LevelInfo:
 					a.console.err.printf("%s: %s\n", printable(path), a.console.err.paint(green, "ok"))
 				}
 			}

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loopline/loopline/assemblyline/linefile"
-	"github.com/loopline/loopline/assemblyline/report"
 )
 
 // The exit codes.
@@ -49,15 +47,13 @@ type app struct {
 	registry linefile.Registry
 	stdin    io.Reader
 	console  *console
-	// logger follows --log-format and --log-level.
-	logger   *slog.Logger
-	jsonLog  bool
-	logLevel slog.Level
+	messages messages
 }
 
 // Main runs the command with the given arguments, less the program's name, and returns its exit code.
 func Main(registry linefile.Registry, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{registry: registry, stdin: stdin, console: newConsole(stdout, stderr)}
+	a.messages.stream = a.console.err
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	root.SetIn(stdin)
@@ -80,7 +76,7 @@ func Main(registry linefile.Registry, args []string, stdin io.Reader, stdout, st
 		outcome = exit{exitUsage, fmt.Errorf("%s; see %s --help", message, command.CommandPath())}
 	}
 	if outcome.cause != nil {
-		a.printError(outcome.cause)
+		a.messages.printError(outcome.cause)
 	}
 	return outcome.code
 }
@@ -102,7 +98,7 @@ A line file describes a job: a Feed gives entries, and each goes through a Flow 
 	}
 	root.SetVersionTemplate("loopline {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)
-	a.addLogFlags(root)
+	a.messages.addFlags(root)
 	root.AddCommand(
 		a.runCommand(),
 		a.planCommand(),
@@ -137,24 +133,5 @@ func refuseUnknownTopics(root *cobra.Command) {
 		case "completion":
 			command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
 		}
-	}
-}
-
-// printError shows an error whatever the log level is. Faults keep the form that editors can jump to.
-func (a *app) printError(err error) {
-	faults, areFaults := errors.AsType[report.Faults](err)
-	switch {
-	case a.jsonLog && areFaults:
-		for _, fault := range faults {
-			a.logger.Error(fault.Message, "file", fault.File, "line", fault.Line, "column", fault.Column)
-		}
-	case a.jsonLog:
-		a.logger.Error(err.Error())
-	case areFaults:
-		for _, fault := range faults {
-			a.console.err.printf("%s\n", printable(fault.String()))
-		}
-	default:
-		a.console.err.printf("%s %s\n", a.console.err.paint(red, "loopline:"), printableLines(err.Error()))
 	}
 }

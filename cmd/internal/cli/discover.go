@@ -37,11 +37,11 @@ connectors or steps; by default its feed. The password of a bindDN comes from ` 
 			if err != nil {
 				return err
 			}
-			found, err := source.Read(command.Context(), limit, a.stdin, a.logger)
+			found, err := source.Read(command.Context(), limit, a.stdin, a.messages.logger)
 			if err != nil {
 				return failed(err)
 			}
-			a.printDiscovery(found)
+			printDiscovery(a.console.out, found)
 			return failed(a.console.outputError())
 		},
 	}
@@ -82,9 +82,8 @@ func (a *app) sourceOf(address, name string, set overrides, with []string) (sour
 	return source, nil
 }
 
-func (a *app) printDiscovery(found *discover.Report) {
+func printDiscovery(out *stream, found *discover.Report) {
 	const longestExample = 32
-	out := a.console.out
 	rows := [][]string{{"attribute", "type", "filled", "examples"}}
 	for _, attribute := range found.Attributes {
 		examples := make([]string, len(attribute.Examples))

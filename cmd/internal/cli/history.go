@@ -78,12 +78,12 @@ func (a *app) listRuns(ctx context.Context, line *assemblyline.Line, f historyFl
 	case len(runs) == 0:
 		a.console.out.printf("%s has recorded no run\n", printable(line.Name))
 	default:
-		a.printRuns(runs)
+		printRuns(a.console.out, runs)
 	}
 	return failed(err)
 }
 
-func (a *app) printRuns(runs []report.RecordedRun) {
+func printRuns(out *stream, runs []report.RecordedRun) {
 	const filesShown, digestShown = 3, 12
 	rows := [][]string{{"run", "started", "by", "status", "changes", "files"}}
 	for _, run := range runs {
@@ -100,11 +100,11 @@ func (a *app) printRuns(runs []report.RecordedRun) {
 		}
 		rows = append(rows, []string{run.ID, run.Started.Format(time.RFC3339), printable(run.StartedBy), string(run.Status), changes, strings.Join(files, ", ")})
 	}
-	a.console.out.printf("%s", table(a.console.out, rows, len(rows[0])))
+	out.printf("%s", table(out, rows, len(rows[0])))
 }
 
 func (a *app) listChanges(ctx context.Context, line *assemblyline.Line, f historyFlags) (err error) {
-	write := a.printRecorded
+	write := func(change report.RecordedChange) error { return printRecorded(a.console.out, change) }
 	switch {
 	case f.json:
 		write = func(change report.RecordedChange) error { return json.NewEncoder(a.console.out).Encode(change) }
@@ -130,15 +130,14 @@ func (a *app) listChanges(ctx context.Context, line *assemblyline.Line, f histor
 	case line.Journal == nil && f.query.Run == "":
 		return noJournal(line)
 	case f.query.Entry != "":
-		a.logger.Info("the journal has no such change; --entry takes the whole value of a link's attribute, without its name, or a key or a DN")
+		a.messages.logger.Info("the journal has no such change; --entry takes the whole value of a link's attribute, without its name, or a key or a DN")
 	default:
-		a.logger.Info("the journal has no such change")
+		a.messages.logger.Info("the journal has no such change")
 	}
 	return nil
 }
 
-func (a *app) printRecorded(change report.RecordedChange) error {
-	out := a.console.out
+func printRecorded(out *stream, change report.RecordedChange) error {
 	about := fmt.Sprintf("# %s, run %s", change.Time.Format(time.RFC3339), change.Run)
 	if change.Source != "" {
 		about += ", from " + change.Source
@@ -151,6 +150,6 @@ func (a *app) printRecorded(change report.RecordedChange) error {
 		about += out.paint(yellow, ": in doubt")
 	}
 	out.printf("%s\n", about)
-	a.printChange(change.WithDifferences())
-	return a.console.outputError()
+	printChange(out, change.WithDifferences())
+	return out.console.outputError()
 }

@@ -6,29 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/spf13/cobra"
 )
-
-func (a *app) addLogFlags(root *cobra.Command) {
-	format := addChoice(root, "log-format", "how to write the log", "text", "text", "json")
-	level := addChoice(root, "log-level", "the least that is logged", "info", "debug", "info", "warn", "error")
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
-		if err := a.logLevel.UnmarshalText([]byte(level.value)); err != nil {
-			return err
-		}
-		a.jsonLog = format.value == "json"
-		a.logger = a.newLogger(a.logLevel)
-		return nil
-	}
-}
-
-func (a *app) newLogger(level slog.Level) *slog.Logger {
-	if a.jsonLog {
-		return slog.New(slog.NewJSONHandler(a.console.err, &slog.HandlerOptions{Level: level}))
-	}
-	return slog.New(textLog{stream: a.console.err, level: level})
-}
 
 // textLog writes a log for people: the time, the level, the message as it is, and then the attributes.
 type textLog struct {

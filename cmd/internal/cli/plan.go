@@ -78,9 +78,9 @@ func (a *app) plan(ctx context.Context, line *assemblyline.Line, options assembl
 		return result, err
 	}
 	for _, refusal := range planned.Refusals {
-		a.logger.Warn("the plan lists deletes that only apply --allow-deletes makes: " + refusal)
+		a.messages.logger.Warn("the plan lists deletes that only apply --allow-deletes makes: " + refusal)
 	}
-	a.logger.Info("the plan is saved; review it with: loopline show " + shellWord(out))
+	a.messages.logger.Info("the plan is saved; review it with: loopline show " + shellWord(out))
 	return result, nil
 }
 
@@ -118,7 +118,7 @@ be repeated. With --dry-run it only compares. The other exit codes are those of 
 // explainHeld prints the changes that a plan lacks, and returns the error that says how to go on.
 func (a *app) explainHeld(held *plan.Held, linePath string, f runFlags) error {
 	for _, change := range held.Unplanned {
-		a.printPlanned(change)
+		printPlanned(a.console.out, change)
 	}
 	advice := "To review the changes as they now are, make a new plan"
 	switch {

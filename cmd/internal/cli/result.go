@@ -12,7 +12,7 @@ import (
 )
 
 // printResult shows the closing table and the outcome. They count as a log line, of a level that fits the outcome.
-func (a *app) printResult(result *report.Result) {
+func (m *messages) printResult(result *report.Result) {
 	level, look := slog.LevelWarn, yellow
 	switch result.Status {
 	case report.Succeeded:
@@ -20,14 +20,14 @@ func (a *app) printResult(result *report.Result) {
 	case report.Failed:
 		level, look = slog.LevelError, red
 	}
-	if a.jsonLog {
-		a.logger.Log(context.Background(), level, "run ended", "summary", result)
+	if m.json {
+		m.logger.Log(context.Background(), level, "run ended", "summary", result)
 		return
 	}
-	if level < a.logLevel {
+	if level < m.level {
 		return
 	}
-	s := a.console.err
+	s := m.stream
 	if rows := countRows(result.Steps); len(rows) > 1 {
 		s.printf("\n%s\n", table(s, rows, 1))
 	}

@@ -119,7 +119,7 @@ func (a *app) run(ctx context.Context, path string, f runFlags) error {
 		}
 	}
 	if writeErr := writeSummary(summary, result); writeErr != nil {
-		a.printError(fmt.Errorf("--summary: %w", writeErr))
+		a.messages.printError(fmt.Errorf("--summary: %w", writeErr))
 		if err == nil {
 			err = exit{code: exitFailed}
 		}
@@ -133,15 +133,16 @@ func (a *app) runLine(ctx context.Context, path string, line *assemblyline.Line,
 	defer release()
 
 	options, hideProgress := f.options, func() {}
-	options.Stop, options.Logger, options.Stdin, options.Stdout = stop, a.logger, a.stdin, a.console.out
+	options.Stop, options.Logger, options.Stdin, options.Stdout = stop, a.messages.logger, a.stdin, a.console.out
 	options.DryRun = options.DryRun || options.Preview
 	if options.DryRun {
-		options.Watch.Change, options.Watch.Withheld = a.printChange, a.withheldPrinter()
+		options.Watch.Change = func(change report.Change) { printChange(a.console.out, change) }
+		options.Watch.Withheld = withheldPrinter(a.console.out)
 	}
 	switch {
 	case f.trace || options.Preview:
-		options.Watch.Trace = a.tracer()
-	case a.console.err.terminal && !a.jsonLog:
+		options.Watch.Trace = a.messages.tracer()
+	case a.console.err.terminal && !a.messages.json:
 		options.Watch.Progress, hideProgress = a.console.showProgress()
 	}
 	var result *report.Result
@@ -159,7 +160,7 @@ func (a *app) runLine(ctx context.Context, path string, line *assemblyline.Line,
 		err = outErr
 		result.Status, result.Error = report.Failed, err.Error()
 	}
-	a.printResult(result)
+	a.messages.printResult(result)
 
 	held, isHeld := errors.AsType[*plan.Held](err)
 	switch {

@@ -68,7 +68,7 @@ Environment:
 // configureServer checks the flags and the environment, and completes the server's settings.
 func (a *app) configureServer(f *serveFlags) (err error) {
 	c := &f.config
-	c.Registry, c.Logger, c.Stdout = a.registry, a.logger, a.console.out
+	c.Registry, c.Logger, c.Stdout = a.registry, a.messages.logger, a.console.out
 	c.Token, c.ReadToken = strings.TrimSpace(os.Getenv(server.TokenVariable)), strings.TrimSpace(os.Getenv(readTokenVariable))
 	switch info, err := os.Stat(c.Dir); {
 	case err != nil || !info.IsDir():
@@ -113,12 +113,12 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 		return failed(fmt.Errorf("--listen: %w", err))
 	}
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && f.config.TLS == nil {
-		a.logger.Warn("without --tls-cert, tokens cross the network in the clear")
+		a.messages.logger.Warn("without --tls-cert, tokens cross the network in the clear")
 	}
 	if f.config.Token == "" {
 		f.config.Token = rand.Text()
 		// It is shown whatever the log level is, since nobody could sign in without it.
-		a.newLogger(slog.LevelWarn).Warn(server.TokenVariable+" is not set, so this token was made; it lasts until the server ends", "token", f.config.Token)
+		a.messages.newLogger(slog.LevelWarn).Warn(server.TokenVariable+" is not set, so this token was made; it lasts until the server ends", "token", f.config.Token)
 	}
 	return failed(server.Serve(ctx, f.config, listener, stop))
 }

@@ -30,18 +30,18 @@ func (a *app) showCommand() *cobra.Command {
 			}
 			defer planned.Close()
 			if asJSON {
-				return failed(a.showJSON(planned))
+				return failed(showJSON(a.console.out, planned))
 			}
-			a.printTotals(planned.Summary)
-			return failed(a.showChanges(planned))
+			printTotals(a.console.out, planned.Summary)
+			return failed(showChanges(a.console.out, planned))
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "write a line of JSON for each change, and no totals")
 	return command
 }
 
-func (a *app) showJSON(planned *plan.Plan) error {
-	encoder := json.NewEncoder(a.console.out)
+func showJSON(out *stream, planned *plan.Plan) error {
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	for change, err := range planned.Changes(plan.Filter{}) {
 		if err == nil {
@@ -54,8 +54,7 @@ func (a *app) showJSON(planned *plan.Plan) error {
 	return nil
 }
 
-func (a *app) printTotals(summary plan.Summary) {
-	out := a.console.out
+func printTotals(out *stream, summary plan.Summary) {
 	out.printf("%s\n", out.paint(bold, "Plan for "+printable(summary.Line)+", made "+summary.Made.Format(time.RFC3339)))
 	for _, passed := range summary.Passed {
 		out.printf("%s %s\n", out.paint(yellow, "Over its guard:"), printable(passed))
@@ -88,10 +87,10 @@ func listCounts(counts []int, words ...string) string {
 }
 
 // showChanges sets the refused and the withheld changes apart, under their reasons.
-func (a *app) showChanges(planned *plan.Plan) error {
-	out, last := a.console.out, ""
+func showChanges(out *stream, planned *plan.Plan) error {
+	last := ""
 	for change, err := range planned.Changes(plan.Filter{}) {
-		if err != nil || a.console.outputError() != nil {
+		if err != nil || out.console.outputError() != nil {
 			return err
 		}
 		title := "Changes"
@@ -104,13 +103,12 @@ func (a *app) showChanges(planned *plan.Plan) error {
 			out.printf("\n%s\n", out.paint(faint, "# "+printable(title)))
 			last = title
 		}
-		a.printPlanned(change)
+		printPlanned(out, change)
 	}
 	return nil
 }
 
-func (a *app) printPlanned(change plan.Change) {
-	out := a.console.out
+func printPlanned(out *stream, change plan.Change) {
 	if change.Withheld {
 		out.printf("%s\n", heading(out, yellow, "?", change.Step, change.Key))
 		return
@@ -130,7 +128,7 @@ func (a *app) printPlanned(change plan.Change) {
 	if change.Operation == report.Move && notes.Len() > 0 {
 		out.printf("%s\n", heading(out, cyan, ">", change.Step, change.Key))
 	} else {
-		a.printChange(shown)
+		printChange(out, shown)
 	}
 	out.printf("%s", notes.String())
 }

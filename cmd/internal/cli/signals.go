@@ -37,7 +37,7 @@ func (a *app) interruptible(parent context.Context) (ctx context.Context, stop <
 		if signalled() {
 			close(stopping)
 			// Standard error may be what the work is stuck on.
-			go a.logger.Warn("stopping after the cycle in hand; interrupt again to undo it and stop at once")
+			go a.messages.logger.Warn("stopping after the cycle in hand; interrupt again to undo it and stop at once")
 			twice = signalled()
 		}
 		signal.Stop(signals)
@@ -58,7 +58,7 @@ func (a *app) exitUnless(returned <-chan struct{}) {
 	select {
 	case <-returned:
 	case <-time.After(stopTimeout):
-		go a.logger.Error("the work did not stop within " + stopTimeout.String() + ", so the process ends; what is not committed is lost")
+		go a.messages.logger.Error("the work did not stop within " + stopTimeout.String() + ", so the process ends; what is not committed is lost")
 		time.Sleep(250 * time.Millisecond) // for that line, unless standard error is stuck too
 		os.Exit(exitInterrupted)
 	}

@@ -47,7 +47,7 @@ After --accept, the step's snapshot counts as made for the line as it now is, an
 			case accept != "":
 				return a.acceptState(command.Context(), file.Line, steps, accept)
 			default:
-				a.printState(file.Line, steps)
+				printState(a.console.out, file.Line, steps)
 				return failed(a.console.outputError())
 			}
 		},
@@ -59,9 +59,9 @@ After --accept, the step's snapshot counts as made for the line as it now is, an
 	return command
 }
 
-func (a *app) printState(line *assemblyline.Line, steps []state.Step) {
+func printState(out *stream, line *assemblyline.Line, steps []state.Step) {
 	if len(steps) == 0 {
-		a.console.out.printf("%s has stored nothing\n", printable(line.Name))
+		out.printf("%s has stored nothing\n", printable(line.Name))
 		return
 	}
 	var secrets redact.Secrets
@@ -72,7 +72,7 @@ func (a *app) printState(line *assemblyline.Line, steps []state.Step) {
 			printable(step.Name), string(step.Kind), grouped(step.Count), step.Written.UTC().Format(time.RFC3339), printable(secrets.Text(step.Source)),
 		})
 	}
-	a.console.out.printf("%s", table(a.console.out, rows, len(rows[0])))
+	out.printf("%s", table(out, rows, len(rows[0])))
 }
 
 func (a *app) resetState(ctx context.Context, line *assemblyline.Line, steps []state.Step, name string) error {
@@ -82,14 +82,14 @@ func (a *app) resetState(ctx context.Context, line *assemblyline.Line, steps []s
 	if err := state.Reset(ctx, line.State, line.Name, name); err != nil {
 		return failed(err)
 	}
-	a.logger.Info("the step's state is forgotten, and its next run starts afresh", "step", name)
+	a.messages.logger.Info("the step's state is forgotten, and its next run starts afresh", "step", name)
 	for _, step := range steps {
 		switch {
 		case step.Name != name || step.Count == 0:
 		case step.Kind == state.Given:
-			a.logger.Warn("deleted people's values may now be given again", "step", name, "forgotten", step.Count)
+			a.messages.logger.Warn("deleted people's values may now be given again", "step", name, "forgotten", step.Count)
 		case step.Kind == state.Leavers:
-			a.logger.Warn("leavers who come back will not be restored", "step", name, "forgotten", step.Count)
+			a.messages.logger.Warn("leavers who come back will not be restored", "step", name, "forgotten", step.Count)
 		}
 	}
 	return nil
@@ -103,7 +103,7 @@ func (a *app) acceptState(ctx context.Context, line *assemblyline.Line, steps []
 	if err := line.AcceptState(ctx, name); err != nil {
 		return failed(err)
 	}
-	a.logger.Info("the step's snapshot now belongs to the line as it is, and its next run passes on only the news", "step", name)
+	a.messages.logger.Info("the step's snapshot now belongs to the line as it is, and its next run passes on only the news", "step", name)
 	return nil
 }
 

@@ -48,14 +48,14 @@ misses, and 2 if a file is wrong. --log-level debug shows the lines' logs.`,
 
 func (a *app) test(ctx context.Context, files []string) error {
 	out, logger := a.console.out, slog.New(slog.DiscardHandler)
-	if a.logLevel <= slog.LevelDebug {
-		logger = a.logger
+	if a.messages.level <= slog.LevelDebug {
+		logger = a.messages.logger
 	}
 	var passed, missed, wrong int
 	for _, path := range files {
 		cases, err := linetest.Load(a.registry, path)
 		if err != nil {
-			a.printError(err)
+			a.messages.printError(err)
 			wrong++
 		}
 		for _, c := range cases {

@@ -12,12 +12,12 @@ import (
 )
 
 // tracer returns the function that shows each step and hook, whatever the log level is.
-func (a *app) tracer() func(report.Trace) {
-	if a.jsonLog {
-		logger := a.newLogger(slog.LevelInfo)
+func (m *messages) tracer() func(report.Trace) {
+	if m.json {
+		logger := m.newLogger(slog.LevelInfo)
 		return func(t report.Trace) { logTrace(logger, t) }
 	}
-	s := a.console.err
+	s := m.stream
 	var cycle, fiber int
 	return func(t report.Trace) {
 		var text strings.Builder

@@ -38,7 +38,7 @@ An interrupt commits the cycles done so far and leaves the rest to other workers
 			if server.Takeover < time.Second || server.Takeover > 24*time.Hour {
 				return errors.New("--takeover must be from 1s to 24h")
 			}
-			server.Dir, server.Logger = args[0], a.logger
+			server.Dir, server.Logger = args[0], a.messages.logger
 			files, err := server.Find()
 			if err != nil {
 				return exit{exitUsage, err}
@@ -59,7 +59,7 @@ func (a *app) loadPlain(path string) (*linefile.File, error) {
 
 // workersFor returns the workers for one run, or nil.
 func (a *app) workersFor(file *linefile.File, f runFlags) (_ hosting.Workers[assemblyline.Line], release func()) {
-	options := workers.Options{Wait: f.workerWait, Logger: a.logger}
+	options := workers.Options{Wait: f.workerWait, Logger: a.messages.logger}
 	if len(f.set) > 0 {
 		options.Reload = func() (*linefile.File, error) { return a.loadPlain(file.Paths[0]) }
 	}
