@@ -99,6 +99,9 @@ be repeated. With --dry-run it only compares. The other exit codes are those of 
 			if err := f.validate(command); err != nil {
 				return err
 			}
+			if swapped, err := plan.Open(args[0]); err == nil {
+				return errors.Join(errors.New("apply takes the line file first, and then the plan"), swapped.Close())
+			}
 			f.perform = func(ctx context.Context, line *assemblyline.Line, options assemblyline.Options) (*report.Result, error) {
 				planned, err := plan.Open(args[1])
 				if err != nil {
