@@ -2,6 +2,7 @@ package assemblyline_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/loopline/loopline/assemblyline/report"
@@ -54,6 +55,23 @@ func TestASumKeepsOneDecimalMarkInAFile(t *testing.T) {
 
 	f.write("in.csv", "k;n\nb;2.500\na;1,5\n")
 	f.run("errors: {max: -1}\n"+fmt.Sprintf(groupedByK, "", total)).is(report.Failed, "2.5").says("decimal mark is a comma")
+}
+
+func TestASumReadsTextByTheFormatOfItsItem(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", "k;n\na;1.000\na;2.000\nb;1,5\nb;\n")
+	f.run(fmt.Sprintf(groupedByK, "", `{set: {n: {from: 'system.sum(work.rows.map(row => row.n))', as: decimal, format: "1.234,5"}}},
+  {script: 'console.log(work.getString("n"))'}`)).is(report.Succeeded, "3000|1.5")
+}
+
+func TestOneChildThatIsTakenForAListIsNamed(t *testing.T) {
+	const line = "feed: {iterate: {type: file, filePath: in.xml}}\nflow: [{script: 'console.log(%s)'}]"
+	f := newFolder(t)
+	f.write("in.xml", "<all><order><tag>a</tag><Line><n>1</n></Line></order></all>")
+	f.run(fmt.Sprintf(line, "work.Line.map(l => l.n)")).is(report.Failed, "").says(`work.Line is no list`, `work.getValues("Line").map`)
+	f.run(fmt.Sprintf(line, `work.tag.join("")`)).is(report.Failed, "").says(`work.getValues("tag").join`)
+	f.run(fmt.Sprintf(line, `work.getValues("Line").map(l => l.n).join()`)).is(report.Succeeded, "1")
+	same(t, strings.Contains(f.run(fmt.Sprintf(line, "work.nothing(), work.Line.toJSON()")).Error, "getValues"), false)
 }
 
 func TestARecordThatBreaksAGroupedFeedIsReported(t *testing.T) {

@@ -30,7 +30,7 @@ func (r *runtime) explain(err error, source Source) error {
 	case errors.As(err, &overflow):
 		exception, err = &overflow.Exception, fmt.Errorf("the script's calls nest more than %d deep", maxCallDepth)
 	case errors.As(err, &exception):
-		err = r.thrown(exception.Value())
+		err = explainListCall(r.thrown(exception.Value()), source)
 	}
 	if exception != nil {
 		for _, frame := range exception.Stack() {

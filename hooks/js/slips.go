@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja/ast"
@@ -85,4 +86,26 @@ func explainWord(err error, source Source) error {
 	}
 	hint := fmt.Sprintf(`%[1]s is not defined; for the text itself, write '"%[1]s"', and for an attribute, work.%[1]s or conn.%[1]s`, source.Text)
 	return placed(errors.New(hint), source)
+}
+
+// listCall matches a call such as work.Line.map(, with its entry, attribute and method.
+var listCall = regexp.MustCompile(`([\pL\d_.]+)\.([\pL\d_]+)\.(map|flatMap|filter|forEach|reduce|find|findIndex|some|every|join|sort)\(`)
+
+// explainListCall says how to get a list, if code may have failed for calling a list's method on one value, as a lone XML child is.
+func explainListCall(err error, source Source) error {
+	calls := listCall.FindAllStringSubmatch(source.Text, -1)
+	// An entry gives null for the method, as for any name that it lacks.
+	onEntry := err.Error() == "TypeError: Value is not an object: null"
+	var suspects []string
+	var last []string
+	for _, call := range calls {
+		if path := call[1] + "." + call[2]; !slices.Contains(suspects, path) && (onEntry || err.Error() == "TypeError: Object has no member '"+call[3]+"'") {
+			suspects, last = append(suspects, path), call
+		}
+	}
+	if last == nil {
+		return err
+	}
+	return fmt.Errorf("%w; it seems that %s is no list; %s.getValues(%q).%s takes any number of values",
+		err, strings.Join(suspects, " or "), last[1], last[2], last[3])
 }

@@ -20,16 +20,18 @@ func (l *library) sum(call goja.FunctionCall) goja.Value {
 	if err != nil {
 		l.vm.Throwf("system.sum: %w", err)
 	}
-	total, err := sumOf(list)
+	total, err := sumOf(list, l.current.purpose.Format)
 	if err != nil {
 		l.vm.Throwf("system.sum: %w", err)
 	}
 	return l.values.toJS(total)
 }
 
-// settleMarks reads the numbers of each call of sum by one decimal mark within a file, as a map item does.
+// settleMarks reads the numbers of each call of sum by one decimal mark within a file, as a map item does, unless the
+// item has a format.
 func (l *library) settleMarks(list entry.Value) (entry.Value, error) {
-	if l.current.running == nil || l.current.scope.Engine.Settle == nil || !slices.ContainsFunc(slices.Collect(list.Values()), convert.MayHaveMark) {
+	if l.current.purpose.Format != "" || l.current.running == nil || l.current.scope.Engine.Settle == nil ||
+		!slices.ContainsFunc(slices.Collect(list.Values()), convert.MayHaveMark) {
 		return list, nil
 	}
 	frames := l.vm.CaptureCallStack(2, nil)
@@ -38,8 +40,8 @@ func (l *library) settleMarks(list entry.Value) (entry.Value, error) {
 	return l.current.scope.Engine.Settle(fmt.Sprint(l.current.running.id, caller.Position()), list, entry.KindDecimal)
 }
 
-func sumOf(list entry.Value) (entry.Value, error) {
-	asDecimal, err := convert.New("decimal", "", "")
+func sumOf(list entry.Value, format string) (entry.Value, error) {
+	asDecimal, err := convert.New("decimal", format, "")
 	if err != nil {
 		return entry.Value{}, err
 	}
@@ -48,7 +50,9 @@ func sumOf(list entry.Value) (entry.Value, error) {
 	var column convert.Column
 	for item := range list.Values() {
 		if item.Kind() == entry.KindText {
-			item, err = column.Settle(item, false)
+			if format == "" {
+				item, err = column.Settle(item, false)
+			}
 			if err == nil {
 				item, err = asDecimal(item)
 			}
