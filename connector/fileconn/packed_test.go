@@ -162,10 +162,10 @@ func TestOpenPGP(t *testing.T) {
 		gpg.Run(rows, "-e", "-r", "stranger@"): "someone else",
 		strings.Replace(gpg.Run(rows, "-z", "0", "-s", "-u", "partner@"), rows, "id\n1\n3\n", 1): "is bad",
 		signed[:len(signed)-9]: "integrity",
-		signed + signed:        "integrity",
+		signed + signed:        "no such message; ask for it again",
 		armoured + armoured:    "more than one",
 		rows:                   "no OpenPGP message",
-		"":                     "integrity",
+		"":                     "is empty",
 		message(strings.Repeat("x", 80<<20), "-s", "-u", "partner@"): "maxGzipRatio",
 	} {
 		refused(t, stored("a.csv.pgp", data), cause)

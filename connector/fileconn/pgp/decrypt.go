@@ -18,6 +18,9 @@ func (k *keyring) Decrypt(to io.Writer, from io.Reader, maxSize int64) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	data := bufio.NewReaderSize(from, 32<<10)
+	if _, err := data.Peek(1); err != nil {
+		return errors.New("the file is empty, so it is no OpenPGP message")
+	}
 	var packets io.Reader = data
 	armoured := isArmoured(data)
 	if armoured {
@@ -33,13 +36,13 @@ func (k *keyring) Decrypt(to io.Writer, from io.Reader, maxSize int64) error {
 	if errors.Is(err, pgperrors.ErrKeyIncorrect) {
 		return errors.New("no key in pgp.keyFile decrypts the message: it is for someone else, or has been changed")
 	} else if err != nil {
-		return damaged(err)
+		return unreadable(err)
 	}
 	if !message.IsEncrypted && k.signers == nil {
 		return errors.New("the message is not encrypted, so nothing shows that it is intact; if it is signed, give pgp.verifyFile")
 	}
 	if _, err := io.Copy(to, message.UnverifiedBody); err != nil {
-		return damaged(err)
+		return unreadable(err)
 	}
 	if armoured {
 		if _, err := armor.Decode(data); err == nil {
@@ -49,9 +52,15 @@ func (k *keyring) Decrypt(to io.Writer, from io.Reader, maxSize int64) error {
 	return k.checkSignature(message)
 }
 
-// damaged does not wrap its cause, which may be an EOF.
-func damaged(err error) error {
-	return errors.New("the OpenPGP message fails its integrity check, so it is cut short, changed or no such message: " + err.Error())
+// unreadable leaves out the library's account of a damaged message, which tells only of its own insides.
+func unreadable(err error) error {
+	if unsupported, ok := errors.AsType[pgperrors.UnsupportedError](err); ok {
+		return fmt.Errorf("the OpenPGP message fails its integrity check, or uses what is not supported (%s); ask for it again", string(unsupported))
+	}
+	if errors.Is(err, pgperrors.ErrMessageTooLarge) {
+		return errors.New("the OpenPGP message unpacks to more than maxGzipRatio allows")
+	}
+	return errors.New("the OpenPGP message fails its integrity check, so it is cut short, changed or no such message; ask for it again")
 }
 
 // prompt offers the passphrase once. The library would ask for ever.
