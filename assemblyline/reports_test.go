@@ -209,3 +209,55 @@ func TestARowOfTotalsBelowAReportIsNoEntry(t *testing.T) {
 	f.run(reportedLine("continueOnError: true, loop: {type: file}")).says("looks like the totals")
 	same(t, f.column("select id from people order by id"), "a b")
 }
+
+func TestARowThatFailsSeveralTimesIsReportedOnce(t *testing.T) {
+	const inner = `{forEach: 'work.t.split(" ")', continueOnError: true, do: [{script: 'if (item != "ok") throw item'}]},
+  {script: 'if (work.id == "3") throw "last"'}`
+	const feed = "feed: {iterate: {type: file, filePath: in.csv}%s}\nflow: [%s" + inner + "]"
+	const want = "id,t,line,error\n1,a ok b a,2,a; b\n1,a,3,a\n3,c,5,c; last\n"
+	for _, line := range []string{
+		fmt.Sprintf(feed, "", ""),
+		fmt.Sprintf(feed, ", group: {by: [id, t]}", ""),
+		fmt.Sprintf(feed, "", "{flowControl: {threads: 2, by: '1'}}, "),
+		"flow: [{loop: {type: file, filePath: in.csv}, continueOnError: true, do: [" + inner + "]}]",
+	} {
+		f := newFolder(t)
+		f.write("in.csv", "id,t\n1,a ok b a\n1,a\n2,ok\n3,c\n")
+		f.run("errors: {max: -1, report: refused}\n"+line).is(report.Partial, "")
+		same(t, f.read("refused/in.csv"), want)
+	}
+	f := newFolder(t)
+	f.write("in.json", `[{"id": 1, "t": "a b"}, {"id": 1, "t": "a b"}]`)
+	f.run("errors: {report: refused}\nfeed: {iterate: {type: file, filePath: in.json}}\nflow: [" + inner + "]")
+	same(t, f.read("refused/in.csv"), "id,t,line,error\n1,a b,1,a; b\n1,a b,1,a; b\n")
+}
+
+func TestAReportRepeatsAColumnAsItsSourceDoes(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", "id,mail,mail,n\n1,a,b,x\n2,c,,y\n")
+	f.run("errors: {max: -1, report: refused}\n"+fromFile+`flow: [{script: 'throw "no"'}]`).is(report.Partial, "")
+	same(t, f.read("refused/in.csv"), "id,mail,mail,n,line,error\n1,a,b,x,2,no\n2,c,,y,3,no\n")
+}
+
+func TestAReportHasNoAdviceForTheLinesAuthor(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", "n|day\n1|2021-01-01\nx|soon\n1,234|03/04/2021\n1.5|1/2/03\n1\n")
+	f.run("errors: {max: -1, report: refused}\n" + fromFile + "flow: [{validate: {n: {as: int}, day: {as: date}}}]").says("format takes")
+	same(t, strings.ReplaceAll(f.read("refused/in.csv"), `"`, ""), `n|day|line|error
+x|soon|3|n: x is not a number; day: soon is not a date or a time
+1,234|03/04/2021|4|n: 1,234 has two readings as a number; day: 03/04/2021 has two readings, day first and month first
+1.5|1/2/03|5|n: 1.5 is not an int: it has a fraction; day: 1/2/03 has no year of four digits
+1||6|the row has 1 cell, but the table has 2 columns
+`)
+}
+
+func TestColumnsTellsAnOrdinaryFileFromAReport(t *testing.T) {
+	f := newFolder(t)
+	line := reportedLine("loop: {type: file, parser: {type: csv, columns: [id, n, at, fault]}}")
+	f.write("in/a.csv", "id,n,line,error\n'=a,1,7,none\nb,2,8,none\nc,3,9,none\n")
+	f.run(line).is(report.Succeeded, "")
+	f.write("in/a.csv", "id,n,line,error\n'=a,1,7,none\nb,2,8,none\n")
+	f.run(reportedLine("loop: {type: file}")).is(report.Partial, "").says("rename them with the parser's columns")
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column("select id from people order by id"), "'=a b")
+}

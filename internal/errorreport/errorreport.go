@@ -2,6 +2,7 @@
 package errorreport
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 )
@@ -14,6 +15,13 @@ const (
 
 // WholeFile ends the error of a row that failed its whole file. The report then lacks rows that were not taken either.
 const WholeFile = "; this failed the whole file, so send all of it again"
+
+// advice matches what an error says to the line's author: the settings that help with a value or a row, and the place in the line.
+var advice = regexp.MustCompile(`; (format takes|say [^;]* with format|as: decimal|if this last row is no entry|if the columns were misread)[^;]*` +
+	`|, which as: decimal keeps|, as format can name only one| \([^()]+\.(ya?ml|js):\d+\)`)
+
+// ForSender returns an error's message without the advice that the file's sender cannot follow.
+func ForSender(message string) string { return advice.ReplaceAllString(message, "") }
 
 // HasColumns reports whether a header has the columns that a report adds, side by side.
 func HasColumns(columns []string) bool {
@@ -28,7 +36,13 @@ func HasColumns(columns []string) bool {
 
 const delimiter = `[^\pL\pN_" ]`
 
-var header = regexp.MustCompile(delimiter + `"?_*` + LineColumn + `"?` + delimiter + `"?_*` + ErrorColumn + `\W*$`)
+var header = regexp.MustCompile(`(` + delimiter + `)"?_*` + LineColumn + `"?` + delimiter + `"?_*` + ErrorColumn + `\W*$`)
 
-// IsHeader reports whether a line of text ends in those columns, whatever its delimiter is.
-func IsHeader(line []byte) bool { return header.Match(line) }
+// HeaderWidth counts the cells of a line of text that ends in those columns, whatever its delimiter is. For another line it is 0.
+func HeaderWidth(line []byte) int {
+	match := header.FindSubmatch(line)
+	if match == nil {
+		return 0
+	}
+	return bytes.Count(line, match[1]) + 1
+}

@@ -17,7 +17,11 @@ var errWholeFile = errors.New("this is the report on a file that failed whole, s
 // back. A report has its header on the first line, ordinary quotes, and no footer unless the sender has added one.
 func (r *reader) noticeReport() {
 	end, err := r.text.LineEnd(0, 0) // an error comes again when the line is read
-	if err != nil || !errorreport.IsHeader(textio.TrimLineEnd(r.text.Window()[:end])) {
+	if err != nil {
+		return
+	}
+	// If columns names every cell, then none was added.
+	if width := errorreport.HeaderWidth(textio.TrimLineEnd(r.text.Window()[:end])); width == 0 || width == len(r.config.Columns) {
 		return
 	}
 	r.isReport = true

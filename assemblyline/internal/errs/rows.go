@@ -31,6 +31,10 @@ type Header struct {
 // Rows are the rows of one file that a failure concerns.
 type Rows struct {
 	List []Row
+	// Item tells the rows from the others of their reading, or is 0.
+	Item int
+	// MayFailAgain means that only an iteration of an inner loop has failed, and the rows go on to the next.
+	MayFailAgain bool
 	// FailsFile means that the file's other rows were not taken either.
 	FailsFile bool
 	// Complete is set once no more rows of the file can fail.

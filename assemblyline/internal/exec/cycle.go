@@ -231,6 +231,9 @@ func (c *cycle) record(cause error, isCycle bool) error {
 	} else {
 		f.tally.FailedIterations++
 		reject.Record = f.trail.record()
+		if rows := reject.Rows; rows != nil {
+			rows.MayFailAgain = len(f.trail) > 0 && !f.trail.top().from.Gave(rows)
+		}
 	}
 	if it := c.item; it != nil && it.From != nil && it.From.Outer != nil {
 		reject.Entry, reject.Record = it.From.Outer.Fed, it.Unmapped()

@@ -123,7 +123,8 @@ func (in intake) present(ctx context.Context) (bool, error) {
 		in.counts(s).Read++
 	}
 	if report := it.From.Headers.TakeReport(); report != "" && !s.OutsideCycles() {
-		in.tracker.Evidence.NotWhole(report+" has the columns line and error, so it is a report of failed rows and not the whole source", false)
+		in.tracker.Evidence.NotWhole(report+" has the columns line and error, so it is a report of failed rows and not the whole source "+
+			"(if they are its own, rename them with the parser's columns)", false)
 	}
 	cycleSecrets{in.fiber}.note(it.Entry)
 	if it.From.LearnsMarks {

@@ -47,9 +47,50 @@ type table struct {
 	complete  *atomic.Bool
 	delimiter string
 	columns   []string
-	rows      spool.Spool
+	// repeats has, by its place in columns, how often the source's header has a name, if more than once.
+	repeats map[int]int
+	rows    spool.Spool
+	// open has the errors of the rows that may fail again, and byPosition has the same by their places in rows. A row that stood
+	// twice in its report would be delivered twice.
+	open       map[rowID]*faults
+	byPosition map[int]*faults
 	// beyondASCII means that some row or error needs more than ASCII.
 	beyondASCII bool
+}
+
+// rowID names a row by its reading, its item and its place in that.
+type rowID struct {
+	reading           *atomic.Bool
+	item, index, line int
+}
+
+// faults are the errors of one row.
+type faults struct {
+	messages        []string
+	more, failsFile bool
+}
+
+func (f *faults) add(message string, failsFile bool) {
+	const mostShown = 10
+	f.failsFile = f.failsFile || failsFile
+	switch {
+	case slices.Contains(f.messages, message):
+	case len(f.messages) < mostShown:
+		f.messages = append(f.messages, message)
+	default:
+		f.more = true
+	}
+}
+
+func (f *faults) String() string {
+	text := strings.Join(f.messages, "; ")
+	if f.more {
+		text += "; and more"
+	}
+	if f.failsFile {
+		text += errorreport.WholeFile
+	}
+	return text
 }
 
 // Add notes the rows of a failure.
@@ -57,22 +98,44 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 	if r.Folder == "" || rows == nil {
 		return nil
 	}
-	if rows.FailsFile {
-		message += errorreport.WholeFile
-	}
+	message = errorreport.ForSender(message)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, row := range rows.List {
+	for i, row := range rows.List {
 		at := slices.IndexFunc(r.pending, func(t *table) bool { return t.source == row.Place.Source })
 		if at < 0 {
-			at, r.pending = len(r.pending), append(r.pending, &table{source: row.Place.Source, delimiter: cmp.Or(row.Header.Delimiter, ","), columns: slices.Clone(row.Header.Columns)})
+			at, r.pending = len(r.pending), append(r.pending, newTable(row))
 		}
 		r.pending[at].complete = rows.Complete
-		if err := r.pending[at].add(row, message); err != nil {
+		if err := r.pending[at].note(rows, i, message); err != nil {
 			return fmt.Errorf("errors.report: %w", err)
 		}
 	}
 	return nil
+}
+
+func newTable(first errs.Row) *table {
+	return &table{
+		source: first.Place.Source, delimiter: cmp.Or(first.Header.Delimiter, ","), columns: slices.Clone(first.Header.Columns),
+		repeats: map[int]int{}, open: map[rowID]*faults{}, byPosition: map[int]*faults{},
+	}
+}
+
+// note adds one of the rows, or only its error if the table has it.
+func (t *table) note(rows *errs.Rows, index int, message string) error {
+	t.beyondASCII = t.beyondASCII || isBeyondASCII(message)
+	row := rows.List[index]
+	id := rowID{rows.Complete, rows.Item, index, row.Place.Line}
+	if known := t.open[id]; known != nil {
+		known.add(message, rows.FailsFile)
+		return nil
+	}
+	own := &faults{}
+	own.add(message, rows.FailsFile)
+	if rows.MayFailAgain && rows.Item > 0 {
+		t.open[id], t.byPosition[t.rows.Len()] = own, own
+	}
+	return t.add(row, own.String())
 }
 
 func (t *table) add(row errs.Row, message string) error {
@@ -80,11 +143,14 @@ func (t *table) add(row errs.Row, message string) error {
 	if values == nil {
 		values = t.unreadable(row)
 	}
-	t.beyondASCII = t.beyondASCII || isBeyondASCII(message)
 	for name, value := range values.All() {
 		t.beyondASCII = t.beyondASCII || isBeyondASCII(value.String())
 		if len(t.columns) < maxColumns {
 			t.columns = code.AppendName(t.columns, name)
+		}
+		if row.Header.Columns != nil && !value.IsArray() && value.Len() > 1 {
+			at := slices.Index(t.columns, name)
+			t.repeats[at] = max(t.repeats[at], value.Len())
 		}
 	}
 	line := ""
@@ -179,7 +245,10 @@ func (t *table) write(file io.Writer) error {
 		}
 		_ = out.Write(cells) // Error reports it
 	}
-	header := slices.Clone(t.columns)
+	var header []string
+	for at, name := range t.columns {
+		header = append(header, slices.Repeat([]string{name}, max(1, t.repeats[at]))...)
+	}
 	for _, name := range []string{errorreport.LineColumn, errorreport.ErrorColumn} {
 		for code.HasName(t.columns, name) {
 			name = "_" + name
@@ -187,7 +256,7 @@ func (t *table) write(file io.Writer) error {
 		header = append(header, name)
 	}
 	write(header)
-	for range t.rows.Len() {
+	for position := range t.rows.Len() {
 		data, err := t.rows.Next()
 		if err != nil {
 			return err
@@ -196,16 +265,27 @@ func (t *table) write(file io.Writer) error {
 		if err != nil {
 			return err
 		}
-		cells := header[:0]
-		for _, name := range t.columns {
-			value := row.Get("values").Entry().Get(name)
-			if !value.IsArray() && value.Len() < 2 {
-				value = value.At(0)
-			}
-			cells = append(cells, value.String())
+		message := row.String("error")
+		if all := t.byPosition[position]; all != nil {
+			message = all.String()
 		}
-		write(append(cells, row.String("line"), row.String("error")))
+		write(append(t.appendCells(header[:0], row.Get("values").Entry()), row.String("line"), message))
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// appendCells lays a row out under the columns. A repeated column takes one value each time.
+func (t *table) appendCells(cells []string, values *entry.Entry) []string {
+	for at, name := range t.columns {
+		value, width := values.Get(name), max(1, t.repeats[at])
+		if value.IsArray() || value.Len() > width {
+			cells = append(append(cells, value.String()), make([]string, width-1)...)
+			continue
+		}
+		for i := range width {
+			cells = append(cells, value.At(i).String())
+		}
+	}
+	return cells
 }

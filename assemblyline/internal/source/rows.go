@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers"
 )
@@ -25,7 +26,11 @@ func (it *Item) Rows() *errs.Rows {
 	for i := range list {
 		list[i].Header = r.Headers.Of(list[i].Place.Source)
 	}
-	return &errs.Rows{List: list, FailsFile: it.EndsSource(), Complete: &r.concluded}
+	item := it.Number
+	if r.Step.Verb == program.Loop && it.Err == nil {
+		item = r.taken // a loop has one item in hand
+	}
+	return &errs.Rows{List: list, Item: item, FailsFile: it.EndsSource(), Complete: &r.concluded}
 }
 
 // Unmapped returns the item's entry as it came. A group then lists its records as they were before the map.

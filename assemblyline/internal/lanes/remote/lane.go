@@ -245,6 +245,9 @@ func (l *Lane) adoptFailure(sent wireFailure, batch []*source.Item) (err error) 
 		Error: &report.StepError{Step: sent.Error.Step, Places: sent.Error.Places, Err: parsers.BadRecordf(sent.Raw, "%s", sent.Error.Message)},
 		Entry: it.Unmapped(), Rows: it.Rows(), Retried: it.Retried(),
 	}
+	if reject.Rows != nil {
+		reject.Rows.MayFailAgain = sent.Record != nil
+	}
 	if sent.Record != nil {
 		reject.Record, err = entrycodec.Decode(sent.Record)
 	}
