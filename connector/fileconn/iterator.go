@@ -10,6 +10,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/internal/rows"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/ability"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -34,7 +35,11 @@ type iterator struct {
 	headers headers
 	// part is the table that the last record was in, and partName is how a place names it.
 	part, partName string
+	// tables says of each member or sheet so far whether it had entries.
+	tables map[string]bool
 }
+
+var _ ability.Tabled = (*iterator)(nil)
 
 func (it *iterator) startParser(parser parsers.Parser, data io.Reader, taken io.Writer) error {
 	it.data = data
@@ -100,6 +105,9 @@ func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 	}
 	record.Place.Source = it.nameOfPart()
 	if err == nil && record.Place.Source != it.name {
+		if record.Place.Source != it.headers.part {
+			it.noteTable(it.part, true)
+		}
 		if err = it.headers.enter(record.Place.Source, it.Columns); err != nil {
 			record.Entry = nil
 		}
@@ -109,6 +117,9 @@ func (it *iterator) Next(ctx context.Context) (connector.Record, error) {
 
 func (it *iterator) read() (*entry.Entry, int, error) {
 	e, line, err := it.reader.Read()
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a fault, not the end
+		it.noteEmptyTables()
+	}
 	if err == io.EOF && it.data != io.Reader(&it.source) { //nolint:errorlint // a wrapped EOF is a fault, not the end
 		// A checksum comes last, and a format that shows its own end may not read so far.
 		if _, restErr := io.Copy(io.Discard, it.data); restErr != nil {
@@ -131,12 +142,38 @@ func (it *iterator) nameOfPart() string {
 	}
 	if it.partName == "" || part != it.part {
 		it.part, it.partName = part, it.name
-		if within := strings.Trim(it.member+":"+part, ":"); within != "" {
+		if within := it.nameWithin(part); within != "" {
 			it.partName += "[" + within + "]"
 		}
 	}
 	return it.partName
 }
+
+func (it *iterator) nameWithin(part string) string { return strings.Trim(it.member+":"+part, ":") }
+
+func (it *iterator) noteTable(part string, hadEntries bool) {
+	name := it.nameWithin(part)
+	if name == "" {
+		return
+	}
+	if it.tables == nil {
+		it.tables = map[string]bool{}
+	}
+	it.tables[name] = it.tables[name] || hadEntries
+}
+
+// noteEmptyTables adds the tables of the document that has just ended, which no record has named.
+func (it *iterator) noteEmptyTables() {
+	parts := []string{""}
+	if it.parted != nil && it.parted.Parts() != nil {
+		parts = it.parted.Parts()
+	}
+	for _, part := range parts {
+		it.noteTable(part, false)
+	}
+}
+
+func (it *iterator) Tables() map[string]bool { return it.tables }
 
 func (it *iterator) Columns() []string { return rows.Columns(it.reader) }
 

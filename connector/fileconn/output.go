@@ -340,6 +340,12 @@ func (f *output) keepsOldFile() bool {
 	return f.mode == replaced && f.byParams && rejected && written == 0
 }
 
+// lacksItsEntry reports whether the file is a document of one entry, and none has come. An empty root would pass for an entry.
+func (f *output) lacksItsEntry() bool {
+	single, ok := f.parser.(parsers.SingleWriter)
+	return f.mode == replaced && ok && single.WritesSingle() && f.staging.written == 0
+}
+
 // discard lets go of the file without writing more, and removes it if it is a temporary one.
 func (f *output) discard() {
 	if f.mode == replaced && f.writer != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/loopline/loopline/filesys"
 	"github.com/loopline/loopline/internal/move"
 	"github.com/loopline/loopline/internal/witness"
+	"github.com/loopline/loopline/parsers"
 )
 
 // openFiles is how many written files keep a descriptor and buffers at a time.
@@ -62,6 +63,12 @@ func (o *outputs) register(config Config, env connector.Env, written filesys.Pat
 	defer o.mu.Unlock()
 	if o.ended {
 		return nil, errEnded
+	}
+	// A part with a bad name would keep the whole file from being written.
+	if parted, ok := config.Parser.(parsers.PartWriter); ok {
+		if err := parted.CheckPartName(); err != nil {
+			return nil, fmt.Errorf("cannot write %s: %w", config.FilePath, err)
+		}
 	}
 	appends := config.appends()
 	file := o.byPath[written]
@@ -220,7 +227,10 @@ func (o *outputs) finish(f *output) error {
 	if f.finished || f.err != nil || f.mode == appended && f.writer == nil {
 		return f.err
 	}
-	if f.keepsOldFile() {
+	if f.lacksItsEntry() && !f.byParams {
+		o.logger.Warn(f.name + " is not written, since no entry came for it")
+	}
+	if f.keepsOldFile() || f.lacksItsEntry() {
 		f.finished = true
 		f.discard()
 		return nil

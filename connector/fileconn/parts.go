@@ -23,17 +23,16 @@ type part struct {
 
 // partFor returns the part of the file that a step with another parser than its first writes, or an error if there is none.
 func (f *output) partFor(parser parsers.Parser) (*part, error) {
-	differ := fmt.Errorf("parser: steps that write to %s must have the same parser settings", f.name)
 	isOther := func(known parsers.Parser) bool {
 		mine, parted := parser.(parsers.PartWriter)
 		return parted && reflect.TypeOf(known) == reflect.TypeOf(parser) && !strings.EqualFold(known.(parsers.PartWriter).PartName(), mine.PartName())
 	}
 	if !isOther(f.parser) {
-		return nil, differ
+		return nil, f.conflict(f.parser, parser)
 	}
 	if at := slices.IndexFunc(f.parts, func(p *part) bool { return !isOther(p.parser) }); at >= 0 {
 		if !sameParser(f.parts[at].parser, parser) {
-			return nil, differ
+			return nil, f.conflict(f.parts[at].parser, parser)
 		}
 		return f.parts[at], nil
 	}
@@ -46,6 +45,16 @@ func (f *output) partFor(parser parsers.Parser) (*part, error) {
 	}
 	f.parts = append(f.parts, p)
 	return p, nil
+}
+
+// conflict says why a second parser cannot write what a first does.
+func (f *output) conflict(first, second parsers.Parser) error {
+	a, okA := first.(parsers.PartWriter)
+	b, okB := second.(parsers.PartWriter)
+	if okA && okB && a.PartName() != b.PartName() && strings.EqualFold(a.PartName(), b.PartName()) {
+		return fmt.Errorf("parser: %s cannot have both %q and %q, which differ only in letter case", f.name, a.PartName(), b.PartName())
+	}
+	return fmt.Errorf("parser: steps that write to %s must have the same parser settings", f.name)
 }
 
 // startParts starts a file's parts up to that one, or all of them, so that they stand in the order of their steps.

@@ -86,3 +86,9 @@ type Leaver struct {
 	Record connector.Record
 	Age    time.Duration
 }
+
+// Tabled is a [connector.Iterator] whose source may hold several tables, as a zip's members and a workbook's sheets are.
+type Tabled interface {
+	// Tables is called after the last read. It says of each table, by its name within the source, whether it had entries.
+	Tables() map[string]bool
+}

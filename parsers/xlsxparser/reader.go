@@ -19,8 +19,9 @@ type reader struct {
 	book    workbook
 	body    *table.Body
 	end     record.End
-	// part is the sheet in hand, if all are read.
-	part string
+	// part is the sheet in hand, if all are read. parts has those before it too.
+	part  string
+	parts []string
 }
 
 func (r *reader) Columns() []string {
@@ -40,6 +41,8 @@ func (r *reader) Original() *entry.Entry {
 }
 
 func (r *reader) Part() string { return r.part }
+
+func (r *reader) Parts() []string { return r.parts }
 
 func (r *reader) Close() error { return r.book.close() }
 
@@ -92,7 +95,7 @@ func (r *reader) openNext() (line int, err error) {
 		if next.part == "" { // a chart
 			continue
 		}
-		r.part = next.name
+		r.part, r.parts = next.name, append(r.parts, next.name)
 		if line, err = r.openSheet(next.part); !errors.Is(err, errEmptySheet) {
 			return line, err
 		}

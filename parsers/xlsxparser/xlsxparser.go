@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"unicode/utf16"
 
 	"github.com/loopline/loopline/parsers"
 	"github.com/loopline/loopline/parsers/internal/table"
@@ -85,6 +87,19 @@ func (c Config) NewWriter(w io.Writer, options parsers.WriteOptions) (parsers.Wr
 // PartName returns the name of the sheet that is written.
 func (c Config) PartName() string { return cmp.Or(c.Sheet, defaultSheet) }
 
+// CheckPartName reports a name that Excel does not allow.
+func (c Config) CheckPartName() error {
+	const longest, forbidden = 31, `:\/?*[]`
+	switch name := c.PartName(); {
+	case name == allSheets:
+		return errors.New("sheet: * is for reading; to write several sheets, name each in a step, or by params")
+	case len(utf16.Encode([]rune(name))) > longest || strings.ContainsAny(name, forbidden) || strings.Trim(name, "'") != name:
+		return fmt.Errorf("sheet is %q; a sheet's name has at most %d characters, none of %s, and no ' at its ends", name, longest, forbidden)
+	default:
+		return nil
+	}
+}
+
 // AddPart starts the sheet in the workbook of another writer.
 func (c Config) AddPart(document parsers.Writer, options parsers.WriteOptions) (parsers.Writer, error) {
 	first, ok := document.(*writer)
@@ -98,14 +113,10 @@ func (c Config) AddPart(document parsers.Writer, options parsers.WriteOptions) (
 }
 
 func (c Config) checkWriting(options parsers.WriteOptions) error {
-	switch {
-	case options.Existing != nil:
+	if options.Existing != nil {
 		return errors.New("a workbook cannot be appended to; turn append off, or use csv")
-	case c.Sheet == allSheets:
-		return errors.New("sheet: * is for reading; to write several sheets, name each in a step, or by params")
-	default:
-		return errors.Join(c.Check(), table.CheckWritable(c.Footer))
 	}
+	return errors.Join(c.CheckPartName(), c.Check(), table.CheckWritable(c.Footer))
 }
 
 // MediaType returns the name of the format in HTTP.

@@ -58,6 +58,9 @@ func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 	if complete && s.ReadsFilesToPrune {
 		l.parts.LoopEnded(l.gates.Place(c.conn), l.counts(s).Read > read)
 	}
+	if r := c.reading; complete && r.Tabled != nil {
+		l.parts.TablesEnded(r.Place, r.Tabled.Tables())
+	}
 	c.values.lift(l.scope.Work, s.Loop.Keep)
 	if before != nil {
 		l.ended.noteSet(s, before, l.scope.Vars)

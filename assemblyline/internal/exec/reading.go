@@ -11,6 +11,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/source"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/internal/ability"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -66,6 +67,9 @@ func startReading(ctx context.Context, f *fiber, c *gate.Conn) (r *source.Readin
 	}
 	if _, own := r.Iterator.(parsers.Columned); !own {
 		r.Columns = c.Columns()
+	}
+	if tabled, ok := r.Iterator.(ability.Tabled); ok && leavers.DependsOnTables(f.line, s) {
+		r.Tabled, r.Place = tabled, f.gates.Place(c)
 	}
 	if f.line.Report != "" && s.ReadsFiles() {
 		r.NoteHeaders()

@@ -46,6 +46,9 @@ type round struct {
 
 func (s *sweeper) feedEnded(r *source.Reading, hadEntries bool) {
 	s.parts.FeedEnded(s.line, r.Step, hadEntries)
+	if r.Tabled != nil {
+		s.parts.TablesEnded(r.Place, r.Tabled.Tables())
+	}
 	if r.Delta != nil || r.Inferred != nil {
 		s.ended.add(r)
 	}
@@ -169,7 +172,7 @@ func (r *round) run(ctx context.Context, readings []*source.Reading, atEnd bool)
 func (r *round) newJudge(ctx context.Context, atEnd bool) (feedMarks []connector.Mark, err error) {
 	r.at, r.trail = r.line.Root, r.trail[:0]
 	r.judge = &leavers.Judge{Evidence: slices.Clone(r.tracker.Evidence), AllowDeletes: r.AllowDeletes, State: r.state}
-	if !atEnd || r.state == nil || !leavers.HasParts(r.line) {
+	if !atEnd || r.state == nil || !leavers.HasParts(r.line) && !r.parts.Any() {
 		return nil, nil
 	}
 	stored, err := r.gate.Unit.Marks(ctx, leavers.FeedsKey)

@@ -1,6 +1,7 @@
 package leavers
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -13,8 +14,8 @@ import (
 // FeedsKey is where the state has a mark for each part of the source that had entries at the last run whose deletes were allowed.
 var FeedsKey = store.Key{Kind: store.Feeds}
 
-// Parts notes which parts of a source had entries, where one may be empty while the whole is not: each of several feeds, and each
-// file that a loop reads for a prune. The zero Parts has none, and is safe for concurrent use.
+// Parts notes which parts of a source had entries, where one may be empty while the whole is not: each of several feeds, each
+// file that a loop reads for a prune, and each member of a zip or sheet of a workbook. The zero Parts has none, and is safe for concurrent use.
 type Parts struct {
 	mu         sync.Mutex
 	hadEntries map[string]bool
@@ -34,9 +35,31 @@ func (p *Parts) FeedEnded(line *program.Line, feed *program.Step, hadEntries boo
 
 // LoopEnded notes a pass that a loop with [program.Step.ReadsFilesToPrune] has made to its end.
 func (p *Parts) LoopEnded(place program.Target, hadEntries bool) {
-	if place.Path != "" {
-		p.note("the file "+place.Path, hadEntries)
+	if file := fileName(place); file != "" {
+		p.note("the file "+file, hadEntries)
 	}
+}
+
+// DependsOnTables reports whether deletes may follow from what the tables of a step's source lack.
+func DependsOnTables(line *program.Line, s *program.Step) bool {
+	return s.Snapshot != nil || s.ReadsFilesToPrune || s.Verb == program.Iterate && len(line.Inferrers) > 0
+}
+
+// TablesEnded notes the tables of a file that was read to its end, and whether each had entries.
+func (p *Parts) TablesEnded(place program.Target, tables map[string]bool) {
+	for table, hadEntries := range tables {
+		p.note("the table "+fileName(place)+"["+table+"]", hadEntries)
+	}
+}
+
+// fileName is the address of a file on a server, which has no path here.
+func fileName(place program.Target) string { return cmp.Or(place.Path, place.System) }
+
+// Any reports whether a part has been noted.
+func (p *Parts) Any() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.hadEntries) > 0
 }
 
 func (p *Parts) note(name string, hadEntries bool) {

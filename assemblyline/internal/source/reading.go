@@ -11,6 +11,7 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/rejects"
 	"github.com/loopline/loopline/connector"
+	"github.com/loopline/loopline/internal/ability"
 	"github.com/loopline/loopline/internal/convert"
 	"github.com/loopline/loopline/internal/store"
 	"github.com/loopline/loopline/parsers"
@@ -39,6 +40,10 @@ type Reading struct {
 	// Midway means that the pass lacks earlier rows, which another run or another process has read.
 	Midway bool
 
+	// Tabled is set if the source may hold several tables, of which the deletes must know.
+	Tabled ability.Tabled
+	// Place is where the source is, if Tabled is set.
+	Place program.Target
 	// Groups is set if the entries are groups.
 	Groups Groups
 	// Headers is filled if the source is a file and the line has errors.report.
