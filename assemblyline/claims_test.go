@@ -150,6 +150,24 @@ flow:
 	same(t, f.column(allIDs), "6 8")
 }
 
+func TestAnAccountThatIsMadeAgainSurvivesATargetWithoutLinks(t *testing.T) {
+	d, f := testservers.OpenLDAP(t), newFolder(t)
+	change := changer(t, d)
+	f.exec("create table t (id text primary key, sn text)")
+	line := ldapLine(d, d.Address(), `feed: {name: In, iterate: {use: dir, changes: syncrepl}, resume: true}
+flow:
+  - if: work.getOperation() == "delete"
+    then: [{call: {type: sql, url: "${DB}", query: "delete from t where id = :id"}, map: {id: work.uid}}]
+    else: [{call: {type: sql, url: "${DB}", query: "insert or replace into t values (:id, :sn)"}, map: {id: work.uid, sn: work.sn}}]`)
+	change("", "ann", "1", "bob", "2", "cy", "3")
+	f.run(line).is(report.Succeeded, "")
+	change("ann", "Ann", "4", "dee", "5")
+	change("bob", "ann2", "6")
+	change("cy", "cy", "7")
+	f.run(line).is(report.Succeeded, "")
+	same(t, f.column("select id || sn from t order by sn"), "Ann4 dee5 ann26 cy7")
+}
+
 func TestATargetWithoutAKeyIsMatchedByItsLinks(t *testing.T) {
 	for _, line := range []string{
 		fromFile + "flow: [{update: db, link: {id: work.id}, prune: true}]",

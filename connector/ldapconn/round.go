@@ -114,18 +114,40 @@ func (f *feed) deletes(r *round, lacking []string) ([]connector.Record, error) {
 			gone = append(gone, key)
 		}
 	}
+	if len(gone) == 0 {
+		return nil, nil
+	}
+	taken, err := f.changedIDs(r)
+	if err != nil {
+		return nil, err
+	}
 	deletes := make([]connector.Record, len(gone))
 	for i, key := range gone {
-		var err error
 		if deletes[i], err = f.tagged(entry.Delete, key, f.known[key]); err != nil {
 			return nil, err
 		}
-		if _, announced := r.marks[key]; !announced {
+		// Another entry under its name proves that it has gone. An inferred delete would come after that entry, and undo it.
+		if _, announced := r.marks[key]; !announced && !taken[deletes[i].ID] {
 			deletes[i].Progress.Inferred, deletes[i].Progress.Among = true, len(f.known)
 		}
 	}
 	slices.SortFunc(deletes, func(a, b connector.Record) int { return cmp.Or(len(b.ID)-len(a.ID), cmp.Compare(a.ID, b.ID)) })
 	return deletes, nil
+}
+
+// changedIDs returns the names that the round's changed entries now have, as [connector.Record.ID] spells them.
+func (f *feed) changedIDs(r *round) (map[string]bool, error) {
+	ids := map[string]bool{}
+	for _, key := range r.changed {
+		if mark := r.marks[key]; mark != nil && !bytes.Equal(mark, f.known[key]) {
+			record, err := f.tagged(entry.Modify, key, mark)
+			if err != nil {
+				return nil, err
+			}
+			ids[record.ID] = true
+		}
+	}
+	return ids, nil
 }
 
 // emitDeletes first marks the inferred ones as owed, since the engine may drop them while the cookie moves on.
