@@ -75,6 +75,15 @@ func (l *listView) Get(i int) goja.Value {
 	}
 }
 
+func (l *listView) hasEntryWith(name string) bool {
+	for element := range l.list.Values() {
+		if _, has := element.Entry().Lookup(name); has {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *listView) Set(i int, v goja.Value) bool {
 	if i >= 0 {
 		l.put(i, l.element(v))

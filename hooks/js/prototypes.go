@@ -9,6 +9,7 @@ import (
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/scalar"
+	"github.com/loopline/loopline/internal/js/syntax"
 )
 
 // prototypes gives entries, lists and an attribute's several values their methods.
@@ -47,7 +48,7 @@ func (p *prototypes) attributeMethods() map[string]func(o entryObject, name stri
 		},
 		"getObject": func(o entryObject, name string, _ goja.Value) goja.Value { return o.show(o.entry.Get(name).At(0)) },
 		"getString": func(o entryObject, name string, _ goja.Value) goja.Value {
-			if o.entry.Get(name).IsNull() {
+			if values := o.entry.Get(name); values.IsNull() || values.At(0).Kind() == entry.KindNull {
 				return goja.Null()
 			}
 			return p.vm.ToValue(o.entry.String(name))
@@ -167,6 +168,24 @@ func (p *prototypes) defineListMethods() {
 			return result
 		})
 	}
+	p.refuseAttributesOfLists(arrays)
+}
+
+// refuseAttributesOfLists makes work.lines.qty throw if lines is a list of entries that have qty. As undefined, it would
+// quietly take a default or the wrong branch.
+func (p *prototypes) refuseAttributesOfLists(arrays *goja.Object) {
+	guard := p.vm.NewProxy(p.vm.CreateObject(arrays), &goja.ProxyTrapConfig{
+		Get: func(_ *goja.Object, name string, receiver goja.Value) goja.Value {
+			if member := arrays.Get(name); member != nil {
+				return member
+			}
+			if view := asListView(receiver); view != nil && !syntax.IsMethod(name) && view.hasEntryWith(name) {
+				p.vm.Throwf("%s is read from a list of entries, and not from one entry; take an element, as with [0], or use map or some", name)
+			}
+			return goja.Undefined()
+		},
+	})
+	machine.Rethrow(p.values.listPrototype.SetPrototype(p.vm.ToValue(guard).(*goja.Object)))
 }
 
 func (p *prototypes) defineSeveralMethods() {

@@ -281,3 +281,22 @@ func TestTheRulesLeaveSimpleCodeCompiled(t *testing.T) {
 		}
 	}
 }
+
+func TestAListOfEntriesIsNotTakenForOneEntry(t *testing.T) {
+	const refused = "!qty is read from a list of entries"
+	wantResults(t, specialize.Purpose{}, rulesScope, map[string]string{
+		`work.lines.qty || 0`: refused, `work.lines?.qty == null`: refused, `work.lines["qty"] > 1`: refused,
+		`work.lines[0].qty + 1`: "4", `work.lines.map(line => line.qty).join()`: "3,1", `work.lines[2] ?? "-"`: "-",
+		`work.lines.other ?? "-"`: "-", `work.none.qty ?? "-"`: "-", `work.tags.qty ?? "-"`: "-",
+		`work.lines instanceof Array`: "true", `[...work.lines].length`: "2", `JSON.stringify(work.lines).length > 0`: "true",
+	})
+}
+
+func TestGetStringGivesNullForAListThatStartsWithOne(t *testing.T) {
+	scope := func() *hooks.Scope {
+		s := rulesScope()
+		s.Work.Set("gaps", entry.Array(entry.JSONNull(), entry.Text("b")))
+		return s
+	}
+	wantResults(t, specialize.Purpose{}, scope, map[string]string{`work.getString("gaps") ?? "-"`: "-", `work.getString("tags") ?? "-"`: "web"})
+}

@@ -85,7 +85,7 @@ func compileGetString(object Expr, arg ast.Expression) Expr {
 		if !ok || v.Entry() == nil {
 			return giveUp()
 		}
-		if v.Entry().Get(name).IsNull() {
+		if values := v.Entry().Get(name); values.IsNull() || values.At(0).Kind() == entry.KindNull {
 			return entry.Value{}, true
 		}
 		return entry.Text(v.Entry().String(name)), true
