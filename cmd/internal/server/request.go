@@ -16,6 +16,7 @@ import (
 
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/parsers"
+	"github.com/loopline/loopline/parsers/xmlparser"
 )
 
 const (
@@ -112,6 +113,12 @@ func (c codec) parseBody(header http.Header, data []byte) (entry.Value, error) {
 		if wrapped, err := parse(parser, slices.Concat([]byte(`{"body":`), data, []byte("}"))); err == nil {
 			return wrapped.Entry().Get("body"), nil
 		}
+	}
+	if xml, ok := parser.(xmlparser.Config); ok && err != nil {
+		// A caller cannot set record, so a document that is no list, such as one order, is one entry.
+		xml.Single = true
+		value, err = parse(xml, data)
+		value = value.At(0)
 	}
 	if err != nil {
 		return entry.Value{}, refuse(http.StatusBadRequest, "the body is malformed: %v", err)

@@ -35,6 +35,8 @@ func TestBodies(t *testing.T) {
 		{"text/csv", "a;b\n1;2\n", 200, `[{"a":"1","b":"2"}]`},
 		{"application/x-ndjson", `{"a":1}`, 200, `[{"a":1}]`},
 		{"text/xml", "<all><one><a>1</a></one></all>", 200, `[{"a":"1"}]`},
+		{"text/xml", "<order><id>1</id><to><city>Oslo</city></to></order>", 200, `{"id":"1","to":{"city":"Oslo"}}`},
+		{"text/xml", "<order><id>1</id><to>Oslo</to>", 400, "malformed"},
 		{"application/x-www-form-urlencoded", "a=1&a=2&b=x+y", 200, `{"a":["1","2"],"b":"x y"}`},
 		{"application/x-www-form-urlencoded", `{"a":1}`, 200, `{"a":1}`},
 		{"text/plain", "<b>", 200, "<b>"},
