@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
 )
 
@@ -295,6 +296,21 @@ func TestAFailedPageCountsOnce(t *testing.T) {
 func TestAMissingFileToMoveUndoesItsCycle(t *testing.T) {
 	r := newFolder(t).run("flow: [{name: A, add: {type: memory}, map: {n: 1}}, {move: {from: \"'a'\", to: \"'b'\"}}]")
 	same(t, r.is(report.Failed, "").says("there is no file").Step("A").Added, 0)
+}
+
+func TestAStandardStreamNeedsAParserUnlessParamsMayGiveOne(t *testing.T) {
+	const step = "flow: [{add: {type: file, filePath: '-'}, map: {n: 1}"
+	if _, err := newFolder(t).load(step + "}]"); err == nil || !strings.Contains(err.Error(), "parser: it must be given") {
+		t.Errorf("got %v, want the missing parser", err)
+	}
+	newFolder(t).run(step+`, params: {parser: '"jsonl"'}}]`).is(report.Succeeded, `{"n":1}`)
+}
+
+func TestARefusedValueNamesItsAttributeOnce(t *testing.T) {
+	f := newFolder(t)
+	f.exec("create table t (id int primary key, qty int); insert into t values (1, 1)")
+	r := f.runWith(t.Context(), database+"flow: [{name: Save, update: db, link: {id: 1}, map: {qty: {value: many}}}]", assemblyline.Options{DryRun: true})
+	r.is(report.Failed, "").says(`Save: qty: "many"`)
 }
 
 func TestFaults(t *testing.T) {

@@ -155,12 +155,14 @@ func (c Config) Check() error {
 	return nil
 }
 
-// CheckMode reports packing that cannot be read or written with these settings.
+// CheckMode reports packing that cannot be read or written with these settings, and a standard stream without a parser.
 func (c Config) CheckMode(mode connector.Mode) error {
 	packed := c.packingOf(c.FilePath)
 	switch writes := mode.Has(connector.Add); {
 	case c.FilePath == "" && c.Writer == nil:
 		return nil
+	case c.FilePath == standardStream && c.Parser == nil:
+		return c.needsParser(c.FilePath)
 	case writes && packed.has(zipLayer):
 		return errors.New("filePath: a .zip can only be read; write a .gz instead")
 	case writes && !packed.isWritable():

@@ -68,7 +68,11 @@ func (c *comparer) newRule(ctx context.Context, s *dialect.Source, col *schema.C
 			if current() == nil || col.IsDocument() && v.Kind() == entry.KindList {
 				return v, nil
 			}
-			return c.coerce(ctx, col, v)
+			held, err := c.coerce(ctx, col, v)
+			if refusal, ok := errors.AsType[schema.Refusal](err); ok {
+				return held, refusal.Err // the engine names the attribute
+			}
+			return held, err
 		},
 		Key: func(v entry.Value) string {
 			if current() == nil {
