@@ -42,6 +42,27 @@ func TakeNewName(e *entry.Entry) (restore func()) {
 	return func() { e.Set(name, old) }
 }
 
+// TakeAdded makes the values that a change record adds stand for their whole attribute, as they do in a new entry, until
+// restore is called.
+func TakeAdded(e *entry.Entry) (restore func()) {
+	var taken []string
+	for target := range e.All() {
+		if attribute, adds := strings.CutSuffix(target, addSuffix); adds {
+			if _, there := e.Lookup(attribute); !there {
+				taken = append(taken, attribute)
+			}
+		}
+	}
+	for _, attribute := range taken {
+		e.Set(attribute, e.Get(attribute+addSuffix).Clone())
+	}
+	return func() {
+		for _, attribute := range taken {
+			e.Remove(attribute)
+		}
+	}
+}
+
 func hasPartial(e *entry.Entry) bool {
 	for target := range e.All() {
 		if len(Attribute(target)) != len(target) {

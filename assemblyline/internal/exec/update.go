@@ -52,6 +52,9 @@ func (o operation) addOrModify(ctx context.Context) error {
 	case err != nil:
 		return err
 	case match == nil:
+		if o.scope.Work.Partial {
+			defer diff.TakeAdded(o.scope.Work)()
+		}
 		return o.addOne(ctx, link)
 	default:
 		return o.modify(ctx, link, *match, repeats)

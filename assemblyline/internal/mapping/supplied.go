@@ -67,10 +67,13 @@ func (m *Map) BuildWith(ctx context.Context, scope *hooks.Scope, modify bool, su
 		}
 		var err error
 		switch {
-		case item.Fresh != nil, item.IsSupplied() && !onlyAdds && (!partial || !item.isUnmentioned(scope.Work)):
-			err = item.supply(ctx, scope, i, supply, set)
-		case !item.IsSupplied() && !onlyAdds:
+		case onlyAdds && item.Fresh == nil:
+		case !item.IsSupplied():
 			err = m.one(ctx, scope, i, partial, set)
+		case partial && item.Fresh == nil:
+			err = item.supplyPartial(ctx, scope, i, supply, set)
+		default:
+			err = item.supply(ctx, scope, i, supply, set)
 		}
 		if err != nil {
 			return err
@@ -94,15 +97,6 @@ func (item *Item) supply(ctx context.Context, scope *hooks.Scope, index int, sup
 		set(item.To, value)
 	}
 	return err
-}
-
-// isUnmentioned reports whether an entry that names only what changes has nothing of what the item reads.
-func (item *Item) isUnmentioned(work *entry.Entry) bool {
-	names := item.From.Usage.Names(hooks.RootWork)
-	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
-		_, there := work.Lookup(name)
-		return there || name == All
-	})
 }
 
 // Meaning spells out what makes the item a supplied one, and is empty for any other. The state holds a digest of it.
