@@ -303,6 +303,41 @@ func TestDespiteErrorsAFailedEntryKeepsOnlyItsOwnGroups(t *testing.T) {
 	}
 }
 
+func TestAMemberWhoIsRenamedAndThenFailsStaysInTheGroup(t *testing.T) {
+	const check = "  - validate: {grade: {as: int}}\n"
+	for name, c := range map[string]struct{ before, after string }{"before the group": {before: check}, "after it": {after: check}} {
+		t.Run(name, func(t *testing.T) {
+			d, f := testservers.OpenLDAP(t), newFolder(t)
+			named := "      $dn: dn`cn=${work.%s}," + d.Base + "`\n"
+			line := ldapLine(d, d.Address(), "errors: {max: 5}\n"+staffFeed+`  - name: People
+    update: {use: dir, filter: (uid=*)}
+    link: {uid: work.id}
+    prune: {set: {description: {value: gone}}, despiteErrors: true}
+    map:
+      objectClass: [inetOrgPerson]
+      sn: work.name
+`+fmt.Sprintf(named, "name")+c.before+`  - update: {use: dir, filter: (objectClass=groupOfNames)}
+    link: {cn: work.team}
+    map:
+      objectClass: [groupOfNames]
+      member: {ref: {uid: work.id}, in: People, policy: gather}
+`+fmt.Sprintf(named, "team")+c.after)
+			f.write("hr.csv", "id,name,team,grade\n1,ann,x,1\n2,bo,x,1\n3,cy,x,1\n4,di,y,1\n")
+			f.run(line).is(report.Succeeded, "")
+			// Both are renamed, but only the mover's row is whole.
+			f.write("hr.csv", "id,name,team,grade\n1,anna,x,high\n2,bo,x,1\n3,cyd,y,1\n4,di,y,1\n")
+			dry := f.runWith(t.Context(), line, assemblyline.Options{DryRun: true})
+			same(t, f.run(line).is(report.Partial, "").Changes(), dry.Changes())
+			same(t, f.run(line).is(report.Partial, "").Changes(), 0)
+			shown := f.run(ldapLine(d, d.Address(), "feed: {iterate: {use: dir, filter: (member=*)}}\n"+
+				"flow: [{script: 'console.log(work.cn + `[${work.getValues(\"member\").map(dn => ldap.name(dn)).sort()}]`)'}]")).out
+			if !strings.Contains(shown, "x[anna,bo]") || !strings.Contains(shown, "y[cyd,di]") {
+				t.Errorf("the groups are:\n%s", shown)
+			}
+		})
+	}
+}
+
 func TestARunSaysThatItKnowsOfNoValuesGivenBefore(t *testing.T) {
 	const line, warning = staffLine + "    map: {title: {from: work.name, unique: true, default: user}}\n", "the state knows of none"
 	f := newFolder(t)

@@ -91,8 +91,12 @@ func (g *gatherer) proposals(ctx context.Context) (proposals []proposal, err err
 			err = g.spareFailedMembers(ctx, s)
 		}
 		for i := 0; s.Supplied.Gathers && i < len(s.Map.Items); i++ {
-			if s.Map.Items[i].Gather != nil {
-				proposals = append(proposals, &removals{g, s, i})
+			if s.Map.Items[i].Gather == nil {
+				continue
+			}
+			proposals = append(proposals, &removals{g, s, i})
+			if err == nil {
+				err = g.followSpared(ctx, s, i)
 			}
 		}
 	}
@@ -119,6 +123,55 @@ func (g *gatherer) spareFailedMembers(ctx context.Context, step *program.Step) e
 		}
 		return nil
 	})
+}
+
+// followSpared keeps those in their groups who were renamed before their entries failed. They are spared under their new names,
+// while the groups may hold the former ones.
+func (g *gatherer) followSpared(ctx context.Context, step *program.Step, index int) error {
+	item := step.Map.Items[index]
+	if item.Ref == nil || g.supplies.resolver.Moves() == 0 {
+		return nil
+	}
+	groups := slices.DeleteFunc(g.groupsOf(step), func(t *gathered) bool { return len(t.given[index].Spared()) == 0 })
+	if len(groups) == 0 {
+		return nil
+	}
+	return g.followUp.within(ctx, groups[0].scope, nil, func(s *supplier) error {
+		source, err := s.refSource(ctx, index)
+		if err != nil {
+			return errs.Fatal(about(item, err))
+		}
+		names := source.NewNames(s.keyOf(ctx, item))
+		for i := 0; err == nil && len(names) > 0 && i < len(groups); i++ {
+			err = groups[i].followSpared(ctx, s, index, source, names)
+		}
+		return errs.Fatal(about(item, err))
+	})
+}
+
+func (t *gathered) followSpared(ctx context.Context, s *supplier, index int, source *refs.Source, names map[string]entry.Value) error {
+	keyOf, spared := s.keyOf(ctx, s.step.Map.Items[index]), map[string]entry.Value{}
+	for _, value := range t.given[index].Spared() {
+		spared[keyOf(value)] = value
+	}
+	for _, former := range t.difference(ctx, s, index).Leaving {
+		name, isRenamed := names[keyOf(former)]
+		if !isRenamed {
+			continue
+		}
+		member, isSpared := spared[keyOf(name)]
+		if !isSpared {
+			continue
+		}
+		// If an entry has the former name now, the group may mean that one.
+		if isHeld, err := source.Has(ctx, former); err != nil {
+			return err
+		} else if !isHeld {
+			t.given[index].Give(member)
+			t.differences = nil
+		}
+	}
+	return nil
 }
 
 // memberFor returns what an item would have given for a failed entry.

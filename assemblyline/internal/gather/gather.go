@@ -25,6 +25,16 @@ func (v *Values) Give(values entry.Value) { v.put(values, true) }
 // Spare adds values that the group keeps if it has them.
 func (v *Values) Spare(values entry.Value) { v.put(values, false) }
 
+// Spared returns the values that were spared and not given.
+func (v *Values) Spared() (spared []entry.Value) {
+	for _, value := range v.list {
+		if !v.given[value.String()] {
+			spared = append(spared, value)
+		}
+	}
+	return spared
+}
+
 func (v *Values) put(values entry.Value, given bool) {
 	for value := range values.Values() {
 		if value.IsEmpty() {

@@ -54,7 +54,29 @@ func (r *Resolver) Former() (names []entry.Value) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.former)
+	for _, rename := range r.renamed {
+		names = append(names, rename.Old)
+	}
+	return names
+}
+
+// NewNames returns the last names of the entries that the run has renamed, by the keys of their former ones.
+func (s *Source) NewNames(keyOf func(entry.Value) string) map[string]entry.Value {
+	s.resolver.mu.Lock()
+	renamed := s.resolver.renamed
+	s.resolver.mu.Unlock()
+	names := map[string]entry.Value{}
+	for _, rename := range slices.Backward(renamed) {
+		if !s.Concerns(rename) {
+			continue
+		}
+		last, isRenamedAgain := names[keyOf(rename.New)]
+		if !isRenamedAgain {
+			last = rename.New
+		}
+		names[keyOf(rename.Old)] = last
+	}
+	return names
 }
 
 // Concerns reports whether a rename is of what the source gives.

@@ -36,8 +36,8 @@ type Resolver struct {
 	keys    map[linkKey]int
 	// moves counts the writes after which an answer that was given may be wrong.
 	moves int
-	// former has the names that the run's entries have given up.
-	former []entry.Value
+	// renamed has the run's renames in order, without its deletes.
+	renamed []Rename
 	// deleted has the keys of the deleted entries, by the link of each step that has a ref.
 	deleted map[holderKey]bool
 }
@@ -98,7 +98,7 @@ func (r *Resolver) Forget(writes bool) {
 	}
 	if writes {
 		r.entries, r.keys, r.deleted = map[place]int{}, map[linkKey]int{}, map[holderKey]bool{}
-		r.former = nil
+		r.renamed = nil
 	}
 }
 
@@ -146,7 +146,7 @@ func (r *Resolver) AfterWrite(ctx context.Context, g *gate.Gate, c *gate.Conn, c
 	r.mu.Lock()
 	for _, rename := range changed.renames {
 		if !rename.IsDelete() {
-			r.former = append(r.former, rename.Old)
+			r.renamed = append(r.renamed, rename)
 		}
 	}
 	for _, key := range changed.deleted {
