@@ -200,8 +200,20 @@ func TestRefsOfRowsThatDeltaLeavesOut(t *testing.T) {
 		}},
 		"a name goes to another": {"take: title", []night{
 			first,
-			{"1,ann,2\n2,bob,\n3,bo,\n", report.Succeeded, "1:ann:bo 2:bob: 3:bo:"},
-			{"1,ann,2\n2,bob,\n3,bo,\n", report.Succeeded, "1:ann:bob 2:bob: 3:bo:"},
+			{"1,ann,2\n2,bob,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bob 2:bob: 3:bo: 4:di:bo"},
+		}},
+		"a name goes to another in a run that fails": {"take: title", []night{
+			first,
+			{"1,ann,2\n2,bob,\n3,bo,\n4,di,3\n5,bad,\n", report.Failed, "1:ann:bo 2:bob: 3:bo: 4:di:bo"},
+			{"1,ann,2\n2,bob,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bob 2:bob: 3:bo: 4:di:bo"},
+		}},
+		"namesakes are renamed in turn": {"take: title", []night{
+			{"1,ann,2\n2,bo,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bo 2:bo: 3:bo: 4:di:bo"},
+			{"1,ann,2\n2,bob,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bob 2:bob: 3:bo: 4:di:bo"},
+		}},
+		"namesakes are renamed at once": {"take: title", []night{
+			{"1,ann,2\n2,bo,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bo 2:bo: 3:bo: 4:di:bo"},
+			{"1,ann,2\n2,bob,\n3,rob,\n4,di,3\n", report.Succeeded, "1:ann:bob 2:bob: 3:rob: 4:di:rob"},
 		}},
 		"a manager leaves and returns": {"take: title", []night{
 			first,
@@ -240,6 +252,35 @@ func TestRefsOfRowsThatDeltaLeavesOut(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestANameThatGoesToAnotherRepeatsNoAdd(t *testing.T) {
+	f := newFolder(t)
+	f.exec(staffTable + "; create table log (id text)")
+	line := "guard: {maxAdds: 50}\n" + fmt.Sprintf(deltaStaff, "take: title") + `  - {add: {type: sql, url: "${DB}", table: log}, map: {id: work.id}}`
+	for _, rows := range []string{"1,ann,2\n2,bo,\n", "1,ann,2\n2,bob,\n3,bo,\n"} {
+		f.write("hr.csv", "id,name,boss\n"+rows)
+		f.run(line).is(report.Succeeded, "")
+	}
+	same(t, f.column(staffRows), "1:ann:bob 2:bob: 3:bo:")
+	same(t, f.column("select id from log order by id"), "1 2 2 3")
+	same(t, f.run(line).is(report.Succeeded, "").Changes(), 0)
+}
+
+func TestARefThatAStepWorksOutIsNotTakenFromTheStoredRow(t *testing.T) {
+	f := newFolder(t)
+	f.exec(staffTable)
+	line := strings.Replace(fmt.Sprintf(deltaStaff, "take: title"), "flow:\n", "flow:\n  - script: work.boss = work.deputy || work.boss\n", 1)
+	const later = "1,ann,4,2\n2,bob,,\n3,bo,,\n4,di,,\n"
+	for _, n := range []night{
+		{"1,ann,4,2\n2,bo,,\n4,di,,\n", report.Succeeded, "1:ann:bo 2:bo: 4:di:"},
+		{later, report.Succeeded, "1:ann:bo 2:bob: 3:bo: 4:di:"},
+		{later, report.Succeeded, "1:ann:bob 2:bob: 3:bo: 4:di:"},
+	} {
+		f.write("hr.csv", "id,name,boss,deputy\n"+n.rows)
+		f.run(line).is(n.status, "")
+		same(t, f.column(staffRows), n.staff)
 	}
 }
 

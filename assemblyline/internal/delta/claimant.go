@@ -102,14 +102,35 @@ func (c Claimant) CanComeAgain() bool {
 	return known && s.slots[i].id != 0
 }
 
-// Describe returns the row's key for a message, given the attributes that make it up.
-func (c Claimant) Describe(ctx context.Context, from *store.Store, key []string) (string, error) {
+// Entry returns the row's last values, or nil if the snapshot has left out some that were decrypted.
+func (c Claimant) Entry(ctx context.Context, from *store.Store) (*entry.Entry, error) {
+	e, err := c.stored(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	for _, value := range e.All() {
+		if value.Kind() == entry.KindBytes && value.Equal(omitted) {
+			return nil, nil
+		}
+	}
+	return e, nil
+}
+
+func (c Claimant) stored(ctx context.Context, from *store.Store) (*entry.Entry, error) {
 	change := &Change{key: c.key}
 	if err := c.Snapshot.fetch(ctx, from, []*Change{change}); err != nil {
+		return nil, err
+	}
+	return entrycodec.Decode(change.data)
+}
+
+// Describe returns the row's key for a message, given the attributes that make it up.
+func (c Claimant) Describe(ctx context.Context, from *store.Store, key []string) (string, error) {
+	e, err := c.stored(ctx, from)
+	if err != nil {
 		return "", err
 	}
-	e, err := entrycodec.Decode(change.data)
-	return (&digester{key: key}).describe(e), err
+	return (&digester{key: key}).describe(e), nil
 }
 
 // Unsettled returns the claims of the changes that this run has offered, and that the snapshot did not take.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
@@ -28,8 +29,8 @@ type renameFollower struct {
 type nameFate struct {
 	// now is its name, or null if it is deleted.
 	now entry.Value
-	// passedOn means that another entry has the name instead, so only a row can tell which of them it means.
-	passedOn bool
+	// isShared means that another entry has or had the name too, so only a row can tell which of them it means.
+	isShared bool
 }
 
 // staleReference is an attribute that still has a former name.
@@ -38,7 +39,7 @@ type staleReference struct {
 	item   *mapping.Item
 	// value is what the attribute is to hold.
 	value entry.Value
-	// deleted has the names of entries that have gone, and isUnclear means that a name has been passed on.
+	// deleted has the names of entries that have gone, and isUnclear means that a name is shared.
 	deleted   []entry.Value
 	isUnclear bool
 }
@@ -85,7 +86,7 @@ func (f *renameFollower) referringScopes() (scopes []leavers.Scope) {
 func (f *renameFollower) follow(ctx context.Context, scope leavers.Scope, stale staleReference) error {
 	item, from := stale.item, refs.Origin{Places: []connector.Place{stale.holder.Place}, Entry: stale.holder.Entry}
 	if len(stale.deleted) > 0 || stale.isUnclear {
-		if err := f.offerLater(ctx, scope, stale.holder); err != nil {
+		if err := f.askRows(ctx, scope, &stale); err != nil {
 			return err
 		}
 	}
@@ -100,8 +101,9 @@ func (f *renameFollower) follow(ctx context.Context, scope leavers.Scope, stale 
 	return err
 }
 
-// offerLater has the next run pass on the rows that stand for an entry, so that their refs are worked out anew.
-func (f *renameFollower) offerLater(ctx context.Context, scope leavers.Scope, holder connector.Record) error {
+// askRows works an unclear reference out from the stored rows that stand for its entry. If that cannot be done, or someone is
+// missing, it has the next run pass those rows on, as far as that repeats nothing.
+func (f *renameFollower) askRows(ctx context.Context, scope leavers.Scope, stale *staleReference) error {
 	if f.state == nil {
 		return nil
 	}
@@ -113,11 +115,62 @@ func (f *renameFollower) offerLater(ctx context.Context, scope leavers.Scope, ho
 	}
 	return f.followUp.within(ctx, scope, nil, func(s *supplier) error {
 		target, err := s.gate.Conns.Target(ctx, s.conn)
-		if err == nil {
-			err = f.claims.OfferLater(ctx, s.gate.Unit, target.Identify(ctx, holder))
+		if err != nil {
+			return errs.Fatal(err)
+		}
+		rows, err := f.claims.StoredRows(ctx, s.gate.Unit, target.Identify(ctx, stale.holder))
+		if err == nil && stale.isUnclear {
+			var meant entry.Value
+			if meant, err = s.meantByAll(ctx, stale.item, rows); !meant.IsEmpty() {
+				stale.value, stale.deleted = meant, nil
+				return nil
+			}
+		}
+		for i := 0; err == nil && i < len(rows); i++ {
+			if rows[i].CanComeAgain() {
+				err = rows[i].OfferLater(&s.gate.Unit.Ledger)
+			}
 		}
 		return errs.Fatal(err)
 	})
+}
+
+// meantByAll returns what an item gives for each of the rows, or null unless that is known and the same.
+func (s *supplier) meantByAll(ctx context.Context, item *mapping.Item, rows []leavers.StoredRow) (meant entry.Value, err error) {
+	for i, row := range rows {
+		value, err := s.meantBy(ctx, item, row)
+		if err != nil || i > 0 && !value.Equal(meant) {
+			return entry.Value{}, err
+		}
+		meant = value
+	}
+	return meant, nil
+}
+
+// meantBy returns what an item would give for a row that the run has left out, or null if only a cycle can tell.
+func (s *supplier) meantBy(ctx context.Context, item *mapping.Item, row leavers.StoredRow) (unknown entry.Value, err error) {
+	isLeftOut := slices.Contains([]delta.Standing{delta.Unchanged, delta.Unread, delta.Missing}, row.Standing())
+	if !isLeftOut || item.When != nil || !item.Policy.Overwrites() || !s.line.RefIsInRow(row.Source, s.step, item.Ref) {
+		return unknown, nil
+	}
+	state, err := s.gate.Unit.Store(ctx)
+	if err != nil {
+		return unknown, err
+	}
+	work, err := row.Entry(ctx, state)
+	if work == nil {
+		return unknown, err
+	}
+	s.scope.Work = work
+	sought, failure := item.Ref.Seek(ctx, s.scope)
+	if failure == nil {
+		var m mending
+		note := &refs.Note{Item: slices.Index(s.step.Map.Items, item), Sought: sought}
+		if m, err = s.mendingOf(ctx, note, nil); err == nil && m.unresolved == nil && m.missing == nil && !m.unknown {
+			return m.value, nil
+		}
+	}
+	return unknown, err
 }
 
 func (s *supplier) staleReferences(ctx context.Context, renames []refs.Rename) (stale []staleReference, err error) {
@@ -168,14 +221,16 @@ func (s *supplier) nameFates(ctx context.Context, index int, renames []refs.Rena
 				fate, wasMade = later, true
 			}
 		}
+		other, hasOther := fates[keyOf(rename.Old)]
 		switch {
 		case err != nil:
 			return nil, err
 		case !wasMade:
 		case !isHeld:
+			fate.isShared = fate.isShared || hasOther && (other.isShared || !other.now.Equal(fate.now))
 			fates[keyOf(rename.Old)] = fate
 		case !rename.IsDelete() && keyOf(rename.Old) != keyOf(rename.New):
-			fates[keyOf(rename.Old)] = nameFate{passedOn: true}
+			fates[keyOf(rename.Old)] = nameFate{isShared: true}
 		}
 	}
 	return fates, nil
@@ -190,7 +245,7 @@ func staleIn(record connector.Record, item *mapping.Item, keyOf func(entry.Value
 		ok = ok || isFormer
 		switch {
 		case !isFormer:
-		case fate.passedOn:
+		case fate.isShared:
 			stale.isUnclear = true
 		case !fate.now.IsNull():
 			value = fate.now

@@ -162,8 +162,14 @@ func (c *Claims) Of(e Entry) (claim Claim) {
 	return claim
 }
 
-// OfferLater has the next run pass on the stored rows that claim an entry, as far as that repeats nothing.
-func (c *Claims) OfferLater(ctx context.Context, u *unit.Unit, e Entry) error {
+// StoredRow is a row in the snapshot of a source.
+type StoredRow struct {
+	delta.Claimant
+	Source *program.Step
+}
+
+// StoredRows returns the rows of snapshots that claim an entry.
+func (c *Claims) StoredRows(ctx context.Context, u *unit.Unit, e Entry) (rows []StoredRow, err error) {
 	for _, digest := range e.digests {
 		for _, stored := range c.on(digest) {
 			if stored.store < 0 || !c.book.leadsTo(c.nameOf(stored.Target), e.target) {
@@ -172,16 +178,12 @@ func (c *Claims) OfferLater(ctx context.Context, u *unit.Unit, e Entry) error {
 			in := c.stores[stored.store]
 			snapshot, err := c.snapshots.Get(ctx, u, in.Step.Label, in.Name)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			if row := snapshot.Claimant(stored.row); row.CanComeAgain() {
-				if err := row.OfferLater(&u.Ledger); err != nil {
-					return err
-				}
-			}
+			rows = append(rows, StoredRow{snapshot.Claimant(stored.row), in.Step})
 		}
 	}
-	return nil
+	return rows, nil
 }
 
 // on returns the stored claims on a digest, in any target.
