@@ -284,6 +284,35 @@ func TestARefThatAStepWorksOutIsNotTakenFromTheStoredRow(t *testing.T) {
 	}
 }
 
+func TestUnderDeltaAManagerIsDeletedDespiteAForeignKey(t *testing.T) {
+	const table = "create table staff (id int primary key, title text, room int references staff (id))"
+	for name, c := range map[string]struct {
+		top, keys string
+		night
+	}{
+		"alone":               {"", "missing: skip", night{"1,ann,2\n3,cy,\n4,di,3\n5,ed,\n", report.Succeeded, "1:ann: 3:cy: 4:di:3 5:ed:"}},
+		"with his own":        {"guard: {maxAdds: 50}\n", "missing: skip", night{"1,ann,2\n5,ed,\n", report.Succeeded, "1:ann: 5:ed:"}},
+		"on threads":          {"", "missing: skip", night{"1,ann,2\n5,ed,\n", report.Succeeded, "1:ann: 5:ed:"}},
+		"unless he is needed": {"errors: {max: 1}\n", "missing: fail", night{"1,ann,2\n3,cy,\n4,di,3\n5,ed,\n", report.Partial, "1:ann:2 2:bo:3 3:cy: 4:di:3 5:ed:"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothDatabases(t, func(t *testing.T, f *folder) {
+				f.exec(table)
+				line := c.top + fmt.Sprintf(deltaStaff, c.keys)
+				if name == "on threads" {
+					line = strings.Replace(line, "flow:\n", "flow:\n  - flowControl: {threads: 2}\n", 1)
+				}
+				f.write("hr.csv", "id,name,boss\n1,ann,2\n2,bo,3\n3,cy,\n4,di,3\n5,ed,\n")
+				f.run(line).is(report.Succeeded, "")
+				f.write("hr.csv", "id,name,boss\n"+c.rows)
+				same(t, f.run(line).Status, c.status)
+				same(t, f.column("select id || ':' || title || ':' || coalesce(cast(room as text), '') from staff order by id"), c.staff)
+				same(t, f.run(line).Changes(), 0)
+			})
+		})
+	}
+}
+
 func TestAMissingRefRepeatsNoAdd(t *testing.T) {
 	f := newFolder(t)
 	f.exec(staffTable + "; create table log (id text)")

@@ -162,7 +162,7 @@ func (m *missing) remove(ctx context.Context, allowed map[*program.Step]bool) er
 		return err
 	}
 	for len(deletes) > 0 {
-		if err := inWorkingOrder(deletes, func(deletes []*lateItem, tentative bool) ([]*lateItem, error) { return m.pass(ctx, deletes, tentative) }); err != nil {
+		if err := m.inWorkingOrder(ctx, deletes, m.dropsReferences()); err != nil {
 			return err
 		}
 		freed, err := m.settleSpared(ctx)
@@ -172,6 +172,25 @@ func (m *missing) remove(ctx context.Context, allowed map[*program.Step]bool) er
 		deletes = slices.DeleteFunc(deletes, func(it *lateItem) bool { return !freed[it.change] })
 	}
 	return m.release(allowed)
+}
+
+// inWorkingOrder makes deletes. With makesWay set, those that stay refused are tried again once the references to their entries
+// are dropped.
+func (m *missing) inWorkingOrder(ctx context.Context, deletes []*lateItem, makesWay bool) error {
+	return inWorkingOrder(deletes, func(deletes []*lateItem, tentative bool) ([]*lateItem, error) {
+		if tentative || !makesWay {
+			return m.pass(ctx, deletes, tentative)
+		}
+		logged := len(m.supplies.renames.All())
+		refused, err := m.pass(ctx, deletes, true)
+		if err != nil || len(refused) == 0 {
+			return nil, err
+		}
+		if err := m.dropReferences(ctx, m.supplies.renames.All()[logged:]); err != nil {
+			return nil, err
+		}
+		return nil, m.inWorkingOrder(ctx, refused, false)
+	})
 }
 
 // voidClaims keeps the rows that are going from sparing each other's entries.

@@ -21,6 +21,8 @@ import (
 type renameFollower struct {
 	*round
 	renames []refs.Rename
+	// ahead means that the deletes among them are yet to be made. Only a database refuses one for a reference.
+	ahead bool
 	// refused means that a target did not take some correction.
 	refused bool
 }
@@ -51,10 +53,33 @@ func (s *sweeper) followRenames(ctx context.Context) error {
 		return nil
 	}
 	f := &renameFollower{round: &round{sweeper: s}, renames: log.All()}
+	if err := f.followAll(ctx); err != nil {
+		return err
+	}
+	log.Settle(&s.gate.Unit.Ledger, len(f.renames), !f.refused || s.state == nil)
+	return nil
+}
+
+// dropsReferences reports whether [round.dropReferences] may have anything to do.
+func (r *round) dropsReferences() bool {
+	return r.supplies.renames != nil && slices.ContainsFunc(r.line.Steps, func(s *program.Step) bool { return s.Supplied.Refers && s.Map.Has(isDroppable) })
+}
+
+// dropReferences takes away the references that may keep entries from being deleted, as under a foreign key.
+func (r *round) dropReferences(ctx context.Context, tried []refs.Rename) error {
+	return (&renameFollower{round: r, renames: tried, ahead: true}).followAll(ctx)
+}
+
+// isDroppable reports whether an item names one entry beyond doubt, and does without it once that is deleted.
+func isDroppable(item *mapping.Item) bool {
+	return item.Ref != nil && item.Ref.SkipsMissing && item.Ref.Take == "" && item.Policy.Overwrites()
+}
+
+func (f *renameFollower) followAll(ctx context.Context) error {
 	for _, scope := range f.referringScopes() {
 		var stale []staleReference
 		err := f.followUp.within(ctx, scope, nil, func(s *supplier) (err error) {
-			stale, err = s.staleReferences(ctx, f.renames)
+			stale, err = f.staleReferences(ctx, s)
 			return errs.Fatal(err)
 		})
 		for i := 0; err == nil && i < len(stale); i++ {
@@ -64,7 +89,6 @@ func (s *sweeper) followRenames(ctx context.Context) error {
 			return err
 		}
 	}
-	log.Settle(&s.gate.Unit.Ledger, len(f.renames), !f.refused || s.state == nil)
 	return nil
 }
 
@@ -173,20 +197,26 @@ func (s *supplier) meantBy(ctx context.Context, item *mapping.Item, row leavers.
 	return unknown, err
 }
 
-func (s *supplier) staleReferences(ctx context.Context, renames []refs.Rename) (stale []staleReference, err error) {
+func (f *renameFollower) staleReferences(ctx context.Context, s *supplier) (stale []staleReference, err error) {
 	modes := s.conn.Settings.Modes()
 	if !modes.Has(connector.Update) || !modes.Has(connector.Iterate) || s.conn.Traits.Stages {
 		return nil, nil
 	}
 	for index, item := range s.step.Map.Items {
-		if item.Ref == nil || item.Gather != nil {
+		if item.Ref == nil || item.Gather != nil || f.ahead && (!isDroppable(item) || !s.conn.Undoable()) {
 			continue
 		}
-		fates, err := s.nameFates(ctx, index, renames)
+		var fates map[string]nameFate
+		var leaving map[leavers.Ref]bool
+		if f.ahead {
+			fates, leaving, err = s.comingFates(ctx, index, f.renames)
+		} else {
+			fates, err = s.nameFates(ctx, index, f.renames)
+		}
 		if err == nil && len(fates) > 0 {
 			keyOf := s.keyOf(ctx, item)
 			err = s.gate.Scan(ctx, s.conn, func(record connector.Record) error {
-				if found, ok := staleIn(record, item, keyOf, fates); ok {
+				if found, ok := staleIn(record, item, keyOf, fates); ok && !leaving[leavers.RefTo(s.conn.System(), record.ID)] {
 					stale = append(stale, found)
 				}
 				return nil
@@ -197,6 +227,28 @@ func (s *supplier) staleReferences(ctx context.Context, renames []refs.Rename) (
 		}
 	}
 	return stale, nil
+}
+
+// comingFates is [supplier.nameFates] for deletes that the target has refused so far. It also returns their entries.
+func (s *supplier) comingFates(ctx context.Context, index int, tried []refs.Rename) (map[string]nameFate, map[leavers.Ref]bool, error) {
+	source, err := s.refSource(ctx, index)
+	if err != nil {
+		return nil, nil, err
+	}
+	keyOf, fates, leaving := s.keyOf(ctx, s.step.Map.Items[index]), map[string]nameFate{}, map[leavers.Ref]bool{}
+	for _, rename := range tried {
+		if !rename.IsDelete() || !source.Concerns(rename) {
+			continue
+		}
+		named, err := source.Named(ctx, rename.Old)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(named) == 1 {
+			fates[keyOf(rename.Old)], leaving[named[0]] = nameFate{}, true
+		}
+	}
+	return fates, leaving, nil
 }
 
 // nameFates returns what has become of the entries that an item may mean, by the keys of their former names. The target has the
