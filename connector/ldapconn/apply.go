@@ -183,6 +183,8 @@ func (w *write) advice(err error) string {
 		return "the parent entry, or one that a value names, does not exist; createParents: true adds missing units below base"
 	case code == ldap.LDAPResultNoSuchObject && w.rename != nil && w.rename.NewSuperior != "" && !w.mayHaveLanded:
 		return "the entry or its new parent does not exist; createParents: true adds missing units below base"
+	case code == ldap.LDAPResultEntryAlreadyExists && w.operation != entry.Add:
+		return "another entry has this $dn or account name; build it from a value that is unique"
 	case code == ldap.LDAPResultEntryAlreadyExists:
 		return "another entry has this $dn or account name, though link, base or filter did not find it"
 	case code == ldap.LDAPResultObjectClassViolation && len(cleared) > 0:
