@@ -20,7 +20,7 @@ func TestXMLDocuments(t *testing.T) {
 	)
 	for _, c := range []struct{ parser, entries, want, says string }{
 		{"root: b:Doc, single: true, " + spaces, "[{n: 1}]", "<b:Doc" + bound + ">" + one + "</b:Doc>\n", ""},
-		{"root: Doc, single: true, " + spaces, "[]", "<Doc" + bound + "/>\n", ""},
+		{"root: Doc, " + spaces, "[]", "<Doc" + bound + ">\n</Doc>\n", ""},
 		{"root: Doc, record: b:row, " + spaces, "[{n: 1}]", "<Doc" + bound + ">\n  <b:row>" + one + "</b:row>\n</Doc>\n", ""},
 		{"root: Doc, single: true, " + spaces, "[{n: 1}, {n: 2}]", "", "single entry"},
 		{"root: Doc", "[{n: 1}]", "", "do not declare the prefix b"},
