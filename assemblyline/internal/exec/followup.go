@@ -267,16 +267,26 @@ func (s *supplier) editsFor(ctx context.Context, current *entry.Entry, item *map
 // merged returns the target's values together with the corrected ones. A value that the cycle gave is dropped only if its entry
 // has been renamed.
 func (s *supplier) merged(ctx context.Context, item *mapping.Item, held, given entry.Value, m mending) entry.Value {
-	rules := s.conn.Rules
-	lacking := rules.Keys(ctx, item.To, m.value)
-	outdated := slices.DeleteFunc(rules.Keys(ctx, item.To, given), func(key string) bool {
-		return m.missing != nil || m.unresolved != nil || slices.Contains(lacking, key)
-	})
+	keyOf, outdated, has := s.keyOf(ctx, item), map[string]bool{}, map[string]bool{}
+	for value := range given.Values() {
+		outdated[keyOf(value)] = m.missing == nil && m.unresolved == nil
+	}
+	for value := range m.value.Values() {
+		delete(outdated, keyOf(value))
+	}
 	var values []entry.Value
-	for value := range held.Append(slices.Collect(m.value.Values())...).Values() {
-		if len(outdated) == 0 || !slices.Contains(outdated, s.keyOf(ctx, item)(value)) {
-			values = append(values, value)
+	for value := range held.Values() {
+		if key := keyOf(value); !outdated[key] {
+			values, has[key] = append(values, value), true
 		}
+	}
+	for value := range m.value.Values() {
+		if key := keyOf(value); !has[key] {
+			values, has[key] = append(values, value), true
+		}
+	}
+	if held.IsArray() || m.value.IsArray() {
+		return entry.Array(values...)
 	}
 	return entry.List(values...)
 }
