@@ -3,13 +3,11 @@ package exec
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/gather"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
-	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/refs"
 	"github.com/loopline/loopline/assemblyline/internal/review"
@@ -101,100 +99,6 @@ func (g *gatherer) proposals(ctx context.Context) (proposals []proposal, err err
 		}
 	}
 	return proposals, err
-}
-
-// spareFailedMembers lets those whose entries have failed stay in all of a step's groups.
-func (g *gatherer) spareFailedMembers(ctx context.Context, step *program.Step) error {
-	failed, groups := g.tracker.Evidence.TakeSought(step), g.groupsOf(step)
-	if len(failed) == 0 || len(groups) == 0 {
-		return nil
-	}
-	return g.followUp.within(ctx, groups[0].scope, nil, func(s *supplier) error {
-		for index, item := range step.Map.Items {
-			for i := 0; item.Gather != nil && i < len(failed); i++ {
-				member, err := s.memberFor(ctx, index, failed[i])
-				if err != nil {
-					return errs.Fatal(about(item, err))
-				}
-				for _, t := range groups {
-					t.given[index].Spare(member)
-				}
-			}
-		}
-		return nil
-	})
-}
-
-// followSpared keeps those in their groups who were renamed before their entries failed. They are spared under their new names,
-// while the groups may hold the former ones.
-func (g *gatherer) followSpared(ctx context.Context, step *program.Step, index int) error {
-	item := step.Map.Items[index]
-	if item.Ref == nil || g.supplies.resolver.Moves() == 0 {
-		return nil
-	}
-	groups := slices.DeleteFunc(g.groupsOf(step), func(t *gathered) bool { return len(t.given[index].Spared()) == 0 })
-	if len(groups) == 0 {
-		return nil
-	}
-	return g.followUp.within(ctx, groups[0].scope, nil, func(s *supplier) error {
-		source, err := s.refSource(ctx, index)
-		if err != nil {
-			return errs.Fatal(about(item, err))
-		}
-		names := source.NewNames(s.keyOf(ctx, item))
-		for i := 0; err == nil && len(names) > 0 && i < len(groups); i++ {
-			err = groups[i].followSpared(ctx, s, index, source, names)
-		}
-		return errs.Fatal(about(item, err))
-	})
-}
-
-func (t *gathered) followSpared(ctx context.Context, s *supplier, index int, source *refs.Source, names map[string]entry.Value) error {
-	keyOf, spared := s.keyOf(ctx, s.step.Map.Items[index]), map[string]entry.Value{}
-	for _, value := range t.given[index].Spared() {
-		spared[keyOf(value)] = value
-	}
-	for _, former := range t.difference(ctx, s, index).Leaving {
-		name, isRenamed := names[keyOf(former)]
-		if !isRenamed {
-			continue
-		}
-		member, isSpared := spared[keyOf(name)]
-		if !isSpared {
-			continue
-		}
-		// If an entry has the former name now, the group may mean that one.
-		if isHeld, err := source.Has(ctx, former); err != nil {
-			return err
-		} else if !isHeld {
-			t.given[index].Give(member)
-			t.differences = nil
-		}
-	}
-	return nil
-}
-
-// memberFor returns what an item would have given for a failed entry.
-func (s *supplier) memberFor(ctx context.Context, index int, failed leavers.Sought) (entry.Value, error) {
-	_, link, err := failed.Read()
-	if err != nil {
-		return entry.Value{}, err
-	}
-	source, err := s.refSource(ctx, index)
-	if err != nil {
-		return entry.Value{}, err
-	}
-	found, _, err := source.Find(ctx, link, true)
-	if several, ok := errors.AsType[*refs.Several](err); ok {
-		return entry.List(several.Values...), nil
-	}
-	if err != nil || found.Value.IsEmpty() {
-		return entry.Value{}, err
-	}
-	if finished, err := s.step.Map.Items[index].Finish(s.scope, found.Value); err == nil {
-		return finished, nil
-	}
-	return found.Value, nil
 }
 
 func (g *gatherer) groupsOf(step *program.Step) []*gathered {
@@ -386,52 +290,4 @@ func (t *gathered) write(ctx context.Context, s *supplier, removes bool) error {
 	}
 	_, err := s.gate.Apply(ctx, s.conn, change)
 	return err
-}
-
-// removals is the proposal of one item that gathers.
-type removals struct {
-	*gatherer
-	step  *program.Step
-	index int
-}
-
-func (r *removals) item() *mapping.Item { return r.step.Map.Items[r.index] }
-
-func (r *removals) summary(ctx context.Context) (leavers.Proposal, error) {
-	summary, groups := leavers.Proposal{Step: r.step, Item: r.item(), Empty: "the source"}, r.groupsOf(r.step)
-	if len(groups) == 0 {
-		return summary, nil
-	}
-	err := r.followUp.within(ctx, groups[0].scope, nil, func(s *supplier) error {
-		var old, added []gather.Difference
-		for _, t := range groups {
-			d := t.difference(ctx, s, r.index)
-			summary.Removals += len(d.Leaving)
-			if t.link != nil {
-				summary.Empty = ""
-			}
-			if t.isAdded {
-				added = append(added, d)
-			} else {
-				old = append(old, d)
-			}
-		}
-		count := gather.Tally(old, added, r.supplies.resolver.Former(), s.keyOf(ctx, r.item()))
-		summary.Deletes, summary.Entries = len(count.Lost), count.Before
-		for _, value := range count.Lost[:min(len(count.Lost), leavers.MaxExamples)] {
-			summary.Examples = append(summary.Examples, value.String())
-		}
-		return nil
-	})
-	return summary, err
-}
-
-// names visits each value that leaves a group. It needs the differences that summary has worked out.
-func (r *removals) names(_ context.Context, visit func(string)) error {
-	for _, t := range r.groupsOf(r.step) {
-		for _, value := range t.differences[r.index].Leaving {
-			visit(fmt.Sprintf("%s: %s %s", t.record.Place, r.item().To, value))
-		}
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/loopline/loopline/assemblyline/internal/delta"
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
@@ -25,14 +24,6 @@ type renameFollower struct {
 	ahead bool
 	// refused means that a target did not take some correction.
 	refused bool
-}
-
-// nameFate is what has become of the entry that had a name.
-type nameFate struct {
-	// now is its name, or null if it is deleted.
-	now entry.Value
-	// isShared means that another entry has or had the name too, so only a row can tell which of them it means.
-	isShared bool
 }
 
 // staleReference is an attribute that still has a former name.
@@ -125,78 +116,6 @@ func (f *renameFollower) follow(ctx context.Context, scope leavers.Scope, stale 
 	return err
 }
 
-// askRows works an unclear reference out from the stored rows that stand for its entry. If that cannot be done, or someone is
-// missing, it has the next run pass those rows on, as far as that repeats nothing.
-func (f *renameFollower) askRows(ctx context.Context, scope leavers.Scope, stale *staleReference) error {
-	if f.state == nil {
-		return nil
-	}
-	if f.claims == nil {
-		// The claims are read from the state, which must have this run's.
-		if err := errs.First(f.commit(ctx), f.loadClaims(ctx)); err != nil {
-			return err
-		}
-	}
-	return f.followUp.within(ctx, scope, nil, func(s *supplier) error {
-		target, err := s.gate.Conns.Target(ctx, s.conn)
-		if err != nil {
-			return errs.Fatal(err)
-		}
-		rows, err := f.claims.StoredRows(ctx, s.gate.Unit, target.Identify(ctx, stale.holder))
-		if err == nil && stale.isUnclear {
-			var meant entry.Value
-			if meant, err = s.meantByAll(ctx, stale.item, rows); !meant.IsEmpty() {
-				stale.value, stale.deleted = meant, nil
-				return nil
-			}
-		}
-		for i := 0; err == nil && i < len(rows); i++ {
-			if rows[i].CanComeAgain() {
-				err = rows[i].OfferLater(&s.gate.Unit.Ledger)
-			}
-		}
-		return errs.Fatal(err)
-	})
-}
-
-// meantByAll returns what an item gives for each of the rows, or null unless that is known and the same.
-func (s *supplier) meantByAll(ctx context.Context, item *mapping.Item, rows []leavers.StoredRow) (meant entry.Value, err error) {
-	for i, row := range rows {
-		value, err := s.meantBy(ctx, item, row)
-		if err != nil || i > 0 && !value.Equal(meant) {
-			return entry.Value{}, err
-		}
-		meant = value
-	}
-	return meant, nil
-}
-
-// meantBy returns what an item would give for a row that the run has left out, or null if only a cycle can tell.
-func (s *supplier) meantBy(ctx context.Context, item *mapping.Item, row leavers.StoredRow) (unknown entry.Value, err error) {
-	isLeftOut := slices.Contains([]delta.Standing{delta.Unchanged, delta.Unread, delta.Missing}, row.Standing())
-	if !isLeftOut || item.When != nil || !item.Policy.Overwrites() || !s.line.RefIsInRow(row.Source, s.step, item.Ref) {
-		return unknown, nil
-	}
-	state, err := s.gate.Unit.Store(ctx)
-	if err != nil {
-		return unknown, err
-	}
-	work, err := row.Entry(ctx, state)
-	if work == nil {
-		return unknown, err
-	}
-	s.scope.Work = work
-	sought, failure := item.Ref.Seek(ctx, s.scope)
-	if failure == nil {
-		var m mending
-		note := &refs.Note{Item: slices.Index(s.step.Map.Items, item), Sought: sought}
-		if m, err = s.mendingOf(ctx, note, nil); err == nil && m.unresolved == nil && m.missing == nil && !m.unknown {
-			return m.value, nil
-		}
-	}
-	return unknown, err
-}
-
 func (f *renameFollower) staleReferences(ctx context.Context, s *supplier) (stale []staleReference, err error) {
 	modes := s.conn.Settings.Modes()
 	if !modes.Has(connector.Update) || !modes.Has(connector.Iterate) || s.conn.Traits.Stages {
@@ -227,65 +146,6 @@ func (f *renameFollower) staleReferences(ctx context.Context, s *supplier) (stal
 		}
 	}
 	return stale, nil
-}
-
-// comingFates is [supplier.nameFates] for deletes that the target has refused so far. It also returns their entries.
-func (s *supplier) comingFates(ctx context.Context, index int, tried []refs.Rename) (map[string]nameFate, map[leavers.Ref]bool, error) {
-	source, err := s.refSource(ctx, index)
-	if err != nil {
-		return nil, nil, err
-	}
-	keyOf, fates, leaving := s.keyOf(ctx, s.step.Map.Items[index]), map[string]nameFate{}, map[leavers.Ref]bool{}
-	for _, rename := range tried {
-		if !rename.IsDelete() || !source.Concerns(rename) {
-			continue
-		}
-		named, err := source.Named(ctx, rename.Old)
-		if err != nil {
-			return nil, nil, err
-		}
-		if len(named) == 1 {
-			fates[keyOf(rename.Old)], leaving[named[0]] = nameFate{}, true
-		}
-	}
-	return fates, leaving, nil
-}
-
-// nameFates returns what has become of the entries that an item may mean, by the keys of their former names. The target has the
-// last word, as a rename may not have been made.
-func (s *supplier) nameFates(ctx context.Context, index int, renames []refs.Rename) (map[string]nameFate, error) {
-	source, err := s.refSource(ctx, index)
-	if err != nil {
-		return nil, err
-	}
-	item := s.step.Map.Items[index]
-	keyOf, fates := s.keyOf(ctx, item), map[string]nameFate{}
-	// Backwards, so that an entry which was renamed twice gets its last name.
-	for _, rename := range slices.Backward(renames) {
-		if !source.Concerns(rename) || rename.IsDelete() && !item.Policy.Overwrites() {
-			continue
-		}
-		fate, wasMade := nameFate{now: rename.New}, true
-		isHeld, err := source.Has(ctx, rename.Old)
-		if err == nil && !rename.IsDelete() {
-			wasMade, err = source.Has(ctx, rename.New)
-			if later, ok := fates[keyOf(rename.New)]; ok && !wasMade {
-				fate, wasMade = later, true
-			}
-		}
-		other, hasOther := fates[keyOf(rename.Old)]
-		switch {
-		case err != nil:
-			return nil, err
-		case !wasMade:
-		case !isHeld:
-			fate.isShared = fate.isShared || hasOther && (other.isShared || !other.now.Equal(fate.now))
-			fates[keyOf(rename.Old)] = fate
-		case !rename.IsDelete() && keyOf(rename.Old) != keyOf(rename.New):
-			fates[keyOf(rename.Old)] = nameFate{isShared: true}
-		}
-	}
-	return fates, nil
 }
 
 func staleIn(record connector.Record, item *mapping.Item, keyOf func(entry.Value) string, fates map[string]nameFate) (stale staleReference, ok bool) {
