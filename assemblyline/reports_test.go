@@ -239,18 +239,6 @@ func TestAReportRepeatsAColumnAsItsSourceDoes(t *testing.T) {
 	same(t, f.read("refused/in.csv"), "id,mail,mail,n,line,error\n1,a,b,x,2,no\n2,c,,y,3,no\n")
 }
 
-func TestAReportHasNoAdviceForTheLinesAuthor(t *testing.T) {
-	f := newFolder(t)
-	f.write("in.csv", "n|day\n1|2021-01-01\nx|soon\n1,234|03/04/2021\n1.5|1/2/03\n1\n")
-	f.run("errors: {max: -1, report: refused}\n" + fromFile + "flow: [{validate: {n: {as: int}, day: {as: date}}}]").says("format takes")
-	same(t, strings.ReplaceAll(f.read("refused/in.csv"), `"`, ""), `n|day|line|error
-x|soon|3|n: x is not a number; day: soon is not a date or a time
-1,234|03/04/2021|4|n: 1,234 has two readings as a number; day: 03/04/2021 has two readings, day first and month first
-1.5|1/2/03|5|n: 1.5 is not an int: it has a fraction; day: 1/2/03 has no year of four digits
-1||6|the row has 1 cell, but the table has 2 columns
-`)
-}
-
 func TestColumnsTellsAnOrdinaryFileFromAReport(t *testing.T) {
 	f := newFolder(t)
 	line := reportedLine("loop: {type: file, parser: {type: csv, columns: [id, n, at, fault]}}")

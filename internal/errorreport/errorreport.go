@@ -16,13 +16,6 @@ const (
 // WholeFile ends the error of a row that failed its whole file. The report then lacks rows that were not taken either.
 const WholeFile = "; this failed the whole file, so send all of it again"
 
-// advice matches what an error says to the line's author: the settings that help with a value or a row, and the place in the line.
-var advice = regexp.MustCompile(`; (format takes|say [^;]* with format|as: decimal|if this last row is no entry|if the columns were misread)[^;]*` +
-	`|, which as: decimal keeps|, as format can name only one| \([^()]+\.(ya?ml|js):\d+\)`)
-
-// ForSender returns an error's message without the advice that the file's sender cannot follow.
-func ForSender(message string) string { return advice.ReplaceAllString(message, "") }
-
 // HasColumns reports whether a header has the columns that a report adds, side by side.
 func HasColumns(columns []string) bool {
 	is := func(at int, name string) bool { return strings.EqualFold(strings.TrimLeft(columns[at], "_"), name) }

@@ -98,7 +98,6 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 	if r.Folder == "" || rows == nil {
 		return nil
 	}
-	message = errorreport.ForSender(message)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, row := range rows.List {
