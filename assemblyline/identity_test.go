@@ -226,6 +226,16 @@ func TestRefsOfRowsThatDeltaLeavesOut(t *testing.T) {
 			{"1,anna,2\n3,cy,\n", report.Partial, "1:anna:bo 3:cy:"},
 			{"1,anna,2\n2,bob,\n3,cy,\n", report.Succeeded, "1:anna:bob 2:bob: 3:cy:"},
 		}},
+		"a report is given a manager who leaves": {"take: title", []night{
+			first,
+			{"1,ann,3\n2,bo,\n", report.Partial, "1:ann:bo 2:bo:"},
+			{"1,ann,3\n2,bo,\n3,cy,\n", report.Succeeded, "1:ann:cy 2:bo: 3:cy:"},
+		}},
+		"a report is given a manager who leaves and may be missing": {"missing: skip", []night{
+			{"1,ann,2\n2,bo,\n3,cy,\n", report.Succeeded, "1:ann:2 2:bo: 3:cy:"},
+			{"1,ann,3\n2,bo,\n", report.Succeeded, "1:ann: 2:bo:"},
+			{"1,ann,3\n2,bo,\n3,cy,\n", report.Succeeded, "1:ann:3 2:bo: 3:cy:"},
+		}},
 		"both leave": {"take: title", []night{first, {"3,cy,\n", report.Succeeded, "3:cy:"}}},
 		"a manager may be missing": {"missing: skip", []night{
 			{"1,ann,2\n3,cy,\n", report.Succeeded, "1:ann: 3:cy:"},

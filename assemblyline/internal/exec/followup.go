@@ -25,6 +25,15 @@ type followUp struct {
 	moves int
 	// failedRefs has the references among the failures.
 	failedRefs map[heldRef]bool
+	// orphans have lost a reference that their cycles had found, when their rows were in the snapshot already.
+	orphans []orphan
+}
+
+// orphan is an entry, as its step's link finds it.
+type orphan struct {
+	scope leavers.Scope
+	link  connector.Link
+	id    string
 }
 
 // heldRef is one item's attribute in the entry that the step's link finds by a key. An ID would change when the entry is renamed.
@@ -147,6 +156,9 @@ func (u *followUp) reference(ctx context.Context, scope leavers.Scope, note *ref
 	})
 	for i := 0; m.missing != nil && i < len(note.Rows); i++ {
 		note.Rows[i].ComeAgain() // whom it lacks may be there by then
+	}
+	if m.missing != nil && m.isDue && !note.Waits && len(note.Rows) == 0 && note.Holder != nil && u.supplies.renames != nil {
+		u.orphans = append(u.orphans, orphan{scope, note.Holder, note.HolderID})
 	}
 	if err != nil || m.unresolved == nil && !m.isDue {
 		return true, err

@@ -47,6 +47,9 @@ func (s *sweeper) followRenames(ctx context.Context) error {
 	if err := f.followAll(ctx); err != nil {
 		return err
 	}
+	if err := f.offerOrphans(ctx); err != nil {
+		return err
+	}
 	log.Settle(&s.gate.Unit.Ledger, len(f.renames), !f.refused || s.state == nil)
 	return nil
 }
