@@ -166,6 +166,9 @@ func without(rule namedRule, values, others entry.Value) []entry.Value {
 // Between lists, exactly, the attributes in which two entries differ. Either may be nil.
 func Between(before, after *entry.Entry) []connector.Edit {
 	var edits []connector.Edit
+	if _, values := after.Row(); before == nil {
+		edits = slices.Grow(edits, len(values))
+	}
 	for name, values := range after.All() {
 		if old := before.Get(name); !values.Equal(old) && (!isAbsent(values) || !isAbsent(old)) {
 			edits = append(edits, connector.Edit{Name: name, Old: old, New: values})
