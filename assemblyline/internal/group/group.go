@@ -44,7 +44,8 @@ type Iterator struct {
 	layout *entry.Layout
 	codec  codec
 
-	read uint64
+	// read counts the source's records, and given those that have left in a group.
+	read, given uint64
 	// origin is the source of the first record's place, which the others mostly share.
 	origin string
 	// had marks the attributes of By that some record has had.
@@ -82,10 +83,14 @@ func New(source connector.Iterator, options Options) *Iterator {
 // Columns returns the attributes of a group.
 func (it *Iterator) Columns() []string { return it.layout.Names() }
 
-// Fraction says how much of the source has been read.
+// Fraction says how much of the source has been given in groups.
 func (it *Iterator) Fraction() float64 {
-	if sizer, ok := it.source.(connector.Sizer); ok && it.Sorted {
-		return sizer.Fraction()
+	given := float64(it.given) / float64(max(it.read, 1))
+	if !it.Sorted {
+		return given // no group comes until all has been read
+	}
+	if sizer, ok := it.source.(connector.Sizer); ok && sizer.Fraction() >= 0 {
+		return given * sizer.Fraction()
 	}
 	return -1
 }
@@ -224,6 +229,7 @@ func (it *Iterator) unpack(records string) (record connector.Record, err error) 
 	if err != nil {
 		return record, err
 	}
+	it.given += uint64(len(members))
 	values := make([]entry.Value, 0, len(it.By)+1)
 	for _, name := range it.By {
 		values = append(values, members[0].Entry().Get(name).Clone())

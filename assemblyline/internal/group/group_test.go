@@ -41,10 +41,14 @@ func TestGroupsAreTheSameInMemoryAndOnDisk(t *testing.T) {
 			},
 		})
 		defer groups.Close()
+		given := 0
 		for _, key := range keys {
 			got, err := groups.Next(t.Context())
 			if err != nil || got.Entry.String("a")+","+got.Entry.String("b") != key || got.Entry.Get("rows").String() != entry.Array(want[key]...).String() {
 				t.Fatalf("got %v, %v for the group %q", entry.Nested(got.Entry), err, key)
+			}
+			if given += len(want[key]); groups.Fraction() != float64(given)/float64(len(records)) {
+				t.Fatalf("the fraction is %v after %d of %d records", groups.Fraction(), given, len(records))
 			}
 			rows := groups.Rows(got)
 			if len(rows) != len(want[key]) || rows[0].Place != got.Place {
