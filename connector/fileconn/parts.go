@@ -23,16 +23,12 @@ type part struct {
 
 // partFor returns the part of the file that a step with another parser than its first writes, or an error if there is none.
 func (f *output) partFor(parser parsers.Parser) (*part, error) {
-	isOther := func(known parsers.Parser) bool {
-		mine, parted := parser.(parsers.PartWriter)
-		return parted && reflect.TypeOf(known) == reflect.TypeOf(parser) && !strings.EqualFold(known.(parsers.PartWriter).PartName(), mine.PartName())
+	if !isOtherPart(f.parser, parser) {
+		return nil, conflict(f.name, f.parser, parser)
 	}
-	if !isOther(f.parser) {
-		return nil, f.conflict(f.parser, parser)
-	}
-	if at := slices.IndexFunc(f.parts, func(p *part) bool { return !isOther(p.parser) }); at >= 0 {
+	if at := slices.IndexFunc(f.parts, func(p *part) bool { return !isOtherPart(p.parser, parser) }); at >= 0 {
 		if !sameParser(f.parts[at].parser, parser) {
-			return nil, f.conflict(f.parts[at].parser, parser)
+			return nil, conflict(f.name, f.parts[at].parser, parser)
 		}
 		return f.parts[at], nil
 	}
@@ -47,14 +43,20 @@ func (f *output) partFor(parser parsers.Parser) (*part, error) {
 	return p, nil
 }
 
+// isOtherPart reports whether two parsers write different parts of one kind of document.
+func isOtherPart(known, parser parsers.Parser) bool {
+	mine, parted := parser.(parsers.PartWriter)
+	return parted && reflect.TypeOf(known) == reflect.TypeOf(parser) && !strings.EqualFold(known.(parsers.PartWriter).PartName(), mine.PartName())
+}
+
 // conflict says why a second parser cannot write what a first does.
-func (f *output) conflict(first, second parsers.Parser) error {
+func conflict(name string, first, second parsers.Parser) error {
 	a, okA := first.(parsers.PartWriter)
 	b, okB := second.(parsers.PartWriter)
 	if okA && okB && a.PartName() != b.PartName() && strings.EqualFold(a.PartName(), b.PartName()) {
-		return fmt.Errorf("parser: %s cannot have both %q and %q, which differ only in letter case", f.name, a.PartName(), b.PartName())
+		return fmt.Errorf("parser: %s cannot have both %q and %q, which differ only in letter case", name, a.PartName(), b.PartName())
 	}
-	return fmt.Errorf("parser: steps that write to %s must have the same parser settings", f.name)
+	return fmt.Errorf("parser: steps that write to %s must have the same parser settings", name)
 }
 
 // startParts starts a file's parts up to that one, or all of them, so that they stand in the order of their steps.

@@ -82,7 +82,7 @@ func (s fileSink) Splice(records []byte, count int) error {
 func (s *stream) splices() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.staging.splices(s.writer) && !s.ended && s.siblings.Load() == 1
+	return s.staging.splices(s.writer) && !s.ended && len(s.streams) == 1
 }
 
 func (s *stream) NewEncoder() parsers.Encoder {

@@ -1,6 +1,7 @@
 package fileconn_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/loopline/loopline/internal/move"
 	"github.com/loopline/loopline/parsers/csvparser"
 	"github.com/loopline/loopline/parsers/jsonparser"
+	"github.com/loopline/loopline/parsers/xlsxparser"
 )
 
 func add(t *testing.T, env connector.Env, config fileconn.Config, values ...string) {
@@ -189,6 +191,31 @@ func TestStreams(t *testing.T) {
 	out.Reset()
 	run(t, fileconn.Config{Writer: &out, Parser: jsonparser.Config{}})
 	try.Equal(t, strings.TrimSpace(out.String()), "[]")
+}
+
+func TestSheetsOnOneWriterMakeOneWorkbook(t *testing.T) {
+	var out bytes.Buffer
+	host := try.Host(t)
+	env := host.Env(connector.Add)
+	env.Attributes = []string{"n"}
+	sheet := func(name string) fileconn.Config {
+		return fileconn.Config{Writer: &out, Parser: xlsxparser.Config{Sheet: name}}
+	}
+	add(t, env, sheet("A"))
+	add(t, env, sheet("B"))
+	add(t, env, sheet("C"), "3")
+	add(t, env, sheet("Empty"))
+	add(t, env, sheet("B"), "2")
+	add(t, env, sheet("A"), "1")
+	_, err := sheet("b").Open(t.Context(), env)
+	try.Fails(t, err, "letter case")
+	try.Must(t, errors.Join(host.Publish(t.Context()), host.Close()))
+
+	for name, want := range map[string]string{"*": "1 2 3", "B": "2", "Empty": ""} {
+		got := try.Read(t, fileconn.Config{Reader: bytes.NewReader(out.Bytes()), Parser: xlsxparser.Config{Sheet: name}})
+		try.Must(t, got.Err)
+		try.Equal(t, got.Values("n"), want)
+	}
 }
 
 func TestFailedRunLeavesAStreamUnfinished(t *testing.T) {
