@@ -66,9 +66,10 @@ type Config struct {
 
 	// Reader is read instead of a file, and is not closed. FilePath, if set, names it in messages, and gives its extension.
 	// If it is an [io.Seeker], progress has a fraction. If it is an [io.ReaderAt] too, as a file or an upload is, each reading
-	// starts where it stands, and leaves it there. Any other serves for one run, and a preview uses it up as well.
+	// starts where it stands, and leaves it there. Any other serves for one run, and is refused after a preview or a dry run.
 	Reader io.Reader `setting:"-,need=source"`
-	// Writer is written instead of a file, and is not closed. FilePath is as for Reader.
+	// Writer is written instead of a file, and is not closed. FilePath is as for Reader. Steps that write different sheets to it
+	// make one workbook.
 	Writer io.Writer `setting:"-,need=source"`
 	// FS holds FilePath, instead of the machine's files. It cannot be written.
 	FS fs.FS
@@ -212,6 +213,9 @@ func (c Config) needsParser(name string) error {
 func (c Config) Open(ctx context.Context, env connector.Env) (connector.Conn, error) {
 	if c.FilePath == "" && c.Reader == nil && c.Writer == nil {
 		return nil, errors.New("filePath: it must be given")
+	}
+	if c.FilePath == "" && c.Reader != nil && c.Member != "" {
+		return nil, errors.New("member: to read a Reader as a zip, give it a FilePath that ends in .zip")
 	}
 	if missing := env.Mode &^ c.Modes(); missing != 0 {
 		return nil, fmt.Errorf("with these settings a file cannot %s, only %s", missing, c.Modes())
