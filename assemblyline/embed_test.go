@@ -141,3 +141,22 @@ func TestAServiceAnswersAfterItsCommit(t *testing.T) {
 		same(t, service.Close(), nil)
 	})
 }
+
+type panickingWriter struct{}
+
+func (panickingWriter) Write([]byte) (int, error) { panic("boom") }
+
+func TestAPanicAfterTheFeedIsNotBlamedOnIt(t *testing.T) {
+	boom := hooks.Func(func(context.Context, *hooks.Scope) error { panic("boom") })
+	write := &assemblyline.Add{Connector: fileconn.Config{Writer: panickingWriter{}, Parser: csvparser.Config{}}}
+	for want, line := range map[string]*assemblyline.Line{
+		"panic: boom":               {Hooks: hooks.Set{hooks.Epilog: boom}},
+		"the writer panicked: boom": {Flow: []assemblyline.Step{write}},
+	} {
+		line.Feed = []assemblyline.Iterator{{Name: "People", Connector: memconn.Config{Entries: numbered(3)}}}
+		_, err := line.Run(t.Context(), assemblyline.Options{})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "People") {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

@@ -297,7 +297,7 @@ func (c *cycle) commitNow(ctx context.Context) error {
 // must wait for others gives [errPostponed].
 func (f *fiber) apart(ctx context.Context, s *program.Step, tentative bool, body func() error) error {
 	f.cycle = cycle{fiber: f, tentative: tentative}
-	f.trail, f.scope.Work = f.trail[:0], entry.New()
+	f.at, f.trail, f.scope.Work = s, f.trail[:0], entry.New()
 	f.gate.StartCycle(tentative, nil)
 	f.inCycle.Forget()
 	part := f.gate.Parts.Begin()
