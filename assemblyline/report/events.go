@@ -68,7 +68,8 @@ type Failure struct {
 	Error *StepError
 	// Entry is the cycle's entry as the feed gave it, or nil.
 	Entry *entry.Entry
-	// Record is that of the innermost loop that the failure came in, or nil.
+	// Record is that of the loop whose iteration failed or, if the whole cycle did, of the innermost loop that the failure came in.
+	// It is nil outside a loop, and for a record that could not be read.
 	Record *entry.Entry
 	// Place is where a person can find the cause: the innermost line of a file, such as a.csv:4, or else the entry's key.
 	Place connector.Place
