@@ -135,11 +135,11 @@ func TestStandardInput(t *testing.T) {
 func TestAReaderThatADryRunHasUsedIsRefused(t *testing.T) {
 	const rows = `{"n":1}` + "\n"
 	type seeker struct{ io.ReadSeeker }
-	buffer, file := bytes.NewBufferString(rows), &seeker{strings.NewReader(rows)}
+	buffer, file := bytes.NewBufferString(rows), seeker{strings.NewReader(rows)}
 	unpacked, err := gzip.NewReader(strings.NewReader(packed(rows)))
 	try.Must(t, err)
 	lines := func(r io.Reader) fileconn.Config { return fileconn.Config{Reader: r, Parser: jsonparser.Lines{}} }
-	for _, r := range []io.Reader{buffer, file, unpacked} {
+	for _, r := range []io.Reader{buffer, file, unpacked, io.NopCloser(strings.NewReader(rows))} {
 		env := try.Host(t).Env(connector.Iterate)
 		env.DryRun = true
 		it, err := try.Open[connector.Iterable](t, lines(r), env).Iterate(t.Context())

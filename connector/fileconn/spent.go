@@ -37,9 +37,15 @@ func isSpent(r io.Reader) bool {
 	return known
 }
 
-// addressOf returns nil for a Reader that has no address of its own.
+// addressOf sees through a wrapper such as [io.NopCloser]. It returns nil for a Reader that has no address.
 func addressOf(r io.Reader) *byte {
-	if v := reflect.ValueOf(r); v.Kind() == reflect.Pointer && v.Type().Elem().Size() > 0 {
+	v := reflect.ValueOf(r)
+	for v.Kind() == reflect.Struct && v.NumField() == 1 {
+		if v = v.Field(0); v.Kind() == reflect.Interface {
+			v = v.Elem()
+		}
+	}
+	if v.Kind() == reflect.Pointer && v.Type().Elem().Size() > 0 {
 		return (*byte)(v.UnsafePointer())
 	}
 	return nil
