@@ -66,7 +66,7 @@ type Config struct {
 
 	// Reader is read instead of a file, and is not closed. FilePath, if set, names it in messages, and gives its extension.
 	// If it is an [io.Seeker], progress has a fraction. If it is an [io.ReaderAt] too, as a file or an upload is, each reading
-	// starts where it stands, and leaves it there. Any other serves for one run, and is refused after a preview or a dry run.
+	// starts where it stands, and leaves it there. Any other serves for one run, and a preview uses it up as well.
 	Reader io.Reader `setting:"-,need=source"`
 	// Writer is written instead of a file, and is not closed. FilePath is as for Reader. Steps that write different sheets to it
 	// make one workbook.

@@ -219,18 +219,8 @@ func (c *conn) openStream(s *source) error {
 	if err == nil && use.taken.Swap(true) {
 		return errors.New(c.config.sourceName() + " was read before in this run, and a stream can be read only once")
 	}
-	if err != nil || c.config.Reader == nil {
-		return err
-	}
-	if isSpent(s.data) {
-		return errors.New("a preview or a dry run has used up the Reader, or a part of it, so rows would be missing; " +
-			"give each run a new Reader, or one with ReadAt and Seek, such as a bytes.Reader")
-	}
-	if seeker, ok := s.data.(io.Seeker); ok {
+	if seeker, ok := c.config.Reader.(io.Seeker); ok && err == nil {
 		s.size, err = remaining(seeker)
-	}
-	if c.env.DryRun {
-		s.data = spending{s.data}
 	}
 	return err
 }

@@ -132,31 +132,6 @@ func TestStandardInput(t *testing.T) {
 	try.Fails(t, err, "only once")
 }
 
-func TestAReaderThatADryRunHasUsedIsRefused(t *testing.T) {
-	const rows = `{"n":1}` + "\n"
-	type seeker struct{ io.ReadSeeker }
-	buffer, file := bytes.NewBufferString(rows), seeker{strings.NewReader(rows)}
-	unpacked, err := gzip.NewReader(strings.NewReader(packed(rows)))
-	try.Must(t, err)
-	lines := func(r io.Reader) fileconn.Config { return fileconn.Config{Reader: r, Parser: jsonparser.Lines{}} }
-	for _, r := range []io.Reader{buffer, file, unpacked, io.NopCloser(strings.NewReader(rows))} {
-		env := try.Host(t).Env(connector.Iterate)
-		env.DryRun = true
-		it, err := try.Open[connector.Iterable](t, lines(r), env).Iterate(t.Context())
-		try.Equal(t, try.Drain(t, it, err).Values("n"), "1")
-		for range 2 {
-			try.Fails(t, try.Read(t, lines(r)).Err, "used up the Reader")
-		}
-	}
-
-	buffer.WriteString(rows)
-	_, err = file.Seek(0, io.SeekStart)
-	try.Must(t, err)
-	for _, r := range []io.Reader{buffer, file} {
-		try.Equal(t, try.Read(t, lines(r)).Values("n"), "1")
-	}
-}
-
 func TestAReaderNeedsANameToBeAZip(t *testing.T) {
 	config := fileconn.Config{Reader: strings.NewReader("PK"), Member: "*.csv", Parser: csvparser.Config{}}
 	_, err := config.Open(t.Context(), try.Host(t).Env(connector.Iterate))
