@@ -130,9 +130,3 @@ func TestArrayKeepsItsShape(t *testing.T) {
 		t.Error("several values are no array, and all nulls are equal")
 	}
 }
-
-func ExampleEntry_Format() {
-	e := entry.New().SetString("uid", "test1").Set("mail", entry.Value{})
-	fmt.Println(e, []*entry.Entry{entry.New(), nil})
-	// Output: {"uid":"test1","mail":null} [{} null]
-}

@@ -1,7 +1,6 @@
 package entry
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -10,11 +9,6 @@ import (
 
 // MarshalJSON writes the entry as [Value.AppendJSON] does.
 func (e *Entry) MarshalJSON() ([]byte, error) { return Nested(e).AppendJSON(nil), nil }
-
-// Format makes package fmt print the entry as JSON, with its nulls. [Entry.String] cannot, as it takes a name.
-func (e *Entry) Format(f fmt.State, verb rune) {
-	fmt.Fprintf(f, fmt.FormatString(f, verb), string(Nested(e).AppendJSONWithNulls(nil)))
-}
 
 // MarshalJSON writes the value as [Value.AppendJSON] does.
 func (v Value) MarshalJSON() ([]byte, error) { return v.AppendJSON(nil), nil }
