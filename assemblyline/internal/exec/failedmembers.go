@@ -12,7 +12,7 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-// spareFailedMembers lets those whose entries have failed stay in all of a step's groups.
+// spareFailedMembers lets those whose entries have failed stay in the groups that have them.
 func (g *gatherer) spareFailedMembers(ctx context.Context, step *program.Step) error {
 	failed, groups := g.tracker.Evidence.TakeSought(step), g.groupsOf(step)
 	if len(failed) == 0 || len(groups) == 0 {
@@ -20,18 +20,53 @@ func (g *gatherer) spareFailedMembers(ctx context.Context, step *program.Step) e
 	}
 	return g.followUp.within(ctx, groups[0].scope, nil, func(s *supplier) error {
 		for index, item := range step.Map.Items {
-			for i := 0; item.Gather != nil && i < len(failed); i++ {
-				member, err := s.memberFor(ctx, index, failed[i])
-				if err != nil {
-					return errs.Fatal(about(item, err))
-				}
-				for _, t := range groups {
-					t.given[index].Spare(member)
+			if item.Gather == nil {
+				continue
+			}
+			members, err := s.failedMembers(ctx, index, failed)
+			if err != nil {
+				return errs.Fatal(about(item, err))
+			}
+			keyOf := s.keyOf(ctx, item)
+			for _, t := range groups {
+				for held := range t.record.Entry.Get(item.To).Values() {
+					for _, member := range members[keyOf(held)] {
+						t.given[index].Spare(member)
+					}
 				}
 			}
 		}
 		return nil
 	})
+}
+
+// failedMembers returns what an item would have given for the failed entries, by the key of each name that a group may have for
+// them: the present one, and any that the run has changed.
+func (s *supplier) failedMembers(ctx context.Context, index int, failed []leavers.Sought) (map[string][]entry.Value, error) {
+	source, err := s.refSource(ctx, index)
+	if err != nil {
+		return nil, err
+	}
+	keyOf, present := s.keyOf(ctx, s.step.Map.Items[index]), map[string]entry.Value{}
+	for _, sought := range failed {
+		member, err := s.memberFor(ctx, index, source, sought)
+		if err != nil {
+			return nil, err
+		}
+		for value := range member.Values() {
+			present[keyOf(value)] = value
+		}
+	}
+	members := map[string][]entry.Value{}
+	for key, member := range present {
+		members[key] = append(members[key], member)
+	}
+	for former, name := range source.NewNames(keyOf) {
+		if member, hasFailed := present[keyOf(name)]; hasFailed {
+			members[former] = append(members[former], member)
+		}
+	}
+	return members, nil
 }
 
 // followSpared keeps those in their groups who were renamed before their entries failed. They are spared under their new names,
@@ -73,9 +108,9 @@ func (t *gathered) followSpared(ctx context.Context, s *supplier, index int, sou
 			continue
 		}
 		// If an entry has the former name now, the group may mean that one.
-		if isHeld, err := source.Has(ctx, former); err != nil {
+		if owners, err := source.OwnersOf(ctx, former); err != nil {
 			return err
-		} else if !isHeld {
+		} else if !owners.Has(former) {
 			t.given[index].Give(member)
 			t.differences = nil
 		}
@@ -84,12 +119,8 @@ func (t *gathered) followSpared(ctx context.Context, s *supplier, index int, sou
 }
 
 // memberFor returns what an item would have given for a failed entry.
-func (s *supplier) memberFor(ctx context.Context, index int, failed leavers.Sought) (entry.Value, error) {
+func (s *supplier) memberFor(ctx context.Context, index int, source *refs.Source, failed leavers.Sought) (entry.Value, error) {
 	_, link, err := failed.Read()
-	if err != nil {
-		return entry.Value{}, err
-	}
-	source, err := s.refSource(ctx, index)
 	if err != nil {
 		return entry.Value{}, err
 	}

@@ -128,17 +128,17 @@ func (f *renameFollower) staleReferences(ctx context.Context, s *supplier) (stal
 		if item.Ref == nil || item.Gather != nil || f.ahead && (!isDroppable(item) || !s.conn.Undoable()) {
 			continue
 		}
-		var fates map[string]nameFate
+		var names map[string]formerName
 		var leaving map[leavers.Ref]bool
 		if f.ahead {
-			fates, leaving, err = s.comingFates(ctx, index, f.renames)
+			names, leaving, err = s.namesToDelete(ctx, index, f.renames)
 		} else {
-			fates, err = s.nameFates(ctx, index, f.renames)
+			names, err = s.formerNames(ctx, index, f.renames)
 		}
-		if err == nil && len(fates) > 0 {
+		if err == nil && len(names) > 0 {
 			keyOf := s.keyOf(ctx, item)
 			err = s.gate.Scan(ctx, s.conn, func(record connector.Record) error {
-				if found, ok := staleIn(record, item, keyOf, fates); ok && !leaving[leavers.RefTo(s.conn.System(), record.ID)] {
+				if found, ok := staleIn(record, item, keyOf, names); ok && !leaving[leavers.RefTo(s.conn.System(), record.ID)] {
 					stale = append(stale, found)
 				}
 				return nil
@@ -151,19 +151,19 @@ func (f *renameFollower) staleReferences(ctx context.Context, s *supplier) (stal
 	return stale, nil
 }
 
-func staleIn(record connector.Record, item *mapping.Item, keyOf func(entry.Value) string, fates map[string]nameFate) (stale staleReference, ok bool) {
+func staleIn(record connector.Record, item *mapping.Item, keyOf func(entry.Value) string, names map[string]formerName) (stale staleReference, ok bool) {
 	held := record.Entry.Get(item.To)
 	stale = staleReference{holder: record, item: item}
 	var values []entry.Value
 	for value := range held.Values() {
-		fate, isFormer := fates[keyOf(value)]
+		former, isFormer := names[keyOf(value)]
 		ok = ok || isFormer
 		switch {
 		case !isFormer:
-		case fate.isShared:
+		case former.isShared:
 			stale.isUnclear = true
-		case !fate.now.IsNull():
-			value = fate.now
+		case !former.now.IsNull():
+			value = former.now
 		default:
 			stale.deleted = append(stale.deleted, value)
 			if item.Ref.SkipsMissing {

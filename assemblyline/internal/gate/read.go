@@ -46,6 +46,19 @@ func (g *Gate) Find(ctx context.Context, c *Conn, link connector.Link) ([]connec
 	return found, nil
 }
 
+// WithSimulated completes a scan's matches for a link with the entries that a dry run has only pretended to add. In a real run
+// it returns them as they are.
+func (g *Gate) WithSimulated(ctx context.Context, c *Conn, link connector.Link, found []connector.Record) ([]connector.Record, error) {
+	if !g.Env.DryRun {
+		return found, nil
+	}
+	err := g.WithRules(ctx, c, func(ctx context.Context) error {
+		found = g.simulation.Find(ctx, c.view(), link, found)
+		return g.simulation.Failure()
+	})
+	return found, err
+}
+
 // Iterate starts a reading, from a position if the step resumes.
 func (g *Gate) Iterate(ctx context.Context, c *Conn, from connector.Position) (iterator connector.Iterator, err error) {
 	if err := g.Cycle.takeTurn(ctx); err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
 	"github.com/loopline/loopline/assemblyline/internal/gate"
-	"github.com/loopline/loopline/assemblyline/internal/leavers"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 )
@@ -83,19 +82,4 @@ func (s *Source) NewNames(keyOf func(entry.Value) string) map[string]entry.Value
 // Concerns reports whether a rename is of what the source gives.
 func (s *Source) Concerns(rename Rename) bool {
 	return rename.system == s.conn.System() && strings.EqualFold(rename.attribute, s.take)
-}
-
-// Has reports whether some entry has that name now.
-func (s *Source) Has(ctx context.Context, name entry.Value) (bool, error) {
-	named, err := s.Named(ctx, name)
-	return len(named) > 0, err
-}
-
-// Named returns the entries that have that name now.
-func (s *Source) Named(ctx context.Context, name entry.Value) (named []leavers.Ref, err error) {
-	found, err := s.gate.Find(ctx, s.conn, connector.Link{{{Attribute: s.take, Operator: connector.Equals, Values: name}}})
-	for _, record := range found {
-		named = append(named, leavers.RefTo(s.conn.System(), record.ID))
-	}
-	return named, err
 }
