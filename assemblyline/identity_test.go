@@ -215,6 +215,16 @@ func TestRefsOfRowsThatDeltaLeavesOut(t *testing.T) {
 			{"1,ann,2\n2,bo,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bo 2:bo: 3:bo: 4:di:bo"},
 			{"1,ann,2\n2,bob,\n3,rob,\n4,di,3\n", report.Succeeded, "1:ann:bob 2:bob: 3:rob: 4:di:rob"},
 		}},
+		"a manager leaves and a namesake stays": {"take: title, missing: skip", []night{
+			{"1,ann,2\n2,bo,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bo 2:bo: 3:bo: 4:di:bo"},
+			{"1,ann,2\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann: 3:bo: 4:di:bo"},
+			{"1,ann,2\n2,bob,\n3,bo,\n4,di,3\n", report.Succeeded, "1:ann:bob 2:bob: 3:bo: 4:di:bo"},
+		}},
+		"a manager leaves as a namesake joins": {"take: title", []night{
+			first,
+			{"1,ann,2\n3,cy,\n4,bo,\n", report.Partial, "1:ann:bo 3:cy: 4:bo:"},
+			{"1,ann,2\n2,bob,\n3,cy,\n4,bo,\n", report.Succeeded, "1:ann:bob 2:bob: 3:cy: 4:bo:"},
+		}},
 		"a manager leaves and returns": {"take: title", []night{
 			first,
 			{"1,ann,2\n3,cy,\n", report.Partial, "1:ann:bo 3:cy:"},

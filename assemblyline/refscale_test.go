@@ -45,7 +45,7 @@ func TestManyRenamesAreNotLookedUpOneByOne(t *testing.T) {
 func TestReferencesFollowManyRenamesInADirectory(t *testing.T) {
 	const managers = 50
 	d, f := testservers.OpenLDAP(t), newFolder(t)
-	line := ldapLine(d, d.Address(), "feed: {iterate: {type: file, filePath: hr.csv}, delta: {key: id}}\nflow:\n"+`  - delta: {use: dir}
+	line := ldapLine(d, d.Address(), "feed: {name: HR, iterate: {type: file, filePath: hr.csv}, delta: {key: id}}\nflow:\n"+`  - delta: {use: dir}
     link: {uid: work.id}
     map:
       $dn: dn`+"`cn=${work.name},"+d.Base+"`"+`

@@ -76,12 +76,12 @@ type RuleKnower interface {
 	KnownRule(attribute string) connector.Rule
 }
 
-// LeaverStager is a [connector.Connector] of a line's test, some of whose entries stand for leavers that the line has marked.
-type LeaverStager interface {
+// LeaverSeeder is a [connector.Connector] of a line's test, some of whose entries stand for leavers that the line has marked.
+type LeaverSeeder interface {
 	Leavers() []Leaver
 }
 
-// Leaver is an entry that prune.set marked so long ago.
+// Leaver is an entry that prune.set has marked. Age is how long ago that was.
 type Leaver struct {
 	Record connector.Record
 	Age    time.Duration

@@ -30,8 +30,8 @@ type Change struct {
 	waits int
 	// parked has the claims on the entries that a delete must come back for.
 	parked []store.Claim
-	// comesAgain means that the snapshot takes the change as one in doubt.
-	comesAgain bool
+	// offerAgain means that the row is saved as in doubt, so that the next run passes it on.
+	offerAgain bool
 }
 
 // fate is a set of flags: what is known of a change.

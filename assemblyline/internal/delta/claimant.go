@@ -90,8 +90,8 @@ func (c Claimant) OfferLater(ledger *unit.Ledger) error {
 	return ledger.Save(s.Key, s.doubt(c.key, nil))
 }
 
-// CanComeAgain reports whether the row is still in the snapshot and its source, and passing it on would repeat no add or call.
-func (c Claimant) CanComeAgain() bool {
+// CanOfferAgain reports whether the row is still in the snapshot and its source, and passing it on would repeat no add or call.
+func (c Claimant) CanOfferAgain() bool {
 	if c.Standing() == Missing || c.Snapshot.recipe.repeats() {
 		return false
 	}

@@ -43,11 +43,11 @@ func (c *Change) Wait() {
 	c.waits++
 }
 
-// ComeAgain has the next run pass on a waiting change's row, although it has not failed, unless that would repeat an add or a call.
-func (c *Change) ComeAgain() {
+// OfferAgain has the next run pass the row on even if it succeeds in this one. It does nothing if that would repeat an add or a call.
+func (c *Change) OfferAgain() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.comesAgain = c.of != nil && !c.of.recipe.repeats()
+	c.offerAgain = c.of != nil && !c.of.recipe.repeats()
 }
 
 func (c *Change) isWaiting() bool {
@@ -105,7 +105,7 @@ func (c *Change) saveRow(ledger *unit.Ledger) error {
 		s.flags[i] |= linked
 	}
 	content := c.content
-	if c.comesAgain {
+	if c.offerAgain {
 		content = store.Digest{doubtedKey}
 	}
 	row := s.put(c.key, content, c.data)

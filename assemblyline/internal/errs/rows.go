@@ -31,7 +31,7 @@ type Header struct {
 // Rows are the rows of one file that a failure concerns.
 type Rows struct {
 	List []Row
-	// Item tells the rows from the others of their reading, or is 0.
+	// Item numbers the entry or group that they made within its reading. It is 0 if that is not known.
 	Item int
 	// MayFailAgain means that only an iteration of an inner loop has failed, and the rows go on to the next.
 	MayFailAgain bool

@@ -59,7 +59,7 @@ type stepState struct {
 	// traced is the connection of which the trace has said whether it batches.
 	traced   *gate.Conn
 	supplier *supplier
-	// referable is the connection that has been asked what its entries are referred to by.
+	// referable is the connection that [operation.learnReference] has already asked.
 	referable *gate.Conn
 	// simulated is the entry that the step last came to, if only a plan's dry run has it. unforeseen names the attributes of the
 	// step's next write that refer to such entries by their keys.

@@ -23,14 +23,14 @@ type followUp struct {
 	failures []lateFailure
 	// moves is the resolver's count as of the last time that the references were put right.
 	moves int
-	// failedRefs has the references among the failures.
+	// failedRefs has the refs that failures already reports, so that none is reported twice.
 	failedRefs map[heldRef]bool
-	// orphans have lost a reference that their cycles had found, when their rows were in the snapshot already.
-	orphans []orphan
+	// dangling has the entries that refer to one which the run deleted after their own rows were saved in the snapshot.
+	dangling []linkedEntry
 }
 
-// orphan is an entry, as its step's link finds it.
-type orphan struct {
+// linkedEntry is an entry, as its step's link finds it.
+type linkedEntry struct {
 	scope leavers.Scope
 	link  connector.Link
 	id    string
@@ -155,10 +155,10 @@ func (u *followUp) reference(ctx context.Context, scope leavers.Scope, note *ref
 		return errs.Fatal(err)
 	})
 	for i := 0; m.missing != nil && i < len(note.Rows); i++ {
-		note.Rows[i].ComeAgain() // whom it lacks may be there by then
+		note.Rows[i].OfferAgain() // the missing entry may be there by the next run
 	}
 	if m.missing != nil && m.isDue && !note.Waits && len(note.Rows) == 0 && note.Holder != nil && u.supplies.renames != nil {
-		u.orphans = append(u.orphans, orphan{scope, note.Holder, note.HolderID})
+		u.dangling = append(u.dangling, linkedEntry{scope, note.Holder, note.HolderID})
 	}
 	if err != nil || m.unresolved == nil && !m.isDue {
 		return true, err

@@ -40,7 +40,7 @@ func (s *supplier) formerNames(ctx context.Context, index int, renames []refs.Re
 		case !owners.Has(rename.Old):
 			name.isShared = name.isShared || hasOther && (other.isShared || !other.now.Equal(name.now))
 			names[old] = name
-		case !rename.IsDelete() && old != keyOf(rename.New):
+		case rename.IsDelete() || old != keyOf(rename.New):
 			names[old] = formerName{isShared: true}
 		}
 	}

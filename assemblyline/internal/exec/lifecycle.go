@@ -55,7 +55,7 @@ func (l lifecycle) open(ctx context.Context) error {
 	if err := l.connections().openAll(ctx, func(s *program.Step) bool { return !s.InFiber || !l.splits() }); err != nil {
 		return err
 	}
-	if err := l.takeUpStagedLeavers(ctx); err != nil {
+	if err := l.registerTestLeavers(ctx); err != nil {
 		return err
 	}
 	return l.lineHook(ctx, hooks.Prolog)

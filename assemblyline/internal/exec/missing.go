@@ -174,11 +174,11 @@ func (m *missing) remove(ctx context.Context, allowed map[*program.Step]bool) er
 	return m.release(allowed)
 }
 
-// inWorkingOrder makes deletes. With makesWay set, those that stay refused are tried again once the references to their entries
-// are dropped.
-func (m *missing) inWorkingOrder(ctx context.Context, deletes []*lateItem, makesWay bool) error {
+// inWorkingOrder makes deletes. With dropsReferences set, those that stay refused are tried once more, after the references to
+// their entries are dropped.
+func (m *missing) inWorkingOrder(ctx context.Context, deletes []*lateItem, dropsReferences bool) error {
 	return inWorkingOrder(deletes, func(deletes []*lateItem, tentative bool) ([]*lateItem, error) {
-		if tentative || !makesWay {
+		if tentative || !dropsReferences {
 			return m.pass(ctx, deletes, tentative)
 		}
 		logged := len(m.supplies.renames.All())

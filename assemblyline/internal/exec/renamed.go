@@ -15,13 +15,14 @@ import (
 	"github.com/loopline/loopline/entry"
 )
 
-// renameFollower corrects the references of entries whose rows the run did not pass on, as under delta. Those have no notes, so
-// the target is searched for the former names.
+// renameFollower corrects the references of entries whose rows the run did not pass on, as under delta. No cycle has recorded
+// whom those refer to, so the target is searched for the former names.
 type renameFollower struct {
 	*round
 	renames []refs.Rename
-	// ahead means that the deletes among them are yet to be made. Only a database refuses one for a reference.
-	ahead bool
+	// beforeDeletes means that a database has refused the deletes among them, perhaps for a foreign key. They are tried again
+	// once the references are dropped.
+	beforeDeletes bool
 	// refused means that a target did not take some correction.
 	refused bool
 }
@@ -32,9 +33,8 @@ type staleReference struct {
 	item   *mapping.Item
 	// value is what the attribute is to hold.
 	value entry.Value
-	// deleted has the names of entries that have gone, and isUnclear means that a name is shared.
-	deleted   []entry.Value
-	isUnclear bool
+	// deleted has the names of entries that have gone, and shared those that may mean more than one entry.
+	deleted, shared []entry.Value
 }
 
 // followRenames deals with the logged renames and deletes. Without the state, as in the last hooks, they wait for the next run.
@@ -47,7 +47,7 @@ func (s *sweeper) followRenames(ctx context.Context) error {
 	if err := f.followAll(ctx); err != nil {
 		return err
 	}
-	if err := f.offerOrphans(ctx); err != nil {
+	if err := f.offerDangling(ctx); err != nil {
 		return err
 	}
 	log.Settle(&s.gate.Unit.Ledger, len(f.renames), !f.refused || s.state == nil)
@@ -61,10 +61,10 @@ func (r *round) dropsReferences() bool {
 
 // dropReferences takes away the references that may keep entries from being deleted, as under a foreign key.
 func (r *round) dropReferences(ctx context.Context, tried []refs.Rename) error {
-	return (&renameFollower{round: r, renames: tried, ahead: true}).followAll(ctx)
+	return (&renameFollower{round: r, renames: tried, beforeDeletes: true}).followAll(ctx)
 }
 
-// isDroppable reports whether an item names one entry beyond doubt, and does without it once that is deleted.
+// isDroppable reports whether an item gives an entry's own key or DN, and may be left out once that entry is deleted.
 func isDroppable(item *mapping.Item) bool {
 	return item.Ref != nil && item.Ref.SkipsMissing && item.Ref.Take == "" && item.Policy.Overwrites()
 }
@@ -103,8 +103,8 @@ func (f *renameFollower) referringScopes() (scopes []leavers.Scope) {
 
 func (f *renameFollower) follow(ctx context.Context, scope leavers.Scope, stale staleReference) error {
 	item, from := stale.item, refs.Origin{Places: []connector.Place{stale.holder.Place}, Entry: stale.holder.Entry}
-	if len(stale.deleted) > 0 || stale.isUnclear {
-		if err := f.askRows(ctx, scope, &stale); err != nil {
+	if len(stale.deleted) > 0 || len(stale.shared) > 0 {
+		if err := f.consultStoredRows(ctx, scope, &stale); err != nil {
 			return err
 		}
 	}
@@ -125,12 +125,12 @@ func (f *renameFollower) staleReferences(ctx context.Context, s *supplier) (stal
 		return nil, nil
 	}
 	for index, item := range s.step.Map.Items {
-		if item.Ref == nil || item.Gather != nil || f.ahead && (!isDroppable(item) || !s.conn.Undoable()) {
+		if item.Ref == nil || item.Gather != nil || f.beforeDeletes && (!isDroppable(item) || !s.conn.Undoable()) {
 			continue
 		}
 		var names map[string]formerName
 		var leaving map[leavers.Ref]bool
-		if f.ahead {
+		if f.beforeDeletes {
 			names, leaving, err = s.namesToDelete(ctx, index, f.renames)
 		} else {
 			names, err = s.formerNames(ctx, index, f.renames)
@@ -161,7 +161,7 @@ func staleIn(record connector.Record, item *mapping.Item, keyOf func(entry.Value
 		switch {
 		case !isFormer:
 		case former.isShared:
-			stale.isUnclear = true
+			stale.shared = append(stale.shared, value)
 		case !former.now.IsNull():
 			value = former.now
 		default:
@@ -198,7 +198,8 @@ func (r *run) leavesRowsOut() bool {
 	return r.isLimited() || slices.ContainsFunc(r.line.Steps, func(s *program.Step) bool { return s.Snapshot != nil || s.Resume != nil })
 }
 
-// learnReference tells the resolver what the step's entries are referred to by. A run that only deletes has no ref to do so.
+// learnReference tells the resolver which attribute refs give for the step's entries, so that it logs their deletes. It would
+// otherwise learn that from the first ref, and a run that only deletes resolves none.
 func (o operation) learnReference(ctx context.Context, e *entry.Entry) error {
 	if o.supplies.renames == nil || o.steps[o.step.ID].referable == o.conn {
 		return nil
@@ -210,7 +211,7 @@ func (o operation) learnReference(ctx context.Context, e *entry.Entry) error {
 	if err != nil && !errors.Is(err, connector.ErrNoReference) {
 		return err
 	}
-	o.supplies.resolver.Takes(name)
+	o.supplies.resolver.WatchTaken(name)
 	o.steps[o.step.ID].referable = o.conn
 	return nil
 }

@@ -10,38 +10,43 @@ import (
 	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/refs"
 	"github.com/loopline/loopline/connector"
-	"github.com/loopline/loopline/entry"
 )
 
-// askRows works an unclear reference out from the stored rows that stand for its entry. If that cannot be done, or someone is
-// missing, it has the next run pass those rows on, as far as that repeats nothing.
-func (f *renameFollower) askRows(ctx context.Context, scope leavers.Scope, stale *staleReference) error {
+// consultStoredRows works out whom a shared name means, from the snapshot's rows for the entry that holds it. If they do not tell,
+// or the one they mean is missing, the next run passes those rows on again.
+func (f *renameFollower) consultStoredRows(ctx context.Context, scope leavers.Scope, stale *staleReference) error {
 	return f.withClaims(ctx, scope, func(s *supplier) error {
 		rows, err := f.storedRows(ctx, s, stale.holder)
 		if err != nil {
 			return err
 		}
-		if stale.isUnclear {
-			meant, err := s.meantByAll(ctx, stale.item, rows)
-			if err != nil {
-				return err
-			}
-			if !meant.IsEmpty() {
-				stale.value, stale.deleted = meant, nil
-				return nil
-			}
+		if len(stale.shared) == 0 {
+			return s.offerLater(rows)
+		}
+		m, err := s.resolveStoredRows(ctx, stale.item, rows)
+		switch {
+		case err != nil:
+			return err
+		case m == nil:
+		case m.missing == nil:
+			stale.value, stale.deleted = m.value, nil
+			return nil
+		case stale.item.Ref.SkipsMissing:
+			stale.value = m.value
+		default:
+			stale.deleted = append(stale.deleted, stale.shared...)
 		}
 		return s.offerLater(rows)
 	})
 }
 
-// offerOrphans has the next run pass on the rows of [followUp.orphans], since whom they lack may be back by then.
-func (f *renameFollower) offerOrphans(ctx context.Context) error {
-	orphans := f.followUp.orphans
-	f.followUp.orphans = nil
-	for _, o := range orphans {
-		err := f.withClaims(ctx, o.scope, func(s *supplier) error {
-			holder, err := s.findHolder(ctx, o.link, o.id)
+// offerDangling has the next run pass on the rows of [followUp.dangling], since the entries that they mean may be back by then.
+func (f *renameFollower) offerDangling(ctx context.Context) error {
+	dangling := f.followUp.dangling
+	f.followUp.dangling = nil
+	for _, d := range dangling {
+		err := f.withClaims(ctx, d.scope, func(s *supplier) error {
+			holder, err := s.findHolder(ctx, d.link, d.id)
 			if holder == nil {
 				return err
 			}
@@ -64,7 +69,7 @@ func (f *renameFollower) withClaims(ctx context.Context, scope leavers.Scope, bo
 		return nil
 	}
 	if f.claims == nil {
-		// The claims are read from the state, which must have this run's.
+		// The claims are read from the state, so those of this run are committed first.
 		if err := errs.First(f.commit(ctx), f.loadClaims(ctx)); err != nil {
 			return err
 		}
@@ -81,9 +86,10 @@ func (f *renameFollower) storedRows(ctx context.Context, s *supplier, holder con
 	return f.claims.StoredRows(ctx, s.gate.Unit, target.Identify(ctx, holder))
 }
 
+// offerLater has the next run pass the rows on again, except where that would repeat an add or a call.
 func (s *supplier) offerLater(rows []leavers.StoredRow) error {
 	for _, row := range rows {
-		if !row.CanComeAgain() {
+		if !row.CanOfferAgain() {
 			continue
 		}
 		if err := row.OfferLater(&s.gate.Unit.Ledger); err != nil {
@@ -93,40 +99,40 @@ func (s *supplier) offerLater(rows []leavers.StoredRow) error {
 	return nil
 }
 
-// meantByAll returns what an item gives for each of the rows, or null unless that is known and the same.
-func (s *supplier) meantByAll(ctx context.Context, item *mapping.Item, rows []leavers.StoredRow) (meant entry.Value, err error) {
-	for i, row := range rows {
-		value, err := s.meantBy(ctx, item, row)
-		if err != nil || i > 0 && !value.Equal(meant) {
-			return entry.Value{}, err
+// resolveStoredRows returns what an item gives for the rows, or nil unless that is known and the same for all.
+func (s *supplier) resolveStoredRows(ctx context.Context, item *mapping.Item, rows []leavers.StoredRow) (agreed *mending, err error) {
+	for _, row := range rows {
+		m, err := s.resolveStoredRow(ctx, item, row)
+		if m == nil || agreed != nil && (!m.value.Equal(agreed.value) || (m.missing == nil) != (agreed.missing == nil)) {
+			return nil, err
 		}
-		meant = value
+		agreed = m
 	}
-	return meant, nil
+	return agreed, nil
 }
 
-// meantBy returns what an item would give for a row that the run has left out, or null if only a cycle can tell.
-func (s *supplier) meantBy(ctx context.Context, item *mapping.Item, row leavers.StoredRow) (unknown entry.Value, err error) {
+// resolveStoredRow returns what an item would give for a row that the run has left out, or nil if only a cycle can tell.
+func (s *supplier) resolveStoredRow(ctx context.Context, item *mapping.Item, row leavers.StoredRow) (*mending, error) {
 	isLeftOut := slices.Contains([]delta.Standing{delta.Unchanged, delta.Unread, delta.Missing}, row.Standing())
 	if !isLeftOut || item.When != nil || !item.Policy.Overwrites() || !s.line.RefIsInRow(row.Source, s.step, item.Ref) {
-		return unknown, nil
+		return nil, nil
 	}
 	state, err := s.gate.Unit.Store(ctx)
 	if err != nil {
-		return unknown, err
+		return nil, err
 	}
 	work, err := row.Entry(ctx, state)
 	if work == nil {
-		return unknown, err
+		return nil, err
 	}
 	s.scope.Work = work
 	sought, failure := item.Ref.Seek(ctx, s.scope)
-	if failure == nil {
-		var m mending
-		note := &refs.Note{Item: slices.Index(s.step.Map.Items, item), Sought: sought}
-		if m, err = s.mendingOf(ctx, note, nil); err == nil && m.unresolved == nil && m.missing == nil && !m.unknown {
-			return m.value, nil
-		}
+	if failure != nil {
+		return nil, nil //nolint:nilerr // the row's next cycle reports it
 	}
-	return unknown, err
+	m, err := s.mendingOf(ctx, &refs.Note{Item: slices.Index(s.step.Map.Items, item), Sought: sought}, nil)
+	if err != nil || m.unknown || m.missing == nil && (m.unresolved != nil || m.value.IsEmpty()) {
+		return nil, err
+	}
+	return &m, nil
 }

@@ -21,7 +21,7 @@ type pool struct {
 	next map[series]int64
 	// filled has the steps for which the state has been read into it.
 	filled map[string]bool
-	// opened means that the run has had a source for it.
+	// opened means that a step has opened it in this run, so that the warning of an unknown past is given only once.
 	opened bool
 }
 

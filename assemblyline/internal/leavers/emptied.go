@@ -52,7 +52,7 @@ func (p *Parts) TablesEnded(place program.Target, tables map[string]bool) {
 	}
 }
 
-// fileName is the address of a file on a server, which has no path here.
+// fileName returns a local file's path, or a remote one's address.
 func fileName(place program.Target) string { return cmp.Or(place.Path, place.System) }
 
 // Any reports whether a part has been noted.

@@ -23,8 +23,8 @@ type Supplied struct {
 	Lookups []*Step
 	// Own is the lookup step that finds again what an add step has written.
 	Own *Step
-	// Members is the step with despiteErrors whose link finds the one entry that each entry gives to this step's groups, if that is
-	// certain. A failed entry then stays in its groups, and holds back no other removal.
+	// Members is the earlier step that saves the members of this step's groups, if it has despiteErrors and the refs repeat its link.
+	// It is then known whom a failed row means: that member stays in their groups, and other removals go ahead.
 	Members *Step
 }
 

@@ -15,13 +15,13 @@ import (
 	"github.com/loopline/loopline/internal/store"
 )
 
-// RenameLog has the renames that some references may have yet to follow. A run that passes on only some rows cannot tell from
-// them who else holds a former name, and neither could the next. So a rename is logged before it is made, and outlives a run that
-// fails or dies. The zero RenameLog is empty, and safe for concurrent use.
+// RenameLog has the renames and deletes whose references have yet to be corrected. Under delta, a row that refers to a renamed
+// entry may never be passed on again, and once the rename is made nothing else knows the former name. So it is logged first, and
+// a later run finishes the work if this one fails or dies. The zero RenameLog is empty, and safe for concurrent use.
 type RenameLog struct {
 	mu      sync.Mutex
 	renames []Rename
-	// marks has each rename as the state would. The first of them, as many as stored counts, are there already.
+	// marks has the same renames in their stored form. The state already has marks[:stored].
 	marks  []connector.Mark
 	stored int
 }
@@ -58,8 +58,8 @@ func (l *RenameLog) add(u *unit.Unit, rename Rename) {
 // All returns the renames in order. No fiber may be writing.
 func (l *RenameLog) All() []Rename { return slices.Clip(l.renames) }
 
-// Settle ends the first count renames. Unless all their references have followed, the state keeps them for the next run. No fiber
-// may be writing.
+// Settle takes the first count renames out of the log. Unless all their references have followed, the state keeps them for the
+// next run. No fiber may be writing.
 func (l *RenameLog) Settle(ledger *unit.Ledger, count int, followed bool) {
 	for i, mark := range l.marks[:count] {
 		isStored := i < l.stored

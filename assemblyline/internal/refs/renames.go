@@ -22,8 +22,8 @@ type Rename struct {
 // IsDelete reports whether the entry has gone.
 func (r Rename) IsDelete() bool { return r.New.IsNull() }
 
-// Takes notes that a ref may give an attribute.
-func (r *Resolver) Takes(attribute string) {
+// WatchTaken notes an attribute that a ref gives, so that a change of it counts as a rename.
+func (r *Resolver) WatchTaken(attribute string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.watched, r.taken = code.AppendName(slices.Clip(r.watched), attribute), code.AppendName(slices.Clip(r.taken), attribute)
@@ -79,7 +79,7 @@ func (s *Source) NewNames(keyOf func(entry.Value) string) map[string]entry.Value
 	return names
 }
 
-// Concerns reports whether a rename is of what the source gives.
+// Concerns reports whether a rename changes the attribute that this ref gives, in the system where it looks.
 func (s *Source) Concerns(rename Rename) bool {
 	return rename.system == s.conn.System() && strings.EqualFold(rename.attribute, s.take)
 }

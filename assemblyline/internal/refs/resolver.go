@@ -23,7 +23,7 @@ type Resolver struct {
 	links [][]string
 	// holders has the steps whose entries may wait for a ref.
 	holders []*program.Step
-	// log is nil if every row comes to the steps, and so has its notes.
+	// log is nil if the run passes on every row, since their notes then show each reference.
 	log *RenameLog
 
 	mu sync.Mutex
@@ -69,7 +69,7 @@ func NewResolver(line *program.Line, log *RenameLog) *Resolver {
 		}
 		for i := 0; s.Supplied.Refers && i < len(s.Map.Items); i++ {
 			if ref := s.Map.Items[i].Ref; ref != nil {
-				r.Takes(ref.Take)
+				r.WatchTaken(ref.Take)
 				r.watched = code.AppendName(r.watched, ref.Link.Attributes...)
 				if r.linkNumber(ref.Link.Attributes) < 0 {
 					r.links = append(r.links, ref.Link.Attributes)

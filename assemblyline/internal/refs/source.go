@@ -67,7 +67,7 @@ func (s *Source) learnTake(ctx context.Context) (err error) {
 	if errors.Is(err, connector.ErrNoReference) {
 		return fmt.Errorf("%w: say with take which attribute the ref gives", err)
 	}
-	s.resolver.Takes(s.take)
+	s.resolver.WatchTaken(s.take)
 	return err
 }
 

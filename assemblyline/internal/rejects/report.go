@@ -47,13 +47,13 @@ type table struct {
 	complete  *atomic.Bool
 	delimiter string
 	columns   []string
-	// repeats has, by its place in columns, how often the source's header has a name, if more than once.
+	// repeats maps an index in columns to how often the source's header has that name, if more than once.
 	repeats map[int]int
 	rows    spool.Spool
-	// open has the errors of the rows that may fail again, and byPosition has the same by their places in rows. A row that stood
-	// twice in its report would be delivered twice.
-	open       map[rowID]*faults
-	byPosition map[int]*faults
+	// open collects the errors of each row that may fail again, so that the row is written once: a report that is sent back would
+	// otherwise deliver it twice. byPosition has the same errors, by the row's index in rows.
+	open       map[rowID]*rowErrors
+	byPosition map[int]*rowErrors
 	// beyondASCII means that some row or error needs more than ASCII.
 	beyondASCII bool
 }
@@ -64,13 +64,13 @@ type rowID struct {
 	item, index, line int
 }
 
-// faults are the errors of one row.
-type faults struct {
+// rowErrors are the errors of one row.
+type rowErrors struct {
 	messages        []string
 	more, failsFile bool
 }
 
-func (f *faults) add(message string, failsFile bool) {
+func (f *rowErrors) add(message string, failsFile bool) {
 	const mostShown = 10
 	f.failsFile = f.failsFile || failsFile
 	switch {
@@ -82,7 +82,7 @@ func (f *faults) add(message string, failsFile bool) {
 	}
 }
 
-func (f *faults) String() string {
+func (f *rowErrors) String() string {
 	text := strings.Join(f.messages, "; ")
 	if f.more {
 		text += "; and more"
@@ -116,11 +116,11 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 func newTable(first errs.Row) *table {
 	return &table{
 		source: first.Place.Source, delimiter: cmp.Or(first.Header.Delimiter, ","), columns: slices.Clone(first.Header.Columns),
-		repeats: map[int]int{}, open: map[rowID]*faults{}, byPosition: map[int]*faults{},
+		repeats: map[int]int{}, open: map[rowID]*rowErrors{}, byPosition: map[int]*rowErrors{},
 	}
 }
 
-// note adds one of the rows, or only its error if the table has it.
+// note adds one of the rows. If the table has that row already, it adds only the error.
 func (t *table) note(rows *errs.Rows, index int, message string) error {
 	t.beyondASCII = t.beyondASCII || isBeyondASCII(message)
 	row := rows.List[index]
@@ -129,7 +129,7 @@ func (t *table) note(rows *errs.Rows, index int, message string) error {
 		known.add(message, rows.FailsFile)
 		return nil
 	}
-	own := &faults{}
+	own := &rowErrors{}
 	own.add(message, rows.FailsFile)
 	if rows.MayFailAgain && rows.Item > 0 {
 		t.open[id], t.byPosition[t.rows.Len()] = own, own

@@ -37,10 +37,10 @@ func (h *Headers) Of(source string) errs.Header {
 
 // TakeReport returns the name of a report that was noted since the last call, or "".
 func (h *Headers) TakeReport() string {
-	if h.report.Load() == nil {
-		return ""
+	if source := h.report.Swap(nil); source != nil {
+		return *source
 	}
-	return *h.report.Swap(nil)
+	return ""
 }
 
 // NoteHeaders makes the reading fill its Headers. It must come before anything that reads ahead, since an iterator tells only

@@ -24,12 +24,12 @@ type isolation struct {
 	testCase
 	journal *journal
 	steps   []*outline.Step
-	// staged has the marked entries that some step takes for its leavers.
-	staged map[*entry.Entry]bool
+	// seeded has the marked entries that some step takes for its leavers.
+	seeded map[*entry.Entry]bool
 }
 
 func (r *reader) isolate(file *linefile.File, c testCase) *journal {
-	i := isolation{reader: r, testCase: c, journal: &journal{}, staged: map[*entry.Entry]bool{}}
+	i := isolation{reader: r, testCase: c, journal: &journal{}, seeded: map[*entry.Entry]bool{}}
 	file.Line.Errors.Rejects, file.Line.Errors.Report = "", ""
 	file.Line.Guard = nil // a case is about what the line writes
 	for s := range outline.Of(file).All() {
@@ -56,7 +56,7 @@ func (r *reader) isolate(file *linefile.File, c testCase) *journal {
 		i.replace(i.steps[n], table)
 	}
 	for _, given := range c.given {
-		if slices.ContainsFunc(given.items, func(e *entry.Entry) bool { _, marked := c.marked[e]; return marked && !i.staged[e] }) {
+		if slices.ContainsFunc(given.items, func(e *entry.Entry) bool { _, marked := c.marked[e]; return marked && !i.seeded[e] }) {
 			i.fault(given.key, "%s goes on an entry of an update without params whose prune has restore or deleteAfter", markedKey)
 		}
 	}
@@ -170,7 +170,7 @@ func (i isolation) leaversOf(s *outline.Step, table memconn.Config) (leavers []a
 	}
 	for _, e := range table.Entries {
 		if age, marked := i.testCase.marked[e]; marked {
-			leavers, i.staged[e] = append(leavers, ability.Leaver{Record: connector.Record{Entry: e}, Age: age}), true
+			leavers, i.seeded[e] = append(leavers, ability.Leaver{Record: connector.Record{Entry: e}, Age: age}), true
 		}
 	}
 	return leavers
