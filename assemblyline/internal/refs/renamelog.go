@@ -26,16 +26,26 @@ type RenameLog struct {
 	stored int
 }
 
-// renamesKey is the set of marks. Their keys sort by time, and how their values are spelt is part of the state's format.
+// renamesKey is where the state has a mark for each rename. The marks' keys sort by time.
 var renamesKey = store.Key{Kind: store.Renames}
+
+// encode returns a mark's value. Its bytes are part of the state's format.
+func (r Rename) encode() []byte {
+	return entrycodec.AppendValues(packed.AppendPart(packed.AppendPart(nil, r.system), r.attribute), r.Old, r.New)
+}
+
+func decodeRename(data []byte) (rename Rename, ok bool) {
+	r := reader{packed.NewReader(data)}
+	rename = Rename{system: r.text(), attribute: r.text(), Old: r.value(), New: r.value()}
+	return rename, !r.Damaged
+}
 
 // Load takes up what earlier runs have left. It comes before any write.
 func (l *RenameLog) Load(ctx context.Context, u *unit.Unit) error {
 	marks, err := u.Marks(ctx, renamesKey)
 	for _, key := range slices.Sorted(maps.Keys(marks)) {
-		r := reader{packed.NewReader(marks[key])}
-		rename := Rename{system: r.text(), attribute: r.text(), Old: r.value(), New: r.value()}
-		if r.Damaged {
+		rename, ok := decodeRename(marks[key])
+		if !ok {
 			return fmt.Errorf("state: the rename %s cannot be read", key)
 		}
 		l.renames, l.marks = append(l.renames, rename), append(l.marks, connector.Mark{Key: key, Value: marks[key]})
@@ -47,10 +57,7 @@ func (l *RenameLog) Load(ctx context.Context, u *unit.Unit) error {
 func (l *RenameLog) add(u *unit.Unit, rename Rename) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	mark := connector.Mark{
-		Key:   fmt.Sprintf("%020d.%010d", time.Now().UnixNano(), len(l.marks)),
-		Value: entrycodec.AppendValues(packed.AppendPart(packed.AppendPart(nil, rename.system), rename.attribute), rename.Old, rename.New),
-	}
+	mark := connector.Mark{Key: fmt.Sprintf("%020d.%010d", time.Now().UnixNano(), len(l.marks)), Value: rename.encode()}
 	l.renames, l.marks = append(l.renames, rename), append(l.marks, mark)
 	u.Doubts.Add([]store.Doubt{{Of: renamesKey, Entry: []byte(mark.Key), Done: mark.Value, Data: mark.Value}})
 }
