@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
