@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -211,11 +210,6 @@ func TestARowOfTotalsBelowAReportIsNoEntry(t *testing.T) {
 	same(t, f.column("select id from people order by id"), "a b")
 }
 
-// withoutPlaces takes out where in the line file each script failed, as that names a temporary folder.
-func withoutPlaces(text string) string {
-	return regexp.MustCompile(` \([^()]*line\.yaml:\d+\)`).ReplaceAllString(text, "")
-}
-
 func TestARowThatFailsSeveralTimesIsReportedOnce(t *testing.T) {
 	const inner = `{forEach: 'work.t.split(" ")', continueOnError: true, do: [{script: 'if (item != "ok") throw item'}]},
   {script: 'if (work.id == "3") throw "last"'}`
@@ -230,19 +224,19 @@ func TestARowThatFailsSeveralTimesIsReportedOnce(t *testing.T) {
 		f := newFolder(t)
 		f.write("in.csv", "id,t\n1,a ok b a\n1,a\n2,ok\n3,c\n")
 		f.run("errors: {max: -1, report: refused}\n"+line).is(report.Partial, "")
-		same(t, withoutPlaces(f.read("refused/in.csv")), want)
+		same(t, f.read("refused/in.csv"), want)
 	}
 	f := newFolder(t)
 	f.write("in.json", `[{"id": 1, "t": "a b"}, {"id": 1, "t": "a b"}]`)
 	f.run("errors: {report: refused}\nfeed: {iterate: {type: file, filePath: in.json}}\nflow: [" + inner + "]")
-	same(t, withoutPlaces(f.read("refused/in.csv")), "id,t,line,error\n1,a b,1,a; b\n1,a b,1,a; b\n")
+	same(t, f.read("refused/in.csv"), "id,t,line,error\n1,a b,1,a; b\n1,a b,1,a; b\n")
 }
 
 func TestAReportRepeatsAColumnAsItsSourceDoes(t *testing.T) {
 	f := newFolder(t)
 	f.write("in.csv", "id,mail,mail,n\n1,a,b,x\n2,c,,y\n")
 	f.run("errors: {max: -1, report: refused}\n"+fromFile+`flow: [{script: 'throw "no"'}]`).is(report.Partial, "")
-	same(t, withoutPlaces(f.read("refused/in.csv")), "id,mail,mail,n,line,error\n1,a,b,x,2,no\n2,c,,y,3,no\n")
+	same(t, f.read("refused/in.csv"), "id,mail,mail,n,line,error\n1,a,b,x,2,no\n2,c,,y,3,no\n")
 }
 
 func TestColumnsTellsAnOrdinaryFileFromAReport(t *testing.T) {

@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/dop251/goja"
+
+	"github.com/loopline/loopline/internal/scripting"
 )
 
 func placed(err error, source Source) error {
 	if source.Name == "" {
-		return fmt.Errorf("%w (line %d)", err, max(1, source.Line))
+		return &scripting.Error{Err: err, Place: fmt.Sprintf("line %d", max(1, source.Line))}
 	}
-	return fmt.Errorf("%w (%s:%d)", err, source.Name, max(1, source.Line))
+	return &scripting.Error{Err: err, Place: fmt.Sprintf("%s:%d", source.Name, max(1, source.Line))}
 }
 
 // explain turns an error of goja's into the user's message, with the place of the innermost code.

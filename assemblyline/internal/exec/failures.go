@@ -3,11 +3,13 @@ package exec
 import (
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/rejects"
 	"github.com/loopline/loopline/assemblyline/internal/tally"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/internal/scripting"
 )
 
 // failures records a run's failed cycles and iterations, and says when they are too many. It is safe for concurrent use.
@@ -35,11 +37,19 @@ func (f *failures) add(cause error, reject rejects.Reject, isCycle bool) error {
 }
 
 func (f *failures) record(reject rejects.Reject) error {
-	if err := errors.Join(f.file.Add(reject), f.reports.Add(reject.Rows, f.file.Secrets.Text(reject.Error.Err.Error()))); err != nil {
+	if err := errors.Join(f.file.Add(reject), f.reports.Add(reject.Rows, f.file.Secrets.Text(forSender(reject.Error.Err)))); err != nil {
 		return err
 	}
 	f.watcher.Failure(report.Failure{Error: reject.Error, Entry: reject.Entry, Record: reject.Record, Place: reject.Place()})
 	return nil
+}
+
+// forSender leaves the line file's path out of a script's error, as a report goes to someone else.
+func forSender(err error) string {
+	if inCode, ok := errors.AsType[*scripting.Error](err); ok {
+		return strings.Replace(err.Error(), inCode.Error(), inCode.Err.Error(), 1)
+	}
+	return err.Error()
 }
 
 // sync takes the failures so far to the disk, before the state passes their entries or their files move.
