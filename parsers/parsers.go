@@ -8,6 +8,7 @@
 package parsers
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -62,6 +63,10 @@ type JSONLiner interface {
 type SingleWriter interface {
 	WritesSingle() bool
 }
+
+// ErrSecondEntry is the error of such a document's writer for a further entry.
+var ErrSecondEntry = errors.New("the document is a single entry, and an earlier entry of this run has filled it; " +
+	"give each entry its own filePath by params, or take out single")
 
 // Lister is a [Reader] whose format tells a list of one entry from an entry by itself, as JSON does.
 type Lister interface {

@@ -1,7 +1,6 @@
 package jsonparser
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -174,11 +173,9 @@ type documentWriter struct {
 	written, closed bool
 }
 
-var errSingle = errors.New("the document is a single entry, and an earlier entry of this run has filled it")
-
 func (w *documentWriter) CheckWrite(e *entry.Entry, before int) error {
 	if w.single && (before > 0 || w.written) {
-		return errSingle
+		return parsers.ErrSecondEntry
 	}
 	return w.objectWriter.CheckWrite(e, before)
 }
@@ -187,7 +184,7 @@ func (w *documentWriter) Write(e *entry.Entry) error {
 	before := ",\n"
 	switch {
 	case w.single && w.written:
-		return errSingle
+		return parsers.ErrSecondEntry
 	case w.single:
 		before = w.opening
 	case !w.written:

@@ -25,8 +25,6 @@ var (
 
 const defaultRoot = "entries"
 
-var errSingle = errors.New("the document is a single entry, and an earlier entry of this run has filled it")
-
 type writer struct {
 	namespaces namespaces
 	// emptyRoot is the root of a document that should have been one entry, and got none.
@@ -100,7 +98,7 @@ func newWriter(config Config, target io.Writer, single bool) (*writer, error) {
 func (w *writer) CheckWrite(e *entry.Entry, before int) error {
 	switch {
 	case len(w.ancestors) == 0 && (before > 0 || w.written):
-		return errSingle
+		return parsers.ErrSecondEntry
 	case w.out == nil:
 		return fs.ErrClosed
 	}

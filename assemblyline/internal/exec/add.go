@@ -9,6 +9,7 @@ import (
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
 	"github.com/loopline/loopline/hooks"
+	"github.com/loopline/loopline/parsers"
 )
 
 func (o operation) add(ctx context.Context) error {
@@ -83,7 +84,7 @@ func (o operation) fillSingle() error {
 	place := o.gates.Place(o.conn)
 	file := [...]string{place.File, place.System}
 	if _, filled := o.singles.LoadOrStore(file, true); filled {
-		return errors.New("the document is a single entry, and an earlier entry of this run has filled it")
+		return parsers.ErrSecondEntry
 	}
 	o.gate.Unit.Then(unit.Effect{Survives: unit.AllButFailure, Undo: func(*unit.Unit) error {
 		o.singles.Delete(file)
