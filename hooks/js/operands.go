@@ -10,6 +10,7 @@ import (
 	"github.com/loopline/loopline/hooks/js/internal/builtin"
 	"github.com/loopline/loopline/hooks/js/internal/machine"
 	"github.com/loopline/loopline/hooks/js/internal/rewrite"
+	"github.com/loopline/loopline/hooks/js/internal/scalar"
 	"github.com/loopline/loopline/internal/js/tags"
 )
 
@@ -28,10 +29,12 @@ type checks struct {
 
 // operators makes the helpers that need JavaScript's own operators, from the checks.
 var operators = sync.OnceValue(func() *goja.Program {
-	return goja.MustCompile(unplaced, `(compared, operand, joined, calculated, summed) => {
-		function add(a, nameA, b, nameB) {
+	return goja.MustCompile(unplaced, `(compared, operand, joined, calculated, summed, added) => {
+		function add(a, nameA, b, nameB, isDataA, isDataB) {
 			const type = typeof a
 			if (type === typeof b && type !== "object" && type !== "undefined") return a + b
+			if (isDataA && typeof b === "number") added(a, nameA, nameA, nameB)
+			if (isDataB && type === "number") added(b, nameB, nameA, nameB)
 			const check = type === "string" || typeof b === "string" ? joined : operand
 			return check(a, nameA) + check(b, nameB)
 		}
@@ -107,7 +110,7 @@ func (c *checks) define() {
 	build, _ := goja.AssertFunction(machine.Must(c.vm.RunProgram(operators())))
 	helpers := machine.Must(build(goja.Undefined(),
 		global.Get(rewrite.Compared), global.Get(rewrite.Operand), global.Get(rewrite.Joined),
-		c.vm.ToValue(c.calculated), c.vm.ToValue(c.checkSum))).(*goja.Object)
+		c.vm.ToValue(c.calculated), c.vm.ToValue(c.checkSum), c.vm.ToValue(c.checkAdded))).(*goja.Object)
 	for _, name := range helpers.Keys() {
 		machine.PutHidden(global, name, helpers.Get(name))
 	}
@@ -145,6 +148,15 @@ func (c *checks) checkOperand(value, name goja.Value) {
 	if isShortText(value) && strings.TrimSpace(value.String()) == "" {
 		c.vm.Throwf("%s is empty, and cannot be used in arithmetic; say what stands in for it with ||, as in (Number(x) || 0)", name)
 	}
+}
+
+// checkAdded takes a value that is added to a number, its name, and the names of both operands. "7" + 1 would be "71".
+func (c *checks) checkAdded(call goja.FunctionCall) goja.Value {
+	if value := call.Argument(0); isShortText(value) && scalar.IsNumeral(value.String()) {
+		c.vm.Throwf("%[1]s is text, so + would join it to the number; write Number(%[1]s) for the sum, or `${%[2]s}${%[3]s}` to join them",
+			call.Argument(1), call.Argument(2), call.Argument(3))
+	}
+	return goja.Undefined()
 }
 
 // isShortText leaves out a text that would take much memory to look at.

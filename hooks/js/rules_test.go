@@ -116,6 +116,28 @@ func TestBlankTextIsNoNumber(t *testing.T) {
 	}
 }
 
+func TestANumberIsNotJoinedToACellThatSpellsOne(t *testing.T) {
+	scope := func() *hooks.Scope {
+		s := rulesScope()
+		s.Work.SetString("comma", "1.234,50").SetString("net", "10.0.0.").SetString("empty", "")
+		s.Vars.Set("total", entry.Int(0))
+		return s
+	}
+	cases := map[string]string{
+		`Number(work.cell) + 1`: "20.99", "`${work.cell}${work.qty}`": "19.9910", `work.cell + "" + 1`: "19.991", `String(work.cell) + 1`: "19.991",
+		`work.uid + 1`: "ann1", `work.net + 1`: "10.0.0.1", `work.qty + work.empty`: "10", `work.cell + work.cell`: "19.9919.99",
+		`[1, 2, 3].reduce((text, n) => text + n, "")`: "123", `work.cell.padStart(6, "0") + 1`: "019.991",
+		`work.comma + 1`: "!Number(work.comma)", `[work].reduce((sum, row) => sum + row.cell, 0)`: "!Number(row.cell)",
+	}
+	for _, text := range []string{
+		`work.cell + 1`, `1 + work["cell"]`, `work.qty + work.cell`, `vars.total += work.cell`, `work.cell += 1`, `(work.cell ?? 0) + 1`, `(work.cell || 0) + 1`,
+		`work.cell.trim() + 1`, `work.getString("cell") + 1`, `work.qty * 2 + work?.cell`,
+	} {
+		cases[text] = "!is text, so + would join it to the number; write Number("
+	}
+	wantResults(t, specialize.Purpose{}, scope, cases)
+}
+
 func TestAnExactSumJoinsNoNumbers(t *testing.T) {
 	wantResults(t, specialize.Purpose{Exact: true}, rulesScope, map[string]string{
 		`work.cell + work.cell`: "!Number(work.cell) + Number(work.cell)", `work.qty * 2 + work.cell`: "!would join text",

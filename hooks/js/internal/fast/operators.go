@@ -176,7 +176,8 @@ func add(a, b entry.Value) (entry.Value, bool) {
 	if a.Kind() == entry.KindText || b.Kind() == entry.KindText {
 		x, okA := toText(a)
 		y, okB := toText(b)
-		return entry.Text(x + y), okA && okB
+		mayBeSum := a.Kind() != b.Kind() && scalar.IsNumeral(x) && scalar.IsNumeral(y) // the interpreter knows which are refused
+		return entry.Text(x + y), okA && okB && !mayBeSum
 	}
 	x, y, ok := operands(a, b)
 	return computed(x+y, ok)

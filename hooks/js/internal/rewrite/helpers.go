@@ -23,7 +23,8 @@ const (
 	// First (value) gives the first of several values.
 	First = "<first>"
 
-	// Add (a, name, b, name) is a + b, where it is not known whether that joins text.
+	// Add (a, name, b, name, isData, isData) is a + b, where it is not known whether that joins text. It refuses a number beside
+	// data that spells one.
 	Add = "<add>"
 	// Equal (a, name, b, name, strict) is a == b, or a === b.
 	Equal = "<equal>"

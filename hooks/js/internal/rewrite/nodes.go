@@ -22,6 +22,10 @@ func literal(text string, at ast.Expression) ast.Expression {
 	return &ast.StringLiteral{Idx: positionOf(at), Value: unistring.NewFromString(text)}
 }
 
+func boolean(value bool, at ast.Expression) ast.Expression {
+	return &ast.BooleanLiteral{Idx: positionOf(at), Value: value}
+}
+
 // positionOf takes the right side of an operator, since going down a long sum from each of its terms would be slow.
 func positionOf(node ast.Expression) file.Idx {
 	if binary, ok := node.(*ast.BinaryExpression); ok {

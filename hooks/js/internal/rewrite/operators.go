@@ -70,7 +70,7 @@ func (w rewriter) equality(n *ast.BinaryExpression, left, right term) ast.Expres
 	case left.isPrimitive(), right.isPrimitive(), w.logged:
 		n.Left, n.Right = w.checked(left, Compared), w.checked(right, Compared)
 	default:
-		strict := &ast.BooleanLiteral{Idx: positionOf(n), Value: n.Operator == token.STRICT_EQUAL || n.Operator == token.STRICT_NOT_EQUAL}
+		strict := boolean(n.Operator == token.STRICT_EQUAL || n.Operator == token.STRICT_NOT_EQUAL, n)
 		same := call(Equal, n, append(append(left.named(), right.named()...), strict)...)
 		if n.Operator == token.EQUAL || n.Operator == token.STRICT_EQUAL {
 			return same
@@ -97,10 +97,25 @@ func (w rewriter) arithmetic(operator token.Token, left, right term) (ast.Expres
 		args := append(w.exactly(left).named(), w.exactly(right).named()...)
 		return call(Calculate, right.source, append([]ast.Expression{literal(operator.String(), right.source)}, args...)...), result
 	case !w.logged && result == notSeveral:
-		return call(Add, right.source, append(left.named(), right.named()...)...), result
+		args := append(left.named(), right.named()...)
+		return call(Add, right.source, append(args, boolean(isData(left.source), right.source), boolean(isData(right.source), right.source))...), result
 	default:
 		return &ast.BinaryExpression{Operator: operator, Left: w.checked(left, check), Right: w.checked(right, check)}, result
 	}
+}
+
+// isData reports whether a value is read from an entry, a variable or another object. Text that code has made is meant as text.
+func isData(node ast.Expression) bool {
+	switch n := syntax.Unwrap(node).(type) {
+	case *ast.DotExpression, *ast.BracketExpression:
+		return true
+	case *ast.BinaryExpression:
+		return (n.Operator == token.LOGICAL_OR || n.Operator == token.COALESCE) && isData(n.Left)
+	case *ast.CallExpression:
+		object, method, _ := syntax.Member(n.Callee)
+		return method == "getString" || method == "getObject" || method == "trim" && isData(object)
+	}
+	return false
 }
 
 // exactly makes a literal such as 1.10 keep its digits.

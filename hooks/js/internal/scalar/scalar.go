@@ -3,6 +3,7 @@ package scalar
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -35,6 +36,11 @@ func Calculate(operator byte, a, b exact.Number) (exact.Number, bool) {
 		return a.Div(b)
 	}
 }
+
+var numeral = regexp.MustCompile(`^ *-?[0-9]+([.,][0-9]+)* *$`)
+
+// IsNumeral reports whether text is a number as a file spells it, so that a + beside a number may be meant as a sum.
+func IsNumeral(text string) bool { return numeral.MatchString(text) }
 
 // Number returns v as a JavaScript number, if it appears as one.
 func Number(v entry.Value) (float64, bool) {
