@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loopline/loopline/assemblyline"
 	"github.com/loopline/loopline/assemblyline/report"
+	"github.com/loopline/loopline/entry"
 )
 
 const syncPeople = database + deltaFeed + "flow:\n  - {name: Save, delta: db, link: {id: work.id}, map: {name: work.name}}\n"
@@ -73,7 +75,7 @@ func TestAChangedMapDoesNotRepeatAnAdd(t *testing.T) {
 	same(t, f.read("news.csv")+f.column("select name from t order by id"), "id\n1\n2\n3\n4\nP1 P2 P3 p4")
 }
 
-func TestChangedCodeOffersEveryoneAndAChangedVariableDoesNot(t *testing.T) {
+func TestChangedCodeOffersEveryone(t *testing.T) {
 	const line = database + deltaFeed + `vars: {day: 1}
 scripts: [lib.js]
 hooks: {prolog: vars.suffix = "a", epilog: task.logmsg("done")}
@@ -91,7 +93,7 @@ flow:
 		old, with string
 		cycles    int
 	}{
-		{"day: 1", "day: 2", 0}, {"/* a comment */", "; console.debug(1)", 0}, {`"done"`, `"over"`, 0}, {"flow:", "flow:\n  - script: task.logmsg('x')", 0},
+		{"day: 1", "day: 2", 3}, {"/* a comment */", "; console.debug(1)", 0}, {`"done"`, `"over"`, 0}, {"flow:", "flow:\n  - script: task.logmsg('x')", 0},
 		{"return 1", "return 2", 0}, {"name.trim()", "name.toLowerCase()", 3}, {"+ vars.suffix", "", 3}, {`suffix = "a"`, `suffix = "b"`, 3},
 		{`"8"`, `"7"`, 3}, {`"9"`, `"7"`, 3}, {"id > -", "id >= -", 3}, {`+= ""`, `+= "!"`, 3},
 	} {
@@ -107,6 +109,35 @@ flow:
 				t.Errorf("with %s in place of %s: %d cycles, want %d", edit.with, edit.old, got, want)
 			}
 		}
+	}
+}
+
+func TestAnEditedVariableOffersEveryoneAndARunsOwnValueDoesNot(t *testing.T) {
+	const line = database + deltaFeed + `vars: {top: org, domain: "old.${top}", sites: {a: 1, b: 2}, day: "${DAY}", note: hello, password: first-one, folder: out}
+flow:
+  - script: task.logmsg(vars.note)
+  - if: vars.sites.a && vars.password
+    then: [{name: Save, delta: db, link: {id: work.id}, map: {name: work.name + "@" + vars.domain + vars.day}}]`
+	for _, edit := range []struct {
+		old, with, want string
+		cycles          int
+	}{
+		{"old.", "new.", "P1@new.org1", 3}, {"top: org", "top: net", "P1@old.net1", 3}, {"a: 1", "a: 3", "P1@old.org1", 3},
+		{"a: 1, b: 2", "b: 2, a: 1", "P1@old.org1", 0}, {"hello", "bye", "P1@old.org1", 0}, {"first-one", "second-one", "P1@old.org1", 0},
+		{"folder: out", "folder: done", "P1@old.org1", 0},
+	} {
+		f := newFolder(t)
+		f.exec("create table t (id int primary key, name text)")
+		f.write("in.csv", people(3))
+		f.env["DAY"] = "1"
+		f.run(line).is(report.Succeeded, "")
+		edited := strings.Replace(line, edit.old, edit.with, 1)
+		if got := f.run(edited).is(report.Succeeded, "").Cycles; got != edit.cycles {
+			t.Errorf("with %s in place of %s: %d cycles, want %d", edit.with, edit.old, got, edit.cycles)
+		}
+		f.env["DAY"] = "2"
+		same(t, f.runWith(t.Context(), edited, assemblyline.Options{Vars: map[string]entry.Value{"domain": entry.Text("x")}}).Cycles, 0)
+		same(t, f.column("select name from t where id = 1"), edit.want)
 	}
 }
 

@@ -77,7 +77,9 @@ func (l *Line) home() *program.Home {
 	for name, value := range l.Vars {
 		secrets = redact.GatherNamed(secrets, name, value)
 	}
-	return &program.Home{Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers, Secrets: secrets, Filters: l.FromFile.Filters}
+	return &program.Home{
+		Dir: l.Dir, Vars: l.Vars, Parsers: l.Parsers, Secrets: secrets, Filters: l.FromFile.Filters, Definitions: l.FromFile.Definitions,
+	}
 }
 
 func (t *translator) at(keys ...string) *translator {

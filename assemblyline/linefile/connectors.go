@@ -96,10 +96,10 @@ func (cs *connectors) byName() map[string]connector.Connector {
 
 // noteNames notes the names that steps use. A table that starts empty has nothing but a name to tell it from
 // another, so one that is written in its step gets a name of its own.
-func (cs *connectors) noteNames() {
+func (cs *connectors) noteNames(vars definitions) {
 	for _, s := range cs.inSteps {
 		if *s.value != nil {
-			cs.load.filters[settings.Identity(*s.value)] = s.writtenFilters()
+			cs.load.filters[settings.Identity(*s.value)] = s.writtenFilters(vars)
 		}
 		switch entries := s.node.Child("entries"); {
 		case s.node.Base != nil:

@@ -133,7 +133,8 @@ func (l *loader) readFile() bool {
 		l.connectors.checkJoinedInputs()
 	}
 	l.file.Connectors = l.connectors.byName()
-	l.connectors.noteNames()
+	l.file.Line.FromFile.Definitions = l.vars.definitions()
+	l.connectors.noteNames(l.file.Line.FromFile.Definitions)
 	l.loadScriptsFirst()
 	if l.doc.Root.Get("state") == nil {
 		l.file.Line.State = l.openState(l.doc.Root, defaultState)

@@ -17,8 +17,10 @@ type FromFile struct {
 	// Uses gives, by the address of a step's Connector field, the name of the connector that the step uses. It covers
 	// the lines that this one calls, and leaves out a step that has a type of its own.
 	Uses map[*connector.Connector]string
-	// Filters gives, by a connector's identity, its conditions and queries before variables were put in.
+	// Filters gives, by a connector's identity, its conditions and queries as they are written.
 	Filters map[string]string
+	// Definitions gives, by a variable's name, a digest of its value as it is written.
+	Definitions map[string]string
 }
 
 // Command is a part of a run's options. Line is assemblyline.Line, whose package imports this one.

@@ -3,8 +3,10 @@ package delta
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/code"
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/hooks"
 	"github.com/loopline/loopline/internal/scripting"
@@ -21,24 +23,24 @@ func describeLogic(line *program.Line, source, s *program.Step) string {
 		}
 	}
 	if s.Script != nil {
-		note("script", meaningOf(s.Script))
+		note("script", describeHook(s.Home, s.Script))
 	}
 	// What an add or a call has sent cannot be put right by sending it again.
 	if !s.Changes() || s.Link != nil {
 		if s.Connector != nil {
 			note("filters", line.Root.Home.Filters[settings.Identity(s.Connector)])
 		}
-		note("locals", describeMap(s.Loop.Locals))
-		note("result", s.Second.Meaning())
+		note("locals", describeMap(s.Home, s.Loop.Locals))
+		note("result", describeExpr(s.Home, s.Second))
 		for _, point := range slices.Sorted(maps.Keys(s.Hooks)) {
-			note(string(point), meaningOf(s.Hooks[point]))
+			note(string(point), describeHook(s.Home, s.Hooks[point]))
 		}
 	}
 	if parts == nil && s.Map == nil && s.Link == nil {
 		return ""
 	}
 	for inner := s; inner.Parent != source.Reach(); inner = inner.Parent {
-		note("under", inner.Parent.Expr.Meaning()+inner.Branch())
+		note("under", describeExpr(inner.Parent.Home, inner.Parent.Expr)+inner.Branch())
 	}
 	if parts == nil {
 		return ""
@@ -48,13 +50,13 @@ func describeLogic(line *program.Line, source, s *program.Step) string {
 
 // describeStart is describeLogic for the hooks that prepare an entry or the variables for the steps.
 func describeStart(line *program.Line, source *program.Step) string {
-	meaning := meaningOf(source.Hooks[hooks.OnSuccess])
+	meaning := describeHook(source.Home, source.Hooks[hooks.OnSuccess])
 	if source.Verb == program.Iterate {
-		meaning += meaningOf(line.Root.Hooks[hooks.StartCycle])
+		meaning += describeHook(line.Root.Home, line.Root.Hooks[hooks.StartCycle])
 	}
 	for _, point := range []hooks.Point{hooks.BeforeInitialize, hooks.Prolog} {
 		if hook := line.Root.Hooks[point]; hook != nil && setsWhatIsRead(hook.Usage, source.Reach().Inner) {
-			meaning += meaningOf(hook)
+			meaning += describeHook(line.Root.Home, hook)
 		}
 	}
 	if meaning == "" {
@@ -68,7 +70,7 @@ func setsWhatIsRead(setter, reader code.Usage) bool {
 	return slices.ContainsFunc(slices.Concat(setter.VarsSet(), setter.GlobalsSet()), func(name string) bool { return slices.Contains(read, name) })
 }
 
-func meaningOf(hook *program.Hook) string {
+func describeHook(home *program.Home, hook *program.Hook) string {
 	if hook == nil {
 		return ""
 	}
@@ -76,10 +78,29 @@ func meaningOf(hook *program.Hook) string {
 	case hooks.Signal:
 		return c.Call
 	case scripting.Analyzer:
-		return c.Analysis().Meaning
+		return withVariables(home, c.Analysis().Meaning, hook.Usage)
 	default:
 		return ""
 	}
+}
+
+func describeExpr(home *program.Home, expr *mapping.Source) string {
+	if expr == nil {
+		return ""
+	}
+	return withVariables(home, expr.Meaning(), expr.Usage)
+}
+
+// withVariables adds to the meaning of some code how the line defines the variables that it reads.
+func withVariables(home *program.Home, meaning string, usage code.Usage) string {
+	if meaning == "" {
+		return ""
+	}
+	parts := []string{meaning}
+	for _, name := range usage.VarsRead() {
+		parts = append(parts, home.Definitions[name])
+	}
+	return strings.Join(parts, "")
 }
 
 // withoutLogic returns the steps as a recipe that knew only maps and links described them.

@@ -88,9 +88,9 @@ func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep
 			}
 			continue
 		}
-		parts := []string{s.Link.Meaning(), describeMap(s.Map), describeMap(s.Reply)}
+		parts := []string{describeLink(s.Home, s.Link), describeMap(s.Home, s.Map), describeMap(s.Home, s.Reply)}
 		if s.Group != nil {
-			parts = append(parts, describeMap(s.Group.Map), strings.ToLower(fmt.Sprintf("%q %q", s.Group.By, s.Group.Into)))
+			parts = append(parts, describeMap(s.Home, s.Group.Map), strings.ToLower(fmt.Sprintf("%q %q", s.Group.By, s.Group.Into)))
 		} else if s.Into != "" {
 			parts = append(parts, strings.ToLower(s.Into))
 		}
@@ -98,7 +98,7 @@ func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep
 		case s.Writes() && s.Link != nil:
 			step.Role, step.Target = roleSync, placeOf(s)
 			if s.Params != nil {
-				step.Params = digestOf(describeMap(s.Params))
+				step.Params = digestOf(describeMap(s.Home, s.Params))
 			}
 		case s.Changes():
 			// These hooks run only for an entry that the target lacks or holds otherwise.
@@ -117,7 +117,7 @@ func digestOf(parts ...string) string {
 }
 
 // describeMap sorts the items, as their order is mostly a matter of layout.
-func describeMap(m *mapping.Map) string {
+func describeMap(home *program.Home, m *mapping.Map) string {
 	if m == nil {
 		return ""
 	}
@@ -133,5 +133,12 @@ func describeMap(m *mapping.Map) string {
 		}
 	}
 	slices.Sort(items)
-	return strings.Join(items, "")
+	return withVariables(home, strings.Join(items, ""), m.Usage)
+}
+
+func describeLink(home *program.Home, link *mapping.Link) string {
+	if link == nil {
+		return ""
+	}
+	return withVariables(home, link.Meaning(), link.Usage)
 }

@@ -79,8 +79,8 @@ type Home struct {
 	Parsers map[string]parsers.Parser
 	// Secrets are those that the line lists, and those of its variables.
 	Secrets []string
-	// Filters is [hosting.FromFile.Filters].
-	Filters map[string]string
+	// Filters and Definitions are those of [hosting.FromFile].
+	Filters, Definitions map[string]string
 }
 
 // Step is any step. Its verb says which fields matter.
