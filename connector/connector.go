@@ -141,7 +141,7 @@ type Traits struct {
 	Follows bool
 	// ReadsOnce means that what has been read cannot be read again, as on standard input.
 	ReadsOnce bool
-	// MayReadOnce means that only reading again shows whether that is so, as with a sequence that a program gives.
+	// MayReadOnce means that the next run may go on where this one has stopped reading, as with a program's sequence or reader.
 	MayReadOnce bool
 	// InfersDeletes means that its records may have [Progress.Inferred].
 	InfersDeletes bool

@@ -102,13 +102,14 @@ func (c Config) Traits() connector.Traits {
 	lines, ok := parser.(parsers.JSONLiner)
 	single, mayBeSingle := parser.(parsers.SingleWriter)
 	return connector.Traits{
-		Local:     true,
-		ReadsOnce: c.readsStream() && c.section() == nil,
-		Replaces:  c.replaces(),
-		Single:    mayBeSingle && single.WritesSingle(),
-		Decrypts:  c.PGP.KeyFile != "" || c.PGP.Passphrase != "",
-		Stages:    !c.writesStdout(),
-		JSONLines: ok && lines.IsJSONLines() && !c.packingOf(c.FilePath).has(zipLayer),
+		Local:       true,
+		ReadsOnce:   c.readsStream() && c.section() == nil,
+		MayReadOnce: c.Reader != nil && c.section() == nil,
+		Replaces:    c.replaces(),
+		Single:      mayBeSingle && single.WritesSingle(),
+		Decrypts:    c.PGP.KeyFile != "" || c.PGP.Passphrase != "",
+		Stages:      !c.writesStdout(),
+		JSONLines:   ok && lines.IsJSONLines() && !c.packingOf(c.FilePath).has(zipLayer),
 	}
 }
 

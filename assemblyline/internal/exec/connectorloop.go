@@ -52,6 +52,9 @@ func (l loop) overConnector(ctx context.Context) (complete bool, err error) {
 	}
 	read := l.counts(s).Read
 	complete, err = l.repeat(ctx, c)
+	if s.NeedsDraining && !complete {
+		c.drain(ctx)
+	}
 	if l.scope.Loop == nil {
 		l.tally.Unread = 0
 	}
@@ -158,6 +161,14 @@ func (c *connectorLoop) fill(ctx context.Context, length int) {
 		if length > 1 {
 			size += entry.Nested(next.Entry).Size()
 		}
+	}
+}
+
+// drain drops what is left of the source.
+func (c *connectorLoop) drain(ctx context.Context) {
+	r := c.reading
+	for c.fill(ctx, 1); len(r.Queue) > 0 && !r.Queue[0].EndsSource(); c.fill(ctx, 1) {
+		r.Drop()
 	}
 }
 

@@ -78,7 +78,12 @@ func (d *feeder) read(ctx context.Context, s *program.Step) (err error) {
 		return d.apart(ctx, s, false, func() error { return d.offer(ctx, s, loopEnder{err, s}) })
 	}
 	pump := lanes.StartPump(ctx, r, d.progress)
-	defer func() { err = errs.First(err, d.blame(s, pump.Stop())) }()
+	defer func() {
+		if s.NeedsDraining {
+			pump.Drain(ctx, d.Stop)
+		}
+		err = errs.First(err, d.blame(s, pump.Stop()))
+	}()
 	d.gate.Lookups.Forecast = &forecast{Reading: r, f: d.fiber}
 	defer func() { d.gate.Lookups.Forecast = nil }()
 	chunked := newChunked(d, r)

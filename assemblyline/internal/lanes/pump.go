@@ -182,6 +182,26 @@ func (p *Pump) Await(ctx context.Context, stop <-chan struct{}, poll bool) bool 
 	return p.collect(ctx, 0)
 }
 
+// Drain drops what is left of the source, unless the run is stopped first.
+func (p *Pump) Drain(ctx context.Context, stop <-chan struct{}) {
+	for {
+		p.collect(ctx, 0)
+		p.reading.Queue = nil
+		if !p.want(1) {
+			wake(p.ready)
+		}
+		select {
+		case <-p.ready:
+		case <-p.ended:
+			return
+		case <-stop:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // Stop ends the reading.
 func (p *Pump) Stop() error {
 	p.cancel()

@@ -27,6 +27,10 @@ func (l *Line) analyseDeletes() {
 	for _, s := range l.Steps {
 		s.ReadsFilesToPrune = s.Verb == Loop && s.Link == nil && s.Traits.Local &&
 			slices.ContainsFunc(l.Inferrers, func(inferrer *Step) bool { return inferrer.SeesAll() && s.LeadsTo(inferrer) })
+		s.NeedsDraining = s.Traits.MayReadOnce && s.Loop.Init != None &&
+			slices.ContainsFunc(l.Inferrers, func(inferrer *Step) bool {
+				return s == inferrer || s.Verb == Iterate && inferrer.SeesAll() || s.LeadsTo(inferrer)
+			})
 	}
 	for _, s := range l.stepsThat((*Step).Updates) {
 		s.ReadsBack = s.Params == nil && s.Enclosing(func(loop *Step) bool {

@@ -174,6 +174,9 @@ type Step struct {
 	ReadsBack bool
 	// ReadsFilesToPrune means that a prune depends on what this loop reads from files.
 	ReadsFilesToPrune bool
+	// NeedsDraining means that this source is read to its end even if the line leaves it. It may not start anew, so the next run
+	// could take the rest for the whole, and delete those who came before.
+	NeedsDraining bool
 	// LinkGroups lists the attributes of each way in which the line links to the step's target.
 	LinkGroups [][]string
 	// OuterVars are the variables that the inferred deletes of a loop need as they were when the loop ran.
