@@ -18,25 +18,27 @@ func TestAnEntryStaysWhileAnotherRowClaimsIt(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, f *folder) {
 		f.exec("create table t (id text primary key, job text)")
 		line := database + `errors: {max: 1}
-vars: {failing: "%s"}
+vars: {failing: "${FAILING:-}"}
 feed: {name: In, iterate: {type: file, filePath: in.csv}, delta: {key: contract}}
 flow:
   - script: if (work.contract == vars.failing) throw 1; console.log(work.getOperation(), work.contract)
   - {delta: db, link: {id: work.id}, map: {job: work.job}}`
 		const head, rows = "contract,id,job\nc0,bo,x\n", "select id || job from t order by id"
 		f.write("in.csv", head+"c1,ada,1\nc2,ada,2\n")
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "add c0|add c1|add c2")
+		f.run(line).is(report.Succeeded, "add c0|add c1|add c2")
 
 		f.write("in.csv", head+"c1,ada,1\n")
-		f.runWith(t.Context(), fmt.Sprintf(line, ""), assemblyline.Options{DryRun: true}).is(report.Succeeded, "delete c2|modify c1")
-		f.run(fmt.Sprintf(line, "c1")).is(report.Partial, "delete c2")
+		f.runWith(t.Context(), line, assemblyline.Options{DryRun: true}).is(report.Succeeded, "delete c2|modify c1")
+		f.env["FAILING"] = "c1"
+		f.run(line).is(report.Partial, "delete c2")
 		same(t, f.column(rows), "ada2 box")
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "delete c2|modify c1")
+		delete(f.env, "FAILING")
+		f.run(line).is(report.Succeeded, "delete c2|modify c1")
 		same(t, f.column(rows), "ada1 box")
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "")
+		f.run(line).is(report.Succeeded, "")
 
 		f.write("in.csv", head)
-		f.run(fmt.Sprintf(line, "")).is(report.Succeeded, "delete c1")
+		f.run(line).is(report.Succeeded, "delete c1")
 		same(t, f.column(rows), "box")
 	})
 }

@@ -141,6 +141,33 @@ flow:
 	}
 }
 
+func TestAnEditReachesEveryoneByAnyWay(t *testing.T) {
+	const (
+		save   = `{delta: db, link: {id: work.id}, map: {name: work.v}}`
+		lookUp = `link: {k: '"k"'}, map: {v: conn.v}}, ` + save + `]`
+	)
+	for name, line := range map[string]string{
+		"a computed name": deltaFeed + `flow: [{set: {v: 'vars["xy".slice(0, 1)]'}}, ` + save + `]`,
+		"all of vars":     deltaFeed + `flow: [{set: {v: 'Object.values(vars)[0]'}}, ` + save + `]`,
+		"a called line":   deltaFeed + `flow: [{line: called.yaml, reply: {v: conn.v}}, ` + save + `]`,
+		"entries":         deltaFeed + `flow: [{lookup: {type: memory, entries: [{k: k, v: aaa}]}, ` + lookUp,
+		"args":            deltaFeed + `flow: [{lookup: {type: sql, url: "${DB}", query: "select 'k' as k, :v as v", args: {v: "${x}"}}, ` + lookUp,
+		"params":          deltaFeed + `flow: [{lookup: {type: sql, url: "${DB}", query: "select 'k' as k, :v as v", args: {v: ""}}, params: {args.v: vars.x}, ` + lookUp,
+		"before a loop":   `flow: [{set: {v: vars.x}}, {name: People, loop: {type: file, filePath: in.csv}, delta: {key: id}, do: [` + save + `]}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			f.exec("create table t (id int primary key, name text)")
+			f.write("in.csv", people(2))
+			for _, value := range []string{"aaa", "bbb"} {
+				f.write("called.yaml", "vars: {y: "+value+", z: none}\nhooks: {prolog: vars.z = vars.y}\nflow: [{set: {v: vars.z}}]")
+				f.run(strings.ReplaceAll(database+"vars: {x: aaa}\n"+line, "aaa", value)).is(report.Succeeded, "")
+				same(t, f.column("select distinct name from t"), value)
+			}
+		})
+	}
+}
+
 func TestATokenInAPathIsNoPartOfTheState(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"id": "1"}, {"id": "2"}]`) }))
 	defer server.Close()

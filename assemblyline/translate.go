@@ -252,8 +252,8 @@ func (t *translator) item(item Item, root hooks.Root, syntax specialize.Syntax) 
 		item.From = hooks.Reference{Root: root, Path: []string{item.source}}
 	}
 	translated.When = mapping.NewSource(item.When)
-	purpose := specialize.Purpose{Exact: item.As == "decimal" || item.As == "int", Scale: item.Scale, Syntax: syntax}
-	if purpose.Exact || item.As == "float" {
+	purpose := specialize.Purpose{Exact: item.As == "decimal" || item.As == "int", Float: item.As == "float", Scale: item.Scale, Syntax: syntax}
+	if purpose.Exact || purpose.Float {
 		purpose.Format = item.Format
 		if item.Format == "" {
 			translated.Unformatted = convert.Kind(item.As)

@@ -54,15 +54,19 @@ func writtenText(text string, define func(name string) string) string {
 	return strings.Join(parts, "")
 }
 
-// writtenFilters returns a connector's conditions and queries as they are written, or "" if it has none.
+// writtenFilters returns a connector's conditions, queries, arguments and entries as they are written, or "" if it has none.
 func (s stepConnector) writtenFilters(vars definitions) string {
-	written := map[string]string{}
+	written, define := map[string]string{}, func(name string) string { return vars[name] }
 	for n := s.node; n != nil; n = n.Base {
 		for _, item := range n.Items {
 			field, _ := settings.Lookup(*s.value, item.Name()) // type and use are no settings
 			_, overridden := written[field.Name]
-			if syntax := field.Syntax(); !overridden && (syntax == settings.SQL || syntax == settings.Filter) {
-				written[field.Name] = writtenText(strings.Join(strings.Fields(item.Text), " "), func(name string) string { return vars[name] })
+			switch syntax := field.Syntax(); {
+			case overridden:
+			case syntax == settings.SQL, syntax == settings.Filter:
+				written[field.Name] = writtenText(strings.Join(strings.Fields(item.Text), " "), define)
+			case field.Name == "args", field.Name == "entries":
+				written[field.Name] = writtenValue(item, define)
 			}
 		}
 	}

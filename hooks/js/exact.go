@@ -31,7 +31,7 @@ func (c *checks) calculated(call goja.FunctionCall) goja.Value {
 	return c.values.origins.markAs(c.vm.ToValue(result.Float()), origin{value: value, result: &result})
 }
 
-// checkSum takes the two operands of an exact +, each with its name. It refuses to join texts that may be meant as numbers.
+// checkSum takes the two operands of a + that is to give a number, each with its name. It refuses to join texts that may be meant as numbers.
 func (c *checks) checkSum(call goja.FunctionCall) goja.Value {
 	a, b := call.Argument(0), call.Argument(2)
 	mayBeNumber := func(v goja.Value) bool {

@@ -30,13 +30,17 @@ type checks struct {
 // operators makes the helpers that need JavaScript's own operators, from the checks.
 var operators = sync.OnceValue(func() *goja.Program {
 	return goja.MustCompile(unplaced, `(compared, operand, joined, calculated, summed, added) => {
-		function add(a, nameA, b, nameB, isDataA, isDataB) {
+		function add(a, nameA, b, nameB, isAddendA, isAddendB) {
 			const type = typeof a
 			if (type === typeof b && type !== "object" && type !== "undefined") return a + b
-			if (isDataA && typeof b === "number") added(a, nameA, nameA, nameB)
-			if (isDataB && type === "number") added(b, nameB, nameA, nameB)
+			if (isAddendA && typeof b === "number") added(a, nameA, nameA, nameB)
+			if (isAddendB && type === "number") added(b, nameB, nameA, nameB)
 			const check = type === "string" || typeof b === "string" ? joined : operand
 			return check(a, nameA) + check(b, nameB)
+		}
+		function sum(a, nameA, b, nameB) {
+			summed(a, nameA, b, nameB)
+			return add(a, nameA, b, nameB)
 		}
 		// Empty text comes before other words, but is no number and no date.
 		function lacksValue(a, other) {
@@ -45,6 +49,7 @@ var operators = sync.OnceValue(func() *goja.Program {
 		}
 		return {
 			"`+rewrite.Add+`": add,
+			"`+rewrite.Sum+`": sum,
 			"`+rewrite.Order+`"(operator, a, b) {
 				if (lacksValue(a, b) || lacksValue(b, a)) return false
 				return operator === "<" ? a < b : operator === ">" ? a > b : operator === "<=" ? a <= b : a >= b
@@ -68,10 +73,7 @@ var operators = sync.OnceValue(func() *goja.Program {
 			"`+rewrite.Calculate+`"(operator, a, nameA, b, nameB) {
 				const result = calculated(operator, a, b)
 				if (result !== undefined) return result
-				if (operator === "+") {
-					summed(a, nameA, b, nameB)
-					return add(a, nameA, b, nameB)
-				}
+				if (operator === "+") return sum(a, nameA, b, nameB)
 				operand(a, nameA)
 				operand(b, nameB)
 				return operator === "-" ? a - b : operator === "*" ? a * b : a / b

@@ -121,21 +121,31 @@ func TestANumberIsNotJoinedToACellThatSpellsOne(t *testing.T) {
 		s := rulesScope()
 		s.Work.SetString("comma", "1.234,50").SetString("net", "10.0.0.").SetString("empty", "")
 		s.Vars.Set("total", entry.Int(0))
+		s.Vars.Set("digits", entry.Text("7"))
+		s.Loop = &hooks.Loop{Times: 2}
 		return s
 	}
 	cases := map[string]string{
 		`Number(work.cell) + 1`: "20.99", "`${work.cell}${work.qty}`": "19.9910", `work.cell + "" + 1`: "19.991", `String(work.cell) + 1`: "19.991",
 		`work.uid + 1`: "ann1", `work.net + 1`: "10.0.0.1", `work.qty + work.empty`: "10", `work.cell + work.cell`: "19.9919.99",
-		`[1, 2, 3].reduce((text, n) => text + n, "")`: "123", `work.cell.padStart(6, "0") + 1`: "019.991",
+		`(() => { let text = ""; for (const n of [1, 2, 3]) text += n; return text })()`: "123", `work.qty + work.cell.padStart(6, "0")`: "10019.99",
+		`(() => { const mm = String(work.qty).padStart(2, "0"); return 2024 + mm.length + mm })()`: "202610",
+		`(work.cell ?? "") + work.qty`: "19.9910", `vars.digits += work.qty`: "710", `work.cell + loop.times`: "19.992", `vars.digits + 1`: "!Number(vars.digits)",
+		`(work.cell + work.cell).length * 2`: "20", `(work.qty + work.qty) / 2`: "10", `(work.cell + work.cell) / 2`: "!Number(work.cell) + Number(work.cell)",
 		`work.comma + 1`: "!Number(work.comma)", `[work].reduce((sum, row) => sum + row.cell, 0)`: "!Number(row.cell)",
 	}
 	for _, text := range []string{
 		`work.cell + 1`, `1 + work["cell"]`, `work.qty + work.cell`, `vars.total += work.cell`, `work.cell += 1`, `(work.cell ?? 0) + 1`, `(work.cell || 0) + 1`,
-		`work.cell.trim() + 1`, `work.getString("cell") + 1`, `work.qty * 2 + work?.cell`,
+		`work.cell.trim() + 1`, `work.getString("cell") + 1`, `work.qty * 2 + work?.cell`, `[work.cell].reduce((a, b) => a + b, 0)`,
+		`(() => { const n = work.cell; return work.qty + n })()`, `(work.qty > 5 ? work.cell : 0) + work.qty`, `work.cell.slice(0, 2) + 1`,
+		`work.qty + work.cell.replace(",", ".")`,
 	} {
 		cases[text] = "!is text, so + would join it to the number; write Number("
 	}
 	wantResults(t, specialize.Purpose{}, scope, cases)
+	wantResults(t, specialize.Purpose{Float: true}, scope, map[string]string{
+		`work.cell + work.cell`: "!would join text", `Number(work.cell) + 1`: "20.99", `work.qty + "." + work.qty`: "10.10",
+	})
 }
 
 func TestAnExactSumJoinsNoNumbers(t *testing.T) {

@@ -64,8 +64,8 @@ type Analysis struct {
 	// VarsRead and VarsSet name the variables that it reads and that it may change, in place too. Those that it reaches
 	// by a computed name are left out, and one that it always sets first does not count as read.
 	VarsRead, VarsSet []string
-	// SetsOtherVars means that it may set variables beyond those.
-	SetsOtherVars bool
+	// ReadsOtherVars and SetsOtherVars mean that it may read or set variables beyond those.
+	ReadsOtherVars, SetsOtherVars bool
 	// GlobalsRead and GlobalsSet are the same for the language's own global variables.
 	GlobalsRead, GlobalsSet []string
 	// Meaning is the same for two expressions that differ only in comments and layout, and differs if they may give other

@@ -26,8 +26,8 @@ const (
 // Usage is what some code reads and does. The zero Usage is that of no code.
 type Usage struct {
 	Effects Effects
-	// Retries, Restarts, Retags and SetsOtherVars are as in [scripting.Analysis].
-	Retries, Restarts, Retags, SetsOtherVars bool
+	// Retries, Restarts, Retags, ReadsOtherVars and SetsOtherVars are as in [scripting.Analysis].
+	Retries, Restarts, Retags, ReadsOtherVars, SetsOtherVars bool
 	// Complex means that some of it is not [scripting.Analysis.Simple].
 	Complex bool
 
@@ -66,7 +66,7 @@ func of(analyzer scripting.Analyzer, exists bool) Usage {
 	usage := Usage{
 		reads: analysis.Reads, whole: analysis.Whole, varsRead: analysis.VarsRead, varsSet: analysis.VarsSet,
 		globalsRead: analysis.GlobalsRead, globalsSet: analysis.GlobalsSet, needs: analysis.Needs, sets: analysis.Sets,
-		elementNeeds: analysis.ElementNeeds, membersSet: analysis.MembersSet,
+		elementNeeds: analysis.ElementNeeds, membersSet: analysis.MembersSet, ReadsOtherVars: analysis.ReadsOtherVars,
 		Retries: analysis.Retries, Restarts: analysis.Restarts, Retags: analysis.Retags, SetsOtherVars: analysis.SetsOtherVars, Complex: !analysis.Simple,
 	}
 	if analysis.ReadOnly {
@@ -88,7 +88,7 @@ func Whole(root hooks.Root) Usage { return Usage{whole: []hooks.Root{root}} }
 // Add merges other into u.
 func (u *Usage) Add(other Usage) {
 	u.Effects |= other.Effects
-	u.Complex, u.Retags = u.Complex || other.Complex, u.Retags || other.Retags
+	u.Complex, u.Retags, u.ReadsOtherVars = u.Complex || other.Complex, u.Retags || other.Retags, u.ReadsOtherVars || other.ReadsOtherVars
 	u.reads = append(slices.Clip(u.reads), other.reads...)
 	u.whole = append(slices.Clip(u.whole), other.whole...)
 	u.needs = append(slices.Clip(u.needs), other.needs...)

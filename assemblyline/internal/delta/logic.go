@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -33,13 +34,16 @@ func describeLogic(line *program.Line, source, s *program.Step) string {
 		note("locals", describeMap(s.Home, s.Loop.Locals))
 		note("result", describeExpr(s.Home, s.Second))
 		for _, point := range slices.Sorted(maps.Keys(s.Hooks)) {
-			note(string(point), describeHook(s.Home, s.Hooks[point]))
+			note(string(point), describeHook(cmp.Or(s.Callee, s.Home), s.Hooks[point]))
 		}
+	}
+	if !s.Changes() {
+		note("params", describeMap(s.Home, s.Params))
 	}
 	if parts == nil && s.Map == nil && s.Link == nil {
 		return ""
 	}
-	for inner := s; inner.Parent != source.Reach(); inner = inner.Parent {
+	for inner := s; inner.Parent != nil && inner.Parent != source.Reach(); inner = inner.Parent {
 		note("under", describeExpr(inner.Parent.Home, inner.Parent.Expr)+inner.Branch())
 	}
 	if parts == nil {
@@ -96,8 +100,11 @@ func withVariables(home *program.Home, meaning string, usage code.Usage) string 
 	if meaning == "" {
 		return ""
 	}
-	parts := []string{meaning}
-	for _, name := range usage.VarsRead() {
+	parts, read := []string{meaning}, usage.VarsRead()
+	if usage.ReadsOtherVars {
+		read = slices.Sorted(maps.Keys(home.Definitions))
+	}
+	for _, name := range read {
 		parts = append(parts, home.Definitions[name])
 	}
 	return strings.Join(parts, "")

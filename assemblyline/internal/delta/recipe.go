@@ -116,6 +116,9 @@ func (r *Recipe) follow(hasRows bool) error {
 	}
 	r.HasLogic = true
 	if gone, come := r.unmatched(now, sameTarget); len(gone) > 0 && len(come) > 0 {
+		if gone[0].place() == come[0].place() {
+			return r.refusal("no longer fits the line: the params of " + come[0].label + " have changed, and may choose another target")
+		}
 		return r.refusal(fmt.Sprintf("was made for %s, but %s now writes to %s. If another line has the same name and state, give each a name of its own",
 			gone[0].place(), come[0].label, come[0].place()))
 	}

@@ -78,7 +78,7 @@ func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep
 		steps = append(steps, recipeStep{Role: roleShape, Logic: logic, label: "a hook before the steps"})
 	}
 	for _, s := range line.Steps {
-		if !source.Feeds(s) || s.Verb == program.Respond {
+		if !source.Feeds(s) && !prepares(s, source) || s.Verb == program.Respond {
 			continue
 		}
 		step := recipeStep{Role: roleShape, Logic: describeLogic(line, source, s), label: s.Label}
@@ -109,6 +109,12 @@ func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+// prepares reports whether a step before a loop may set values that the loop's steps read.
+func prepares(s, loop *program.Step) bool {
+	return (s.Verb == program.Set || s.Verb == program.Script || s.Verb == program.Lookup) &&
+		loop.Verb == program.Loop && s.ID < loop.ID && !s.OutsideCycles()
 }
 
 func digestOf(parts ...string) string {

@@ -9,6 +9,8 @@ type Purpose struct {
 	// so that one with no exact form can be rounded beforehand.
 	Exact bool
 	Scale *int
+	// Float means that the caller converts the result to a float.
+	Float bool
 	// Format is the sample number by which arithmetic reads text. With none, text has a decimal point and no groups.
 	Format string
 	// Syntax is that of the text which the result stands for. An entry's value that is joined into it must not change its structure.

@@ -41,7 +41,9 @@ func (t *tracker) value(node ast.Expression) (origins []origin) {
 	switch n := node.(type) {
 	case nil, *ast.MetaProperty, *ast.PrivateIdentifier:
 	case *ast.Identifier:
-		return t.name(n.Name.String())
+		if origins = t.name(n.Name.String()); isVars(origins) {
+			t.noteRead(anyVariable)
+		}
 	case *ast.PropertyShort:
 		return t.value(&n.Name)
 	case *ast.DotExpression, *ast.BracketExpression:
@@ -117,6 +119,9 @@ func variableIn(object []origin, key string) string {
 // holder walks the object and the key of a member. The key is empty if it is computed.
 func (t *tracker) holder(node ast.Expression) (object []origin, key string) {
 	left, key, _ := syntax.Member(node)
+	if name := syntax.Name(left); name != "" && key != "" {
+		return t.name(name), key
+	}
 	object = t.value(left)
 	if n, ok := node.(*ast.BracketExpression); ok {
 		t.value(n.Member)

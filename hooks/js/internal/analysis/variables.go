@@ -14,19 +14,22 @@ import (
 // Uses has the sorted names of the variables and globals that code reads before it has set them, and of those that it may change.
 type Uses struct {
 	VarsRead, VarsSet, GlobalsRead, GlobalsSet []string
-	// SetsOtherVars means that it may also set a variable by a computed name.
-	SetsOtherVars bool
+	// ReadsOtherVars and SetsOtherVars mean that it may also reach a variable by a computed name.
+	ReadsOtherVars, SetsOtherVars bool
 }
 
 // Into adds the uses to an analysis.
 func (u Uses) Into(a *scripting.Analysis) {
 	a.VarsRead, a.VarsSet = slices.Clone(u.VarsRead), slices.Clone(u.VarsSet)
 	a.GlobalsRead, a.GlobalsSet = slices.Clone(u.GlobalsRead), slices.Clone(u.GlobalsSet)
-	a.SetsOtherVars = u.SetsOtherVars
+	a.ReadsOtherVars, a.SetsOtherVars = u.ReadsOtherVars, u.SetsOtherVars
 }
 
 // globalPrefix starts the names under which globals are tracked as if they were variables. Alone, it stands for globalThis.
 const globalPrefix = "\x00"
+
+// anyVariable is what code reads when it takes vars whole, or by a computed name.
+const anyVariable = ""
 
 // Variables returns the uses of a function's body. It follows calls into the script files.
 func Variables(function *ast.FunctionLiteral, files *Files) Uses {
@@ -112,7 +115,7 @@ func (s *summary) names() (uses Uses) {
 	}
 	uses.VarsRead, uses.GlobalsRead = splitGlobals(s.read)
 	uses.VarsSet, uses.GlobalsSet = splitGlobals(set)
-	uses.SetsOtherVars = s.changed[origin{}]
+	uses.ReadsOtherVars, uses.SetsOtherVars = s.read[anyVariable], s.changed[origin{}]
 	return uses
 }
 

@@ -48,6 +48,9 @@ func CompileExpr(node ast.Expression, purpose specialize.Purpose, plan joins.Pla
 	if purpose.Exact {
 		return c.exactResult(node)
 	}
+	if purpose.Float {
+		return unlessJoined(node, c.expr(node))
+	}
 	return c.expr(node)
 }
 
@@ -298,6 +301,9 @@ func (c compiler) compileBinary(operator token.Token, leftNode, rightNode ast.Ex
 		}
 	}
 	left, right := c.expr(leftNode), c.expr(rightNode)
+	if syntax.IsExact(operator) && operator != token.PLUS {
+		left, right = unlessJoined(leftNode, left), unlessJoined(rightNode, right)
+	}
 	if left == nil || right == nil {
 		return nil
 	}
@@ -319,6 +325,14 @@ func (c compiler) compileBinary(operator token.Token, leftNode, rightNode ast.Ex
 		}
 		return giveUp()
 	}
+}
+
+// unlessJoined gives up where a number is wanted and a + has joined text, which the interpreter may refuse.
+func unlessJoined(node ast.Expression, x Expr) Expr {
+	if sum, ok := node.(*ast.BinaryExpression); !ok || sum.Operator != token.PLUS {
+		return x
+	}
+	return apply(x, func(v entry.Value) (entry.Value, bool) { return v, v.Kind() != entry.KindText })
 }
 
 // equalsText compares with a literal in ASCII, which no other text equals in JavaScript, whether that is valid UTF-8 or not.

@@ -23,9 +23,11 @@ const (
 	// First (value) gives the first of several values.
 	First = "<first>"
 
-	// Add (a, name, b, name, isData, isData) is a + b, where it is not known whether that joins text. It refuses a number beside
-	// data that spells one.
+	// Add (a, name, b, name, isAddend, isAddend) is a + b, where it is not known whether that joins text. Beside a number, it
+	// refuses an addend that is the text of one.
 	Add = "<add>"
+	// Sum (a, name, b, name) is Add where a number is wanted, and refuses to join two such texts as well.
+	Sum = "<sum>"
 	// Equal (a, name, b, name, strict) is a == b, or a === b.
 	Equal = "<equal>"
 	// Order (operator, a, b) is a < b and its like, but false if either has no value.

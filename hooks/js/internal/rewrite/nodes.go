@@ -5,6 +5,7 @@ import (
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
+	"github.com/dop251/goja/token"
 	"github.com/dop251/goja/unistring"
 
 	"github.com/loopline/loopline/internal/js/syntax"
@@ -62,6 +63,10 @@ func spellingTo(node ast.Expression, depth int) string {
 		return spellingTo(n.Callee, depth-1) + "(" + strings.Join(args, ", ") + ")"
 	case *ast.BinaryExpression:
 		return "(" + spellingTo(n.Left, depth/2) + " " + n.Operator.String() + " " + spellingTo(n.Right, depth/2) + ")"
+	case *ast.UnaryExpression:
+		if n.Operator == token.MINUS {
+			return "-" + spellingTo(n.Operand, depth-1)
+		}
 	case *ast.ConditionalExpression:
 		return "(… ? " + spellingTo(n.Consequent, depth/2) + " : " + spellingTo(n.Alternate, depth/2) + ")"
 	case *ast.ArrayLiteral:

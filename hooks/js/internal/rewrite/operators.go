@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
 	"github.com/dop251/goja/unistring"
@@ -9,6 +11,7 @@ import (
 )
 
 func (w rewriter) binary(n *ast.BinaryExpression) (ast.Expression, shape) {
+	w.wantsNumber = syntax.IsExact(n.Operator) && (n.Operator != token.PLUS || w.wantsNumber)
 	switch n.Operator {
 	case token.LOGICAL_OR:
 		// Number(work.qty) || 0 says itself what a null is to be.
@@ -96,26 +99,17 @@ func (w rewriter) arithmetic(operator token.Token, left, right term) (ast.Expres
 		}
 		args := append(w.exactly(left).named(), w.exactly(right).named()...)
 		return call(Calculate, right.source, append([]ast.Expression{literal(operator.String(), right.source)}, args...)...), result
+	case !w.logged && result == notSeveral && w.wantsNumber:
+		return call(Sum, right.source, append(left.named(), right.named()...)...), result
 	case !w.logged && result == notSeveral:
-		args := append(left.named(), right.named()...)
-		return call(Add, right.source, append(args, boolean(isData(left.source), right.source), boolean(isData(right.source), right.source))...), result
+		addends := []ast.Expression{
+			boolean(w.made.mayBeAddend(left.source, right.source, true), right.source),
+			boolean(w.made.mayBeAddend(right.source, left.source, false), right.source),
+		}
+		return call(Add, right.source, slices.Concat(left.named(), right.named(), addends)...), result
 	default:
 		return &ast.BinaryExpression{Operator: operator, Left: w.checked(left, check), Right: w.checked(right, check)}, result
 	}
-}
-
-// isData reports whether a value is read from an entry, a variable or another object. Text that code has made is meant as text.
-func isData(node ast.Expression) bool {
-	switch n := syntax.Unwrap(node).(type) {
-	case *ast.DotExpression, *ast.BracketExpression:
-		return true
-	case *ast.BinaryExpression:
-		return (n.Operator == token.LOGICAL_OR || n.Operator == token.COALESCE) && isData(n.Left)
-	case *ast.CallExpression:
-		object, method, _ := syntax.Member(n.Callee)
-		return method == "getString" || method == "getObject" || method == "trim" && isData(object)
-	}
-	return false
 }
 
 // exactly makes a literal such as 1.10 keep its digits.

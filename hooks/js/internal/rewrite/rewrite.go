@@ -17,12 +17,17 @@ import (
 
 // Function changes the body of a function in place.
 func Function(function *ast.FunctionLiteral, purpose specialize.Purpose, plan joins.Plan) {
-	rewriter{exact: purpose.Exact, hasFormat: purpose.Format != "", plan: plan}.children(function)
+	made := madeNames{}
+	made.collect(function)
+	rewriter{exact: purpose.Exact, hasFormat: purpose.Format != "", plan: plan, made: made, wantsNumber: purpose.Float}.children(function)
 }
 
 type rewriter struct {
 	exact, hasFormat bool
 	plan             joins.Plan
+	made             madeNames
+	// wantsNumber is set where the result of a + is taken as a number, as in (a + b) / 2.
+	wantsNumber bool
 	// logged is set within the arguments of a log call.
 	logged bool
 	// sorting is set within the arguments of sort, which needs an order for missing values too.
@@ -76,6 +81,10 @@ func (w rewriter) term(node ast.Expression) term {
 }
 
 func (w rewriter) rewritten(node ast.Expression) (ast.Expression, shape) {
+	if n, ok := node.(*ast.BinaryExpression); ok {
+		return w.binary(n)
+	}
+	w.wantsNumber = false
 	switch n := node.(type) {
 	case *ast.StringLiteral:
 		return n, text
@@ -90,8 +99,6 @@ func (w rewriter) rewritten(node ast.Expression) (ast.Expression, shape) {
 	case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral, *ast.ClassLiteral:
 		w.children(n)
 		return n, harmless
-	case *ast.BinaryExpression:
-		return w.binary(n)
 	case *ast.UnaryExpression:
 		return w.unary(n)
 	case *ast.AssignExpression:
