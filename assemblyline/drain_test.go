@@ -8,10 +8,10 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/loopline/loopline/assemblyline"
-	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/fileconn"
 	"github.com/loopline/loopline/connector/memconn"
@@ -90,7 +90,7 @@ func TestARunDeletesNobodyWhomAnEarlierRunTookFromItsSource(t *testing.T) {
 			_, err = pruningLine(table, source, earlier.inLoop, earlier.steps...).Run(t.Context(), earlier.options)
 			same(t, err != nil, earlier.steps != nil)
 			result, err := pruningLine(table, source, earlier.inLoop).Run(t.Context(), assemblyline.Options{})
-			if left := len(table.Entries()); left != people || (result.Status == report.Succeeded) != (name == "slice") {
+			if left := len(table.Entries()); left != people || (err == nil) != (name == "slice") || err != nil && !strings.Contains(err.Error(), "uses up") {
 				t.Errorf("%s, %+v: %d people are left, after a run that ended as %s: %v", name, earlier, left, result.Status, err)
 			}
 		}
@@ -108,6 +108,24 @@ func TestARunThatIsStoppedDoesNotWaitForTheRestOfItsSource(t *testing.T) {
 	stop := make(chan struct{})
 	_, err := pruningLine(&memconn.Table{}, endless, false, failAfter(func() { close(stop) })).Run(t.Context(), assemblyline.Options{Stop: stop})
 	same(t, err != nil, true)
+}
+
+func TestARunEndsThoughItsChannelIsIdle(t *testing.T) {
+	entries, left := make(chan *entry.Entry, 1), make(chan struct{})
+	entries <- entry.New().SetString("id", "1")
+	idle := memconn.From(func(yield func(*entry.Entry) bool) {
+		defer close(left)
+		for e := range entries {
+			if !yield(e) {
+				return
+			}
+		}
+	})
+	stop := make(chan struct{})
+	_, err := pruningLine(&memconn.Table{}, idle, false, failAfter(func() { close(stop) })).Run(t.Context(), assemblyline.Options{Stop: stop})
+	same(t, strings.Contains(fmt.Sprint(err), "out of order"), true)
+	entries <- entry.New()
+	<-left
 }
 
 func TestAPreviewThatCanLeadToNoDeleteEndsOnAnEndlessSequence(t *testing.T) {

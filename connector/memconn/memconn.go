@@ -25,8 +25,8 @@ type Config struct {
 	// Table is a table that outlasts the run.
 	Table *Table
 	// Stream is read as the run goes, anew for each reading, and can only be iterated. After a
-	// [*parsers.BadRecord] it may go on; any other error is a broken source. It must end by itself when the run is
-	// cancelled while it waits.
+	// [*parsers.BadRecord] it may go on; any other error is a broken source. If it waits when the run ends, a feed leaves it
+	// behind after a second. In a loop, it must end by itself when the run is cancelled.
 	Stream iter.Seq2[*entry.Entry, error]
 }
 

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -204,7 +205,7 @@ func (r *round) decide(ctx context.Context, proposals []proposal) (allowed map[*
 		verdicts[i] = r.overrule(summaries[i].Step, r.judge.Decide(summaries[i]))
 		if verdicts[i].Refused && refusal == nil {
 			r.trail = r.trail[:0]
-			refusal = r.blame(summaries[i].Step, errs.Fatal(errors.New(verdicts[i].Reason)))
+			refusal = r.blame(summaries[i].Step, errs.Fatal(cmp.Or(r.usedUp(), errors.New(verdicts[i].Reason))))
 		}
 	}
 	allowed = map[*program.Step]bool{}
@@ -225,6 +226,17 @@ func (r *round) decide(ctx context.Context, proposals []proposal) (allowed map[*
 		}
 	}
 	return allowed, refusal
+}
+
+// usedUp explains a refusal by a source that may not start anew, and gave nothing. Lifting the guard would then delete everyone.
+func (r *round) usedUp() error {
+	for _, s := range r.line.Steps {
+		if s.NeedsDraining && r.counts(s).Read == 0 {
+			return errors.New(s.Label + " gave no entries, so the deletes were refused. A preview or an earlier run uses up a channel " +
+				"or a Reader: give each run its own. If the source is meant to be empty, set AllowDeletes")
+		}
+	}
+	return nil
 }
 
 // withhold tells the user why a step's deletes were not made.

@@ -21,6 +21,8 @@ const (
 	wakeEntries = 256
 	// briefWait is how long the feed may take before it counts as waiting.
 	briefWait = 10 * time.Millisecond
+	// sequenceWait is how long a run that has ended waits for a program's sequence, which cannot be interrupted.
+	sequenceWait = time.Second
 	// pollInterval is how often the lanes' results are collected while the feed waits.
 	pollInterval = 20 * time.Millisecond
 )
@@ -205,7 +207,21 @@ func (p *Pump) Drain(ctx context.Context, stop <-chan struct{}) {
 // Stop ends the reading.
 func (p *Pump) Stop() error {
 	p.cancel()
-	<-p.ended
 	p.timer.Stop()
-	return p.reading.Close()
+	var gaveUp <-chan time.Time
+	if p.reading.Step.Traits.MayReadOnce {
+		gaveUp = time.After(sequenceWait)
+	}
+	select {
+	case <-p.ended:
+		return p.reading.Close()
+	case <-gaveUp:
+	}
+	iterator := p.reading.Iterator
+	go func() {
+		defer func() { _ = recover() }() // the run is over, and there is nobody to tell
+		<-p.ended
+		_ = iterator.Close()
+	}()
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/assemblyline/internal/source"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
@@ -38,7 +39,7 @@ func TestAPumpPassesOnAllInOrderWhateverThePace(t *testing.T) {
 	for seed := range uint64(20) {
 		synctest.Test(t, func(t *testing.T) {
 			feed, flow := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
-			r := &source.Reading{Iterator: &numbers{read: func(_ context.Context, n int) (*entry.Entry, error) {
+			r := &source.Reading{Step: &program.Step{}, Iterator: &numbers{read: func(_ context.Context, n int) (*entry.Entry, error) {
 				switch {
 				case n == count:
 					return nil, io.EOF
@@ -71,7 +72,7 @@ func TestReadingAheadIsBounded(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			e := entry.New().Set("a", entry.Text(strings.Repeat("x", size)))
 			endless := &numbers{read: func(context.Context, int) (*entry.Entry, error) { return e, nil }}
-			p := StartPump(t.Context(), &source.Reading{Iterator: endless}, nil)
+			p := StartPump(t.Context(), &source.Reading{Step: &program.Step{}, Iterator: endless}, nil)
 			synctest.Wait()
 			same(t, p.Stop(), nil)
 			same(t, endless.count, want)
@@ -82,7 +83,7 @@ func TestReadingAheadIsBounded(t *testing.T) {
 
 func TestASilentSourceCanBeLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := StartPump(t.Context(), &source.Reading{Iterator: &numbers{read: func(ctx context.Context, _ int) (*entry.Entry, error) {
+		p := StartPump(t.Context(), &source.Reading{Step: &program.Step{}, Iterator: &numbers{read: func(ctx context.Context, _ int) (*entry.Entry, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}}}, nil)
@@ -94,7 +95,7 @@ func TestASilentSourceCanBeLeft(t *testing.T) {
 }
 
 func TestASourceThatPanicsIsBrokenAndHasNotEnded(t *testing.T) {
-	r := &source.Reading{Iterator: &numbers{read: func(context.Context, int) (*entry.Entry, error) { panic(io.EOF) }}}
+	r := &source.Reading{Step: &program.Step{}, Iterator: &numbers{read: func(context.Context, int) (*entry.Entry, error) { panic(io.EOF) }}}
 	p := StartPump(t.Context(), r, nil)
 	p.Await(t.Context(), nil, false)
 	last := r.Pop()

@@ -27,7 +27,7 @@ func (l *Line) analyseDeletes() {
 	for _, s := range l.Steps {
 		s.ReadsFilesToPrune = s.Verb == Loop && s.Link == nil && s.Traits.Local &&
 			slices.ContainsFunc(l.Inferrers, func(inferrer *Step) bool { return inferrer.SeesAll() && s.LeadsTo(inferrer) })
-		s.NeedsDraining = s.Traits.MayReadOnce && s.Loop.Init != None &&
+		s.NeedsDraining = s.Traits.MayReadOnce && s.Link == nil && s.Loop.Init != None &&
 			slices.ContainsFunc(l.Inferrers, func(inferrer *Step) bool {
 				return s == inferrer || s.Verb == Iterate && inferrer.SeesAll() || s.LeadsTo(inferrer)
 			})
