@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,14 +31,14 @@ flow: [{flowControl: {threads: 3}}, {validate: {id: {matches: '[02468]$'}}}]`).i
 }
 
 func TestAReportHasItsCellsAsTheyWereWritten(t *testing.T) {
-	for _, keys := range []string{"", ", group: {by: id}", ", group: {by: id}, map: {id: conn.id}"} {
+	for keys, group := range map[string]string{"": "", ", group: {by: id}": " (group 1)", ", group: {by: id}, map: {id: conn.id}": " (group 1)"} {
 		f := newFolder(t)
 		f.write("in.csv", "id;note;tags\n1;n/a;a|b\n")
 		f.run(`
 errors: {max: -1, report: refused}
 feed: {iterate: {type: file, filePath: in.csv, parser: {type: csv, nulls: [n/a], separator: "|"}}`+keys+`}
 flow: [{validate: {id: {matches: x}}}]`).is(report.Partial, "")
-		same(t, f.read("refused/in.csv"), "id;note;tags;line;error\n"+`1;n/a;a|b;2;"id: ""1"" does not match x"`+"\n")
+		same(t, f.read("refused/in.csv"), "id;note;tags;line;error\n"+`1;n/a;a|b;2;"id: ""1"" does not match x`+group+"\"\n")
 	}
 }
 
@@ -68,6 +69,80 @@ flow:
 			same(t, people(), "a1 b2")
 		})
 	}
+}
+
+func TestAReportWithMoreColumnsIsStillOne(t *testing.T) {
+	f := newFolder(t)
+	line := reportedLine("loop: {type: file}")
+	f.write("in/a.csv", "id,n\na,1\nb,2\n")
+	f.run(line).is(report.Succeeded, "")
+	f.write("in/a.csv", "id,n,line,comment,error\nb,3,3,mended,no number\n")
+	f.run(line).is(report.Partial, "").says("has the columns line and error")
+	same(t, f.column("select id || n from people order by id"), "a1 b3")
+}
+
+func TestAReportDoesNotReplaceWhatWasMadeFromTheOtherRows(t *testing.T) {
+	const total = `map: {total: system.sum(work.rows.map(row => row.n))}`
+	for name, c := range map[string]struct {
+		step  string
+		total func(f *folder, id string) string
+	}{
+		"document": {
+			"{add: {type: file, parser: {type: json, single: true}}, params: {filePath: 'path`out/${work.id}`'}, " + total + "}",
+			func(f *folder, id string) string { return regexp.MustCompile(`\d+`).FindString(f.read("out/" + id)) },
+		},
+		"row": {
+			`{update: {type: sql, url: "${DB}", table: totals, create: true}, link: {id: work.id}, ` + total + "}",
+			func(f *folder, id string) string { return f.column("select total from totals where id = '" + id + "'") },
+		},
+	} {
+		for place, line := range map[string]string{
+			"loop": `flow: [{loop: {type: file, filePath: in.csv}, group: {by: id}, continueOnError: true, do: [%s]}]`,
+			"feed": "feed: {iterate: {type: file, filePath: in.csv}, group: {by: id}}\nflow: [%s]",
+		} {
+			t.Run(name+" in a "+place, func(t *testing.T) {
+				f := newFolder(t)
+				line := "errors: {max: -1, report: refused}\n" + fmt.Sprintf(line, `{validate: {id: {matches: '^A-\d$'}}}, `+c.step)
+				f.write("in.csv", "id,n\nA-1,10\nA1,2\nA-1,30\nA2,5\n")
+				f.run(line).is(report.Partial, "")
+				f.write("in.csv", strings.NewReplacer("\nA1", "\nA-1", "\nA2", "\nA-2").Replace(f.read("refused/in.csv")))
+				f.run(line).is(report.Partial, "").says("is there already")
+				same(t, c.total(f, "A-1")+" "+c.total(f, "A-2"), "40 5")
+				f.write("in.csv", f.read("refused/in-1.csv"))
+				f.run(line).is(report.Partial, "").says("is there already")
+
+				f.write("in.csv", "id,n\nA-1,10\nA1,2\nA-1,many\n")
+				f.run(line).is(report.Partial, "")
+				f.write("in.csv", strings.NewReplacer("\nA1", "\nA-1", ",many,", ",30,").Replace(f.read("refused/in-3.csv")))
+				f.run(line).is(report.Succeeded, "")
+				same(t, c.total(f, "A-1"), "42")
+			})
+		}
+	}
+}
+
+func TestAReportReplacesAFileOfOneRowAndNoFileOfMany(t *testing.T) {
+	f := newFolder(t)
+	const line = `
+errors: {max: -1, report: refused}
+feed: {iterate: {type: file, filePath: in.csv}}
+flow: [{validate: {n: {as: int}}}, {add: {type: file, parser: {type: json, single: %t}}, params: {filePath: work.id + ".json"}, map: {n: work.n}}]`
+	for _, single := range []bool{false, true} {
+		f.write("a.json", "earlier")
+		f.write("in.csv", "id,n,line,error\na,2,3,no number\n")
+		same(t, f.run(fmt.Sprintf(line, single)).Status == report.Succeeded, single)
+		same(t, f.read("a.json") != "earlier", single)
+	}
+}
+
+func TestTheReportOnAPartOfAGroupCannotStandInForIt(t *testing.T) {
+	f := newFolder(t)
+	line := reportedLine(`continueOnError: true, loop: {type: file, member: "*.csv"}, group: {by: [id, n]}`)
+	f.write("in/x.zip", zipOf(t, "a.csv", "id,n\na,many\nb,1\n", "b.csv", "id,n\na,many\n"))
+	f.run(line).is(report.Partial, "")
+	f.write("in/x.zip", zipOf(t, "a.csv", strings.ReplaceAll(f.read("refused/x-a.csv"), "many", "2")))
+	f.run(line).is(report.Partial, "").says("this report lacks rows", "send them all in one")
+	same(t, f.column("select id from people"), "b")
 }
 
 func TestAGroupsRejectCanBeTriedAgain(t *testing.T) {
@@ -215,11 +290,12 @@ func TestARowThatFailsSeveralTimesIsReportedOnce(t *testing.T) {
   {script: 'if (work.id == "3") throw "last"'}`
 	const feed = "feed: {iterate: {type: file, filePath: in.csv}%s}\nflow: [%s" + inner + "]"
 	const want = "id,t,line,error\n1,a ok b a,2,a; b\n1,a,3,a\n3,c,5,c; last\n"
-	for _, line := range []string{
-		fmt.Sprintf(feed, "", ""),
-		fmt.Sprintf(feed, ", group: {by: [id, t]}", ""),
-		fmt.Sprintf(feed, "", "{flowControl: {threads: 2, by: '1'}}, "),
-		"flow: [{loop: {type: file, filePath: in.csv}, continueOnError: true, do: [" + inner + "]}]",
+	const grouped = "id,t,line,error\n1,a ok b a,2,\"a; b (group 1, a ok b a)\"\n1,a,3,\"a (group 1, a)\"\n3,c,5,\"c; last (group 3, c)\"\n"
+	for line, want := range map[string]string{
+		fmt.Sprintf(feed, "", ""):                                                                    want,
+		fmt.Sprintf(feed, ", group: {by: [id, t]}", ""):                                              grouped,
+		fmt.Sprintf(feed, "", "{flowControl: {threads: 2, by: '1'}}, "):                              want,
+		"flow: [{loop: {type: file, filePath: in.csv}, continueOnError: true, do: [" + inner + "]}]": want,
 	} {
 		f := newFolder(t)
 		f.write("in.csv", "id,t\n1,a ok b a\n1,a\n2,ok\n3,c\n")

@@ -3,11 +3,11 @@ package fileconn
 import (
 	"context"
 	"errors"
-
-	"github.com/loopline/loopline/internal/ability"
+	"io/fs"
 
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/ability"
 )
 
 var (
@@ -76,6 +76,16 @@ func (c *conn) Forgo() {
 	case *part:
 		target.file.forgo()
 	}
+}
+
+var _ ability.Replacer = (*conn)(nil)
+
+func (c *conn) Exists(ctx context.Context) (bool, error) {
+	_, _, err := c.stat(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (c *conn) Stage(ctx context.Context, e *entry.Entry) (connector.Sink, error) {

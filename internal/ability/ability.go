@@ -69,6 +69,12 @@ type Forgoer interface {
 	Forgo()
 }
 
+// Replacer is a connection whose adds take the place of all that its target held.
+type Replacer interface {
+	// Exists reports whether there is anything to replace.
+	Exists(ctx context.Context) (bool, error)
+}
+
 // RuleKnower is a [connector.Connector] that knows some of its system's rules without asking it. A test of a line, which has no system,
 // follows those.
 type RuleKnower interface {

@@ -4,6 +4,7 @@ package errorreport
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,15 +17,18 @@ const (
 // WholeFile ends the error of a row that failed its whole file. The report then lacks rows that were not taken either.
 const WholeFile = "; this failed the whole file, so send all of it again"
 
-// HasColumns reports whether a header has the columns that a report adds, side by side.
+// SplitGroup ends the error of a row whose group has rows in other tables too, and so in other reports.
+const SplitGroup = "; other files have rows of this group too, so send them all in one, without the columns line and error"
+
+// WholeGroup ends the error of each row of a group that a report has whole. A row that comes back under another key lacks it.
+func WholeGroup(key []string) string { return " (group " + strings.Join(key, ", ") + ")" }
+
+// HasColumns reports whether a header has the columns that a report adds. Its sender may have moved them, or put others between.
 func HasColumns(columns []string) bool {
-	is := func(at int, name string) bool { return strings.EqualFold(strings.TrimLeft(columns[at], "_"), name) }
-	for at := 1; at < len(columns); at++ {
-		if is(at-1, LineColumn) && is(at, ErrorColumn) {
-			return true
-		}
+	has := func(name string) bool {
+		return slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(strings.TrimLeft(column, "_"), name) })
 	}
-	return false
+	return has(LineColumn) && has(ErrorColumn)
 }
 
 const delimiter = `[^\pL\pN_" ]`

@@ -2,7 +2,6 @@ package csvparser
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/loopline/loopline/internal/errorreport"
@@ -11,7 +10,10 @@ import (
 	"github.com/loopline/loopline/parsers/internal/textio"
 )
 
-var errWholeFile = errors.New("this is the report on a file that failed whole, so it lacks the other rows; mend and send that file instead")
+var (
+	errWholeFile  = errors.New("this is the report on a file that failed whole, so it lacks the other rows; mend and send that file instead")
+	errSplitGroup = errors.New("this report lacks rows" + errorreport.SplitGroup)
+)
 
 // noticeReport sets aside the settings for the layout of the sender's own files, if the data is an error report that was sent
 // back. A report has its header on the first line, ordinary quotes, and no footer unless the sender has added one.
@@ -32,10 +34,13 @@ func (r *reader) noticeReport() {
 
 // restoreReportRow takes out the apostrophes that the report put before formulas. It refuses a report that cannot stand in for its file.
 func restoreReportRow(row *table.Row) error {
-	if slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.HasSuffix(cell, errorreport.WholeFile) }) {
-		return errWholeFile
-	}
 	for i, cell := range row.Cells {
+		switch {
+		case strings.HasSuffix(cell, errorreport.WholeFile):
+			return errWholeFile
+		case strings.HasSuffix(cell, errorreport.SplitGroup):
+			return errSplitGroup
+		}
 		row.Cells[i] = formula.Unescape(cell)
 	}
 	return nil

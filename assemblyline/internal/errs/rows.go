@@ -37,6 +37,8 @@ type Rows struct {
 	MayFailAgain bool
 	// FailsFile means that the file's other rows were not taken either.
 	FailsFile bool
+	// WholeGroup is what a report says of the rows if they are all those of a group.
+	WholeGroup string
 	// Complete is set once no more rows of the file can fail.
 	Complete *atomic.Bool
 }

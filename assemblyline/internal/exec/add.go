@@ -13,6 +13,9 @@ import (
 )
 
 func (o operation) add(ctx context.Context) error {
+	if err := o.keepEarlierFile(ctx); err != nil {
+		return err
+	}
 	switch s := o.step; {
 	case s.Expr != nil:
 		return o.addEach(ctx)

@@ -124,7 +124,7 @@ func (o operation) modify(ctx context.Context, link connector.Link, match connec
 		back.done()
 		return o.replyAfter(ctx, hooks.OnNoChanges, match.Entry)
 	}
-	if err := o.guardClears(ctx, change.Edits); err != nil {
+	if err := errs.First(o.keepEarlierGroup(link), o.guardClears(ctx, change.Edits)); err != nil {
 		return err
 	}
 	if repeats {

@@ -190,6 +190,14 @@ func (c *Conn) Forgo() {
 	}
 }
 
+// WouldReplace reports whether an add would take the place of what the target holds.
+func (c *Conn) WouldReplace(ctx context.Context) (bool, error) {
+	if target, ok := c.conn.(ability.Replacer); ok && c.Traits.Replaces {
+		return target.Exists(ctx)
+	}
+	return false, nil
+}
+
 // Survival says which rollbacks a connection's changes outlast, unless they are staged.
 func (c *Conn) Survival() unit.Survival {
 	if c.Undoable() {

@@ -66,13 +66,15 @@ type rowID struct {
 
 // rowErrors are the errors of one row.
 type rowErrors struct {
-	messages        []string
-	more, failsFile bool
+	messages []string
+	more     bool
+	// ending says what the row can stand for if it is sent back.
+	ending string
 }
 
-func (f *rowErrors) add(message string, failsFile bool) {
+func (f *rowErrors) add(message, ending string) {
 	const mostShown = 10
-	f.failsFile = f.failsFile || failsFile
+	f.ending = cmp.Or(ending, f.ending)
 	switch {
 	case slices.Contains(f.messages, message):
 	case len(f.messages) < mostShown:
@@ -87,10 +89,18 @@ func (f *rowErrors) String() string {
 	if f.more {
 		text += "; and more"
 	}
-	if f.failsFile {
-		text += errorreport.WholeFile
+	return text + f.ending
+}
+
+func endingOf(rows *errs.Rows) string {
+	switch {
+	case rows.FailsFile:
+		return errorreport.WholeFile
+	case slices.ContainsFunc(rows.List, func(row errs.Row) bool { return row.Place.Source != rows.List[0].Place.Source }):
+		return errorreport.SplitGroup
+	default:
+		return rows.WholeGroup
 	}
-	return text
 }
 
 // Add notes the rows of a failure.
@@ -100,13 +110,14 @@ func (r *Reports) Add(rows *errs.Rows, message string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	ending := endingOf(rows)
 	for i, row := range rows.List {
 		at := slices.IndexFunc(r.pending, func(t *table) bool { return t.source == row.Place.Source })
 		if at < 0 {
 			at, r.pending = len(r.pending), append(r.pending, newTable(row))
 		}
 		r.pending[at].complete = rows.Complete
-		if err := r.pending[at].note(rows, i, message); err != nil {
+		if err := r.pending[at].note(rows, i, message, ending); err != nil {
 			return fmt.Errorf("errors.report: %w", err)
 		}
 	}
@@ -121,16 +132,16 @@ func newTable(first errs.Row) *table {
 }
 
 // note adds one of the rows. If the table has that row already, it adds only the error.
-func (t *table) note(rows *errs.Rows, index int, message string) error {
+func (t *table) note(rows *errs.Rows, index int, message, ending string) error {
 	t.beyondASCII = t.beyondASCII || isBeyondASCII(message)
 	row := rows.List[index]
 	id := rowID{rows.Complete, rows.Item, index, row.Place.Line}
 	if known := t.open[id]; known != nil {
-		known.add(message, rows.FailsFile)
+		known.add(message, ending)
 		return nil
 	}
 	own := &rowErrors{}
-	own.add(message, rows.FailsFile)
+	own.add(message, ending)
 	if rows.MayFailAgain && rows.Item > 0 {
 		t.open[id], t.byPosition[t.rows.Len()] = own, own
 	}

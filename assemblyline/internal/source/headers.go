@@ -16,7 +16,8 @@ type Headers struct {
 	// bySource maps the Source of a record's place to its *errs.Header.
 	bySource sync.Map
 	// report names a table that is a report which was sent back, until TakeReport is called.
-	report atomic.Pointer[string]
+	report    atomic.Pointer[string]
+	hasReport atomic.Bool
 }
 
 // Note keeps the header of the table that source names.
@@ -24,8 +25,12 @@ func (h *Headers) Note(source string, columns []string, delimiter string) {
 	header := &errs.Header{Columns: columns, Delimiter: delimiter, IsReport: errorreport.HasColumns(columns)}
 	if _, known := h.bySource.LoadOrStore(source, header); !known && header.IsReport {
 		h.report.Store(&source)
+		h.hasReport.Store(true)
 	}
 }
+
+// HasReport reports whether any of the tables is a report.
+func (h *Headers) HasReport() bool { return h.hasReport.Load() }
 
 // Of returns the header of a table, which is zero if none was noted.
 func (h *Headers) Of(source string) errs.Header {

@@ -2,10 +2,12 @@ package source
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/loopline/loopline/assemblyline/internal/errs"
 	"github.com/loopline/loopline/assemblyline/internal/program"
 	"github.com/loopline/loopline/entry"
+	"github.com/loopline/loopline/internal/errorreport"
 	"github.com/loopline/loopline/parsers"
 )
 
@@ -16,12 +18,15 @@ func (it *Item) Rows() *errs.Rows {
 		return nil
 	}
 	list := []errs.Row{{Place: it.Place, Entry: it.Entry, Original: it.Original}}
+	wholeGroup := ""
 	if refused, ok := errors.AsType[*errs.RefusedRow](it.Err); ok {
 		list[0] = refused.Row
 	} else if bad, ok := errors.AsType[*parsers.BadRecord](it.Err); ok {
 		list[0].Raw, list[0].Cells = bad.Raw, bad.Cells
 	} else if r.Groups != nil && it.Entry != nil {
-		list = r.Groups.Rows(it.Record)
+		if list = r.Groups.Rows(it.Record); !r.Headers.HasReport() {
+			wholeGroup = it.wholeGroup()
+		}
 	}
 	for i := range list {
 		list[i].Header = r.Headers.Of(list[i].Place.Source)
@@ -30,7 +35,37 @@ func (it *Item) Rows() *errs.Rows {
 	if r.Step.Verb == program.Loop && it.Err == nil {
 		item = r.taken // a loop has one item in hand
 	}
-	return &errs.Rows{List: list, Item: item, FailsFile: it.EndsSource(), Complete: &r.concluded}
+	return &errs.Rows{List: list, Item: item, FailsFile: it.EndsSource(), WholeGroup: wholeGroup, Complete: &r.concluded}
+}
+
+func (it *Item) wholeGroup() string {
+	var key []string
+	for _, name := range it.From.Step.Group.By {
+		key = append(key, it.Entry.String(name))
+	}
+	return errorreport.WholeGroup(key)
+}
+
+// IsFromReport reports whether the item's reading has an error report that was sent back. The item may be nil.
+func (it *Item) IsFromReport() bool {
+	return it != nil && it.From != nil && it.Late == nil && it.Entry != nil && it.From.Headers.HasReport()
+}
+
+// IsPartOfGroup reports whether an item that is from a report is a group which may lack rows. That is so if the key is what the
+// sender has mended, since rows that had the right one were accepted.
+func (it *Item) IsPartOfGroup() bool {
+	if it.From.Groups == nil {
+		return false
+	}
+	whole := it.wholeGroup()
+	for _, row := range it.From.Groups.Rows(it.Record) {
+		for _, value := range row.Entry.All() {
+			if strings.HasSuffix(value.String(), whole) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // Unmapped returns the item's entry as it came. A group then lists its records as they were before the map.
