@@ -131,6 +131,7 @@ func TestANumberIsNotJoinedToACellThatSpellsOne(t *testing.T) {
 		`(() => { let text = ""; for (const n of [1, 2, 3]) text += n; return text })()`: "123", `work.qty + work.cell.padStart(6, "0")`: "10019.99",
 		`(() => { const mm = String(work.qty).padStart(2, "0"); return 2024 + mm.length + mm })()`: "202610",
 		`(work.cell ?? "") + work.qty`: "19.9910", `vars.digits += work.qty`: "710", `work.cell + loop.times`: "19.992", `vars.digits + 1`: "!Number(vars.digits)",
+		`work.cell + work.cell > 20`: "!would join text", `Math.round(work.cell + work.cell)`: "!would join text", `work.cell + work.cell > "1"`: "true",
 		`(work.cell + work.cell).length * 2`: "20", `(work.qty + work.qty) / 2`: "10", `(work.cell + work.cell) / 2`: "!Number(work.cell) + Number(work.cell)",
 		`work.comma + 1`: "!Number(work.comma)", `[work].reduce((sum, row) => sum + row.cell, 0)`: "!Number(row.cell)",
 	}

@@ -44,6 +44,20 @@ func IsExact(operator token.Token) bool {
 	return operator == token.PLUS || operator == token.MINUS || operator == token.MULTIPLY || operator == token.SLASH
 }
 
+// TakesNumbers reports whether an operator other than + takes its operands as numbers.
+func TakesNumbers(operator token.Token, left, right ast.Expression) bool {
+	switch operator {
+	case token.MINUS, token.MULTIPLY, token.SLASH, token.REMAINDER, token.EXPONENT:
+		return true
+	case token.LESS, token.LESS_OR_EQUAL, token.GREATER, token.GREATER_OR_EQUAL:
+		_, isLeft := left.(*ast.NumberLiteral)
+		_, isRight := right.(*ast.NumberLiteral)
+		return isLeft || isRight
+	default:
+		return false
+	}
+}
+
 // Unwrap takes off the marks of optional chaining.
 func Unwrap(node ast.Expression) ast.Expression {
 	for {

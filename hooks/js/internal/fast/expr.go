@@ -301,7 +301,7 @@ func (c compiler) compileBinary(operator token.Token, leftNode, rightNode ast.Ex
 		}
 	}
 	left, right := c.expr(leftNode), c.expr(rightNode)
-	if syntax.IsExact(operator) && operator != token.PLUS {
+	if syntax.TakesNumbers(operator, leftNode, rightNode) {
 		left, right = unlessJoined(leftNode, left), unlessJoined(rightNode, right)
 	}
 	if left == nil || right == nil {

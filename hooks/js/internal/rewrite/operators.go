@@ -11,7 +11,7 @@ import (
 )
 
 func (w rewriter) binary(n *ast.BinaryExpression) (ast.Expression, shape) {
-	w.wantsNumber = syntax.IsExact(n.Operator) && (n.Operator != token.PLUS || w.wantsNumber)
+	w.wantsNumber = syntax.TakesNumbers(n.Operator, n.Left, n.Right) || n.Operator == token.PLUS && w.wantsNumber
 	switch n.Operator {
 	case token.LOGICAL_OR:
 		// Number(work.qty) || 0 says itself what a null is to be.

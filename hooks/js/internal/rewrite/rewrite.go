@@ -205,6 +205,7 @@ func (w rewriter) call(n *ast.CallExpression) (ast.Expression, shape) {
 		w.checkEach(args, Operand)
 		return w.converted(n), number
 	case strings.HasPrefix(name, "Math."):
+		w.wantsNumber = true
 		w.checkEach(args, Operand)
 		return n, number
 	case name == "String", name == "encodeURI", name == "encodeURIComponent":
