@@ -69,6 +69,7 @@ func TestAChangedMapDoesNotRepeatAnAdd(t *testing.T) {
 	f.run(strings.Replace(line, "news.csv", "tomorrow.csv", 1)).is(report.Succeeded, "")
 	lower := strings.Replace(line, "work.name", "work.name.toLowerCase()", 1)
 	f.write("in.csv", people(4))
+	f.run(strings.Replace(line, "delta: {key: id}", `map: {"*": true, also: conn.name}, delta: {key: id}`, 1)).is(report.Failed, "").says("would repeat")
 	f.run(lower).is(report.Failed, "").says("would repeat", "--accept People")
 	same(t, f.accept(lower, "People"), nil)
 	f.run(lower).is(report.Succeeded, "")

@@ -77,6 +77,9 @@ func describeSteps(line *program.Line, source *program.Step) (steps []recipeStep
 	if logic := describeStart(line, source); logic != "" {
 		steps = append(steps, recipeStep{Role: roleShape, Logic: logic, label: "a hook before the steps"})
 	}
+	if own := source.RecordMap(); own != nil && !own.IsIdentity() {
+		steps = append(steps, recipeStep{Role: roleShape, Digest: digestOf(describeMap(source.Home, own)), label: source.Label})
+	}
 	for _, s := range line.Steps {
 		if !source.Feeds(s) && !prepares(s, source) || s.Verb == program.Respond {
 			continue

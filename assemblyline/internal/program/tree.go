@@ -3,6 +3,7 @@ package program
 import (
 	"slices"
 
+	"github.com/loopline/loopline/assemblyline/internal/mapping"
 	"github.com/loopline/loopline/hooks"
 )
 
@@ -32,6 +33,14 @@ func (s *Step) Reach() *Step {
 		return s.Parent
 	}
 	return s
+}
+
+// RecordMap returns the map that an iterator or a loop applies to each of its records.
+func (s *Step) RecordMap() *mapping.Map {
+	if s.Group != nil {
+		return s.Group.Map
+	}
+	return s.Map
 }
 
 // Feeds reports whether the entries of this iterator or loop pass the other step.
