@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/loopline/loopline/assemblyline"
+	"github.com/loopline/loopline/assemblyline/report"
 	"github.com/loopline/loopline/connector"
 	"github.com/loopline/loopline/connector/fileconn"
 	"github.com/loopline/loopline/connector/memconn"
@@ -126,6 +127,18 @@ func TestARunEndsThoughItsChannelIsIdle(t *testing.T) {
 	same(t, strings.Contains(fmt.Sprint(err), "out of order"), true)
 	entries <- entry.New()
 	<-left
+}
+
+func TestAFailureIsKeptIfTheRunIsCancelledWhileItDrains(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	source := memconn.From(func(yield func(*entry.Entry) bool) {
+		countTo(100_000, true)(yield) // more than a feed reads ahead
+		cancel()
+	})
+	result, err := pruningLine(&memconn.Table{}, source, false, failAfter(func() {})).Run(ctx, assemblyline.Options{})
+	same(t, result.Status, report.Failed)
+	same(t, strings.Contains(fmt.Sprint(err), "out of order"), true)
 }
 
 func TestAPreviewThatCanLeadToNoDeleteEndsOnAnEndlessSequence(t *testing.T) {

@@ -80,6 +80,7 @@ func (d *feeder) read(ctx context.Context, s *program.Step) (err error) {
 	pump := lanes.StartPump(ctx, r, d.progress)
 	defer func() {
 		if s.NeedsDraining {
+			d.failedUncancelled = errs.IsFailure(err) && ctx.Err() == nil
 			pump.Drain(ctx, d.Stop)
 		}
 		err = errs.First(err, d.blame(s, pump.Stop()))

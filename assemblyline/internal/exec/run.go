@@ -102,6 +102,8 @@ type run struct {
 	// notWhole means that a source has reported that it was not read whole.
 	notWhole atomic.Bool
 	answer   atomic.Pointer[entry.Entry]
+	// failedUncancelled means that the run had failed before it began to drain its feed, so that a later cancel is not the cause.
+	failedUncancelled bool
 	// singles has the files of one entry that a dry run has filled.
 	singles sync.Map
 }
@@ -117,7 +119,7 @@ func Run(ctx context.Context, line *program.Line, options Options) (*report.Resu
 	if err == nil {
 		err = main.process(ctx)
 	}
-	if ctx.Err() != nil && err != nil {
+	if ctx.Err() != nil && err != nil && !r.failedUncancelled {
 		err = errs.Interruption{Cause: context.Cause(ctx)}
 	}
 	err = main.runLastHooks(main.close(err))
