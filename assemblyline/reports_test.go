@@ -135,6 +135,34 @@ flow: [{validate: {n: {as: int}}}, {add: {type: file, parser: {type: json, singl
 	}
 }
 
+func TestAReportDoesNotReplaceACopyOfTheWholeSource(t *testing.T) {
+	const line = "errors: {max: -1, report: refused}\nfeed: {iterate: {type: file, filePath: in.csv}}\nflow: [{add: {type: file, filePath: out.csv}, map: {n: {from: work.n, as: int}}}]"
+	for _, rows := range []string{"2,3,no number\n", "many,3,no number\n", strings.Repeat("2,3,no number\n", 500)} {
+		f := newFolder(t)
+		f.write("in.csv", "n,line,error\n"+rows)
+		same(t, f.run(line).err, nil)
+		f.write("out.csv", "n\n1\n")
+		f.run(line).is(report.Failed, "").says("send the whole file")
+		same(t, f.read("out.csv"), "n\n1\n")
+	}
+}
+
+func TestAGroupFromAReportReplacesOnlyWhatIsItsOwn(t *testing.T) {
+	const line = "errors: {max: -1, report: refused}\nfeed: {iterate: {type: file, filePath: in.csv}, group: {by: [id, to]}}\nflow: [%s]"
+	f := newFolder(t)
+	f.write("in.csv", "id,to,line,error\n1,acme,2,\"wrong (group 1, acme) mended \"\n")
+	for path, status := range map[string]report.Status{"work.to": report.Partial, "work.to + work.id": report.Succeeded} {
+		f.write("acme.jsonl", "earlier")
+		f.write("acme1.jsonl", "earlier")
+		f.run(fmt.Sprintf(line, `{add: {type: file}, params: {filePath: `+path+` + ".jsonl"}, map: {id: work.id}}`)).is(status, "")
+		same(t, f.read("acme.jsonl"), "earlier")
+	}
+	f.exec("create table customers (id text primary key, last text); insert into customers values ('acme', '1')")
+	f.write("in.csv", "id,to,line,error\n2,acme,2,\"wrong (group two, acme)\"\n")
+	f.run(fmt.Sprintf(line, `{update: {type: sql, url: "${DB}", table: customers}, link: {id: work.to}, map: {last: work.id}}`)).is(report.Succeeded, "")
+	same(t, f.column("select last from customers"), "2")
+}
+
 func TestTheReportOnAPartOfAGroupCannotStandInForIt(t *testing.T) {
 	f := newFolder(t)
 	line := reportedLine(`continueOnError: true, loop: {type: file, member: "*.csv"}, group: {by: [id, n]}`)

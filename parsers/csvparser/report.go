@@ -36,9 +36,9 @@ func (r *reader) noticeReport() {
 func restoreReportRow(row *table.Row) error {
 	for i, cell := range row.Cells {
 		switch {
-		case strings.HasSuffix(cell, errorreport.WholeFile):
+		case strings.Contains(cell, errorreport.WholeFile):
 			return errWholeFile
-		case strings.HasSuffix(cell, errorreport.SplitGroup):
+		case strings.Contains(cell, errorreport.SplitGroup):
 			return errSplitGroup
 		}
 		row.Cells[i] = formula.Unescape(cell)

@@ -104,6 +104,9 @@ func (in intake) present(ctx context.Context) (bool, error) {
 	if it.Entry == nil && it.Err == nil && s.Hooks[hooks.Override] == nil {
 		return false, nil // it only brings marks
 	}
+	if err := in.noticeReport(); err != nil {
+		return false, err
+	}
 	after, err := in.before(ctx)
 	switch {
 	case err != nil:
@@ -121,10 +124,6 @@ func (in intake) present(ctx context.Context) (bool, error) {
 	}
 	if s.Link == nil {
 		in.counts(s).Read++
-	}
-	if report := it.From.Headers.TakeReport(); report != "" && !s.OutsideCycles() {
-		in.tracker.Evidence.NotWhole(report+" has the columns line and error, so it is a report of failed rows and not the whole source "+
-			"(if they are its own, rename them with the parser's columns)", false)
 	}
 	cycleSecrets{in.fiber}.note(it.Entry)
 	if it.From.LearnsMarks {

@@ -64,6 +64,17 @@ func (s *Step) infersDeletes() bool {
 	return s.SeesAll() || s.Snapshot != nil && s.Snapshot.Deletes || s.IsChangeFeed()
 }
 
+// WholeCopies returns the steps that replace one file with what all of a source's entries give. A line that passes on only the
+// news has none, since its files are meant to hold just those.
+func (l *Line) WholeCopies(source *Step) []*Step {
+	if slices.ContainsFunc(l.Steps, (*Step).passesOnNews) {
+		return nil
+	}
+	return l.stepsThat(func(s *Step) bool {
+		return s.Writes() && s.Traits.Replaces && s.Params == nil && !s.InErrorHook && source.Feeds(s)
+	})
+}
+
 func (l *Line) stepsThat(match func(*Step) bool) []*Step {
 	return slices.DeleteFunc(slices.Clone(l.Steps), func(s *Step) bool { return !match(s) })
 }

@@ -60,7 +60,7 @@ func (it *Item) IsPartOfGroup() bool {
 	whole := it.wholeGroup()
 	for _, row := range it.From.Groups.Rows(it.Record) {
 		for _, value := range row.Entry.All() {
-			if strings.HasSuffix(value.String(), whole) {
+			if strings.Contains(value.String(), whole) {
 				return false
 			}
 		}
