@@ -42,7 +42,7 @@ func (t *translator) grouping(s *program.Step, group *Group, snapshot *Snapshot)
 			t.fault("the map does not set "+strconv.Quote(name)+": "+suggest.Hint(name, m.Targets()), "group", "by")
 		}
 	}
-	if snapshot != nil && slices.ContainsFunc(slices.Concat(snapshot.Key, snapshot.Ignore), func(name string) bool { return !code.HasName(names, name) }) {
+	if snapshot != nil && !code.HasNames(names, slices.Concat(snapshot.Key, snapshot.Ignore)) {
 		t.fault("delta compares groups, which have only the attributes of by and into; to ignore another, leave it out of the map", "delta")
 	}
 }

@@ -155,6 +155,11 @@ func HasName(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(have string) bool { return strings.EqualFold(have, name) })
 }
 
+// HasNames reports whether names has each of the wanted ones.
+func HasNames(names, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(name string) bool { return !HasName(names, name) })
+}
+
 // AppendName appends those of the attribute names that names lacks.
 func AppendName(names []string, more ...string) []string {
 	for _, name := range more {

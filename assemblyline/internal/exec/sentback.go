@@ -61,7 +61,7 @@ func (o operation) keepEarlierFile(ctx context.Context) error {
 		return nil
 	}
 	group := it.From.Step.Group
-	isOwn := o.conn.Traits.Single || group != nil && hasAll(o.step.Params.Usage.Names(hooks.RootWork), group.By)
+	isOwn := o.conn.Traits.Single || group != nil && code.HasNames(o.step.Params.Usage.Names(hooks.RootWork), group.By)
 	if isOwn && !it.IsPartOfGroup() {
 		return nil
 	}
@@ -77,12 +77,8 @@ func (o operation) keepEarlierGroup(link connector.Link) error {
 	if it == nil || o.step.Source() != it.From.Step.Reach() || !it.IsPartOfGroup() {
 		return nil
 	}
-	if usage := o.step.Map.Usage; hasAll(it.From.Step.Group.By, usage.Names(hooks.RootWork)) && usage.VarsRead() == nil {
+	if usage := o.step.Map.Usage; code.HasNames(it.From.Step.Group.By, usage.Names(hooks.RootWork)) && usage.VarsRead() == nil {
 		return nil
 	}
 	return fmt.Errorf("the entry for %s is there already, and the error report may lack some of its rows; %s", link, sendAllRows)
-}
-
-func hasAll(names, wanted []string) bool {
-	return !slices.ContainsFunc(wanted, func(name string) bool { return !code.HasName(names, name) })
 }

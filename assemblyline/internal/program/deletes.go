@@ -114,7 +114,7 @@ func (s *Step) LinksLike(other *Step) bool {
 		return false // only that step takes the entry's values
 	}
 	return s.Params == nil && other.Params == nil && s.Target.Same(other.Target) && len(s.Link.Attributes) == len(other.Link.Attributes) &&
-		!slices.ContainsFunc(s.Link.Attributes, func(name string) bool { return !code.HasName(other.Link.Attributes, name) })
+		code.HasNames(other.Link.Attributes, s.Link.Attributes)
 }
 
 // linkGroups returns the attributes of each group of the links by which steps update the step's target.
