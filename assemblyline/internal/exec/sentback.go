@@ -20,6 +20,10 @@ const sendAllRows = "send all the rows that belong there, without the columns li
 // so it must delete nobody, and replace nothing that was made from them.
 func (in intake) noticeReport() error {
 	from := in.it.From
+	if !from.Headers.HasReport() {
+		return nil
+	}
+	in.it.PartOfGroup = in.it.IsFromReport() && in.it.MayLackRows()
 	name := from.Headers.TakeReport()
 	if name == "" || from.Step.OutsideCycles() {
 		return nil
@@ -62,7 +66,7 @@ func (o operation) keepEarlierFile(ctx context.Context) error {
 	}
 	group := it.From.Step.Group
 	isOwn := o.conn.Traits.Single || group != nil && code.HasNames(o.step.Params.Usage.Names(hooks.RootWork), group.By)
-	if isOwn && !it.IsPartOfGroup() {
+	if isOwn && !it.PartOfGroup {
 		return nil
 	}
 	if exists, err := o.conn.WouldReplace(ctx); err != nil || !exists {
@@ -74,7 +78,7 @@ func (o operation) keepEarlierFile(ctx context.Context) error {
 // keepEarlierGroup refuses to change an entry by values that may come from a part of a group's rows.
 func (o operation) keepEarlierGroup(link connector.Link) error {
 	it := o.reportedItem()
-	if it == nil || o.step.Source() != it.From.Step.Reach() || !it.IsPartOfGroup() {
+	if it == nil || o.step.Source() != it.From.Step.Reach() || !it.PartOfGroup {
 		return nil
 	}
 	if usage := o.step.Map.Usage; code.HasNames(it.From.Step.Group.By, usage.Names(hooks.RootWork)) && usage.VarsRead() == nil {

@@ -46,6 +46,8 @@ type Item struct {
 	Late *Late
 	// Lane is set in a line whose Flow splits.
 	Lane *Handover
+	// PartOfGroup is [Item.MayLackRows], as of when the item was taken in.
+	PartOfGroup bool
 }
 
 // Late describes an inferred delete, or a row that is offered again because of one.

@@ -51,9 +51,9 @@ func (it *Item) IsFromReport() bool {
 	return it != nil && it.From != nil && it.Late == nil && it.Entry != nil && it.From.Headers.HasReport()
 }
 
-// IsPartOfGroup reports whether an item that is from a report is a group which may lack rows. That is so if the key is what the
-// sender has mended, since rows that had the right one were accepted.
-func (it *Item) IsPartOfGroup() bool {
+// MayLackRows reports whether an item that is from a report is a group which may lack rows. That is so if the key is what the
+// sender has mended, since rows that had the right one were accepted. It decodes the whole group.
+func (it *Item) MayLackRows() bool {
 	if it.From.Groups == nil {
 		return false
 	}
